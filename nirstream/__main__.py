@@ -1,0 +1,3 @@
+from nirstream.cli.main import main
+
+main()

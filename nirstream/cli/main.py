@@ -1,0 +1,31 @@
+"""The `nirstream` program."""
+
+import sys
+
+import click
+
+from nirstream import __version__
+from nirstream.cli.group import ModuleGroup
+from nirstream.errors import InputError
+
+_CALIBRATE = ["fit", "predict", "validate", "convert", "model"]
+_OPERATE = ["run", "check", "status", "lab", "alarm", "line", "simulate"]
+_LOOK_BACK = ["export", "report", "replay", "backup"]
+
+command = click.version_option(__version__, prog_name="nirstream")(
+    ModuleGroup(
+        "nirstream.cli",
+        ["demo", *_CALIBRATE, *_OPERATE, *_LOOK_BACK],
+        help="Inline near-infrared analysis: calibrate, score a line's spectra, watch the accuracy.",
+    )
+)
+
+
+def main() -> None:
+    try:
+        command(prog_name="nirstream")
+    except InputError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        sys.exit(f"Error: {where}{error.strerror or error}")

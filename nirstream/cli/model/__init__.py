@@ -1,0 +1,7 @@
+from nirstream.cli.group import ModuleGroup
+
+command = ModuleGroup(
+    "nirstream.cli.model",
+    ["show", "import", "recalibrate", "activate", "rollback"],
+    help="Describe, import, repair and switch models.",
+)

@@ -1,0 +1,1 @@
+"""Bytes to values and back: payloads, tables, instrument files and the model file."""

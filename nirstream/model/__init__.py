@@ -1,0 +1,1 @@
+"""A calibration as data, and scoring it."""
