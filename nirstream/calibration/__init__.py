@@ -1,0 +1,1 @@
+"""Making a calibration: the path solver, cross-validation, selection and repair."""
