@@ -16,7 +16,7 @@ command = click.version_option(__version__, prog_name="nirstream")(
     ModuleGroup(
         "nirstream.cli",
         ["demo", *_CALIBRATE, *_OPERATE, *_LOOK_BACK],
-        help="Inline near-infrared analysis: calibrate, score a line's spectra, watch the accuracy.",
+        help="Inline near-infrared analysis: calibrate, score spectra, watch the accuracy.",
     )
 )
 

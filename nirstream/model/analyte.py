@@ -1,0 +1,80 @@
+"""How one analyte is computed from a spectrum, and how well."""
+
+import re
+from typing import Self
+
+from msgspec.structs import replace
+
+from nirstream.model.pretreatment import Pretreatment
+from nirstream.model.record import Record, floats, require
+
+
+class Term(Record, frozen=True, kw_only=True):
+    """sum(coefficients * pretreated spectrum at channels). `channels` index the model's axis."""
+
+    pretreatment: Pretreatment = Pretreatment()
+    channels: tuple[int, ...]
+    coefficients: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        require(len(self.channels) == len(self.coefficients), "each channel needs one coefficient")
+        require(len(set(self.channels)) == len(self.channels), "channels must not repeat")
+
+
+class Curve(Record, frozen=True, kw_only=True):
+    """score + quadratic (score - centre)^2 for scores from low to high; its tangent beyond."""
+
+    centre: float
+    quadratic: float
+    low: float
+    high: float
+
+    def __post_init__(self) -> None:
+        require(self.low <= self.high, "low must not be above high")
+
+
+class Analyte(Record, frozen=True, kw_only=True):
+    """prediction = curve(intercept + sum of terms), in `unit`.
+
+    `low` and `high` span the calibration's reference values. `error` is the RMSE on unseen
+    samples, from `error_samples` independent ones. The 95% interval is prediction +- `interval`.
+    """
+
+    name: str
+    unit: str = ""
+    low: float
+    high: float
+    error: float
+    error_samples: int
+    interval: float
+    intercept: float
+    terms: tuple[Term, ...]
+    curve: Curve | None = None
+
+    def __post_init__(self) -> None:
+        require(
+            re.fullmatch(r"[^\x00-\x1f\x7f-\x9f]{1,64}", self.name),
+            "name must be 1 to 64 printable characters",
+        )
+        require(self.low < self.high, "low must be below high")
+        require(self.error > 0 and self.interval > 0, "error and interval must be above 0")
+        require(2 <= self.error_samples <= 10**9, "error_samples must be from 2 to 1e9")
+
+    @property
+    def channels(self) -> frozenset[int]:
+        """The selected channels, after pretreatment and once each. Their number is the NSIV."""
+        return frozenset(channel for term in self.terms for channel in term.channels)
+
+    def corrected(self, slope: float, offset: float) -> Self:
+        """The analyte that predicts slope * prediction + offset, for a slope above 0."""
+        curve = self.curve and Curve(
+            centre=slope * self.curve.centre + offset,
+            quadratic=self.curve.quadratic / slope,
+            low=slope * self.curve.low + offset,
+            high=slope * self.curve.high + offset,
+        )
+        terms = tuple(
+            replace(term, coefficients=floats(slope * value for value in term.coefficients))
+            for term in self.terms
+        )
+        return replace(self, intercept=slope * self.intercept + offset, terms=terms, curve=curve)

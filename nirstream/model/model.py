@@ -1,0 +1,132 @@
+"""A calibration, and the one way to score spectra with it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+
+import msgspec
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nirstream.errors import InputError
+from nirstream.model import kernels
+from nirstream.model.analyte import Analyte
+from nirstream.model.arrays import Bools, Floats
+from nirstream.model.axis import check_axis
+from nirstream.model.folding import Folded, fold
+from nirstream.model.quantity import Quantity, to_absorbance
+from nirstream.model.record import Record, require
+from nirstream.model.screening import Screening
+
+MAX_ANALYTES = 100
+
+
+class Provenance(Record, frozen=True, kw_only=True):
+    """Where a model came from. `parent` is the id of the model that it was recalibrated from."""
+
+    method: str = ""
+    created: str = ""
+    software: str = ""
+    data: str = ""
+    data_sha256: str = ""
+    samples: int = 0
+    parent: str = ""
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Scores:
+    """`values` is (spectra, analytes) and the rest (spectra,).
+
+    `level` is the mean absorbance. T2 and Q are NaN for a model without screening, and with the
+    values for an unusable spectrum: one that is flat or not finite.
+    """
+
+    values: Floats
+    level: Floats
+    t2: Floats
+    q: Floats
+    outlier: Bools
+
+    @property
+    def usable(self) -> Bools:
+        usable: Bools = ~np.isnan(self.values[:, 0])
+        return usable
+
+
+class Model(Record, frozen=True, kw_only=True, dict=True):
+    """Analytes computed from spectra of `quantity` on `axis`."""
+
+    axis: tuple[float, ...]
+    axis_unit: str = ""
+    quantity: Quantity = "absorbance"
+    analytes: tuple[Analyte, ...]
+    screening: Screening | None = None
+    provenance: Provenance = Provenance()
+
+    def __post_init__(self) -> None:
+        check_axis(self.positions)
+        require(1 <= len(self.analytes) <= MAX_ANALYTES, f"expected 1 to {MAX_ANALYTES} analytes")
+        require(
+            len({name.casefold() for name in self.names}) == len(self.analytes),
+            "analytes' names must differ",
+        )
+        with np.errstate(all="ignore"):
+            finite = all(np.isfinite(array).all() for array in self._screened)
+        require(finite, "the model's numbers must be finite")
+
+    @cached_property
+    def id(self) -> str:
+        """Twelve hex digits of the content's SHA-256: any change gives another id."""
+        # As in a file, where 1 and 1.0 are one value: a model keeps its id when it is saved.
+        content = msgspec.json.encode(msgspec.json.decode(msgspec.json.encode(self), type=Model))
+        return sha256(content).hexdigest()[:12]
+
+    @cached_property
+    def positions(self) -> Floats:
+        """The axis as an array."""
+        return np.array(self.axis, dtype=np.float64)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(analyte.name for analyte in self.analytes)
+
+    def analyte(self, name: str) -> Analyte:
+        """The analyte of this name, in any letter case."""
+        for analyte in self.analytes:
+            if analyte.name.casefold() == name.casefold():
+                return analyte
+        raise InputError(f"the model has no analyte {name!r}, only {', '.join(self.names)}")
+
+    def predict(self, spectra: ArrayLike) -> Floats:
+        """Predictions (spectra, analytes). One spectrum gives one row; an unusable one, NaN."""
+        out: Floats = kernels.score(self._absorbance(spectra, self.quantity), *self._unscreened)
+        return out[:, : kernels.LEVEL]
+
+    def score(self, spectra: ArrayLike, quantity: Quantity | None = None) -> Scores:
+        """Predictions with screening. `quantity` is the spectra's, where it is not the model's."""
+        out = kernels.score(self._absorbance(spectra, quantity or self.quantity), *self._screened)
+        t2, q = out[:, kernels.T2], out[:, kernels.Q]
+        if self.screening:
+            outlier = (t2 > self.screening.t2_limit) | (q > self.screening.q_limit)
+        else:
+            outlier = np.zeros(len(out), dtype=np.bool_)
+        return Scores(out[:, : kernels.LEVEL], out[:, kernels.LEVEL], t2, q, outlier)
+
+    def _absorbance(self, spectra: ArrayLike, quantity: Quantity) -> Floats:
+        # Read-only arrays are another type to numba, and would be compiled for separately.
+        array = np.array(spectra, dtype=np.float64, order="C", copy=None, ndmin=2)
+        if array.ndim != 2 or array.shape[1] != len(self.axis):
+            raise InputError(
+                f"expected spectra of {len(self.axis)} channels, got an array of {array.shape}"
+            )
+        return to_absorbance(array if array.flags.writeable else array.copy(), quantity)
+
+    @cached_property
+    def _screened(self) -> Folded:
+        return fold(self.positions, self.analytes, self.screening)
+
+    @cached_property
+    def _unscreened(self) -> Folded:
+        folded = self._screened
+        return folded._replace(loadings=folded.loadings[:0], variances=folded.variances[:0])

@@ -1,0 +1,21 @@
+"""What an instrument reports, and its conversion to absorbance."""
+
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from nirstream.model.arrays import Floats
+
+Quantity: TypeAlias = Literal["absorbance", "reflectance", "reflectance_percent"]
+
+# Noise takes a dark channel to zero or below, where there is no logarithm. It counts as
+# absorbance 6, which screening flags if the model uses that channel.
+_DARKEST = 1e-6
+
+
+def to_absorbance(spectra: Floats, quantity: Quantity) -> Floats:
+    """log10(1 / R). Transmittance converts as reflectance does. Infinities become NaN."""
+    if quantity == "absorbance":
+        return spectra
+    fraction = spectra / 100 if quantity == "reflectance_percent" else spectra
+    return np.where(np.isfinite(fraction), -np.log10(np.maximum(fraction, _DARKEST)), np.nan)

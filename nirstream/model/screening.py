@@ -1,0 +1,55 @@
+"""What the calibration's spectra looked like, to tell whether a new one is like them."""
+
+import numpy as np
+
+from nirstream.model.arrays import Floats
+from nirstream.model.pretreatment import Pretreatment
+from nirstream.model.record import Record, require
+
+
+class Screening(Record, frozen=True, kw_only=True):
+    """A PCA of scatter-corrected spectra. With z = pretreated spectrum - centre:
+
+        t = loadings z        T2 = sum(t^2 / variances)        Q = |z|^2 - |t|^2
+
+    `centre`, each of the orthonormal `loadings`, and `residual_spread` (the standard deviation
+    of unseen spectra's residuals z - loadings' t) have one value a kept channel.
+
+    SNV hides a fading lamp, so the rest describes plain absorbance on the whole axis: the mean
+    and standard deviation of the spectra's mean `level`, and each channel's envelope.
+    """
+
+    pretreatment: Pretreatment
+    centre: tuple[float, ...]
+    loadings: tuple[tuple[float, ...], ...]
+    variances: tuple[float, ...]
+    t2_limit: float
+    q_limit: float
+    residual_spread: tuple[float, ...]
+    level: float
+    level_spread: float
+    envelope_low: tuple[float, ...]
+    envelope_high: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        require(
+            self.pretreatment.savgol is None and self.pretreatment.detrend is None,
+            "screening's pretreatment must be ranges and scatter correction only",
+        )
+        require(len(self.loadings) == len(self.variances) > 0, "each loading needs one variance")
+        require(
+            {len(vector) for vector in (*self.loadings, self.residual_spread)}
+            == {len(self.centre)},
+            "loadings and residual_spread must be as long as centre",
+        )
+        require(
+            min(*self.variances, self.t2_limit, self.q_limit) > 0,
+            "variances and limits must be above 0",
+        )
+
+    def residuals(self, spectra: Floats, axis: Floats) -> Floats:
+        """The part of absorbance spectra (n, channels) that the PCA does not explain."""
+        loadings = np.array(self.loadings)
+        centred = self.pretreatment.apply(spectra, axis) - self.centre
+        unexplained: Floats = centred - centred @ loadings.T @ loadings
+        return unexplained

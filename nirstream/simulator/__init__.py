@@ -1,0 +1,1 @@
+"""A conveyor and a lab, for the demo and for commissioning."""
