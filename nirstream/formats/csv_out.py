@@ -1,0 +1,57 @@
+"""The one CSV writer: numbers keep every digit, and text stays text in a spreadsheet."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from typing import TextIO
+
+import msgspec
+import numpy as np
+
+from nirstream.model.arrays import Floats
+
+Cell = str | float | int | bool | None
+
+_FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
+_NUMBER = re.compile(r"[-+]?\d+(\.\d*)?([eE][-+]?\d+)?", re.ASCII)
+# A spreadsheet that splits on semicolons or tabs must not find a new cell inside the text.
+_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
+
+
+def write_csv(stream: TextIO, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
+    """None and NaN are empty cells. Text that would run as a formula gets a leading apostrophe."""
+    stream.write(_line(header) + "\n")
+    stream.writelines(_line(row) + "\n" for row in rows)
+
+
+def write_spectra_csv(
+    stream: TextIO,
+    header: Sequence[str],
+    rows: Iterable[Sequence[Cell]],
+    axis: Floats,
+    spectra: Iterable[Floats],
+) -> None:
+    """Each row followed by its spectrum, under `header` and the axis."""
+    stream.write(",".join([_line(header), *(_cell(x).removesuffix(".0") for x in axis)]) + "\n")
+    encode = msgspec.json.Encoder().encode
+    for row, spectrum in zip(rows, spectra, strict=True):
+        # JSON's numbers are the shortest that read back exactly, and far quicker than repr.
+        numbers = encode(spectrum.tolist())[1:-1].decode().replace("null", "")
+        stream.write(f"{_line(row)},{numbers}\n" if len(axis) else _line(row) + "\n")
+
+
+def _line(cells: Sequence[Cell]) -> str:
+    return ",".join(map(_cell, cells))
+
+
+def _cell(cell: Cell) -> str:
+    if isinstance(cell, float):
+        return repr(float(cell)) if math.isfinite(cell) else ""
+    if cell is None:
+        return ""
+    if isinstance(cell, bool | np.bool_):
+        return "true" if cell else "false"
+    text = str(cell)
+    if _FORMULA.match(text) and not _NUMBER.fullmatch(text):
+        text = "'" + text
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text

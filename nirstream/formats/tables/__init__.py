@@ -1,0 +1,1 @@
+"""The readers behind `nirstream.formats.table.read_table`."""

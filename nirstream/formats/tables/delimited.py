@@ -1,0 +1,104 @@
+"""CSV, TSV and their kin."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import chain, islice
+
+import charset_normalizer
+
+from nirstream.errors import InputError
+from nirstream.formats.tables.builder import TableBuilder
+from nirstream.formats.tables.header import HEAD_ROWS, breadth
+from nirstream.formats.tables.layout import start_table
+from nirstream.formats.tables.limits import MAX_LINE_CHARACTERS, check_limit
+from nirstream.formats.tables.record import Table
+
+# What Windows and spreadsheets write. Among every codec, a page of digits fits too many.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252", "cp1250", "cp1251"]
+_ENCODINGS += ["gb18030", "cp932", "cp949"]
+
+
+def read_delimited(content: bytes, source: str, *, spectra: bool) -> Table:
+    lines = text_lines(content)
+    head = list(islice(lines, HEAD_ROWS))
+    separator = _separator(head)
+    builder, below = start_table(
+        [_cells_alone(line, separator) for line in head],
+        spectra=spectra,
+        decimal="," if separator == ";" else ".",
+    )
+    rest = chain(head[below:], lines)
+    for row, line in enumerate(rest, below + 1):
+        if not _add_plain(builder, row, line, separator):
+            try:
+                cells = next(_reader(chain([line], rest), separator))
+            except csv.Error as error:
+                raise InputError(f"row {row} has a stray or unclosed quote: {error}") from None
+            builder.add(row, cells)
+    return builder.finish(source)
+
+
+def text_lines(content: bytes) -> Iterator[str]:
+    match = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS).best()
+    if match is None:
+        raise InputError("not a table, nor an OPUS, SPC or JCAMP-DX file")
+    stream = io.TextIOWrapper(io.BytesIO(content), match.encoding, errors="replace")
+    del match
+    while line := stream.readline(MAX_LINE_CHARACTERS + 1):
+        check_limit(len(line), MAX_LINE_CHARACTERS, "characters in a line")
+        yield line.removeprefix("\ufeff")
+
+
+def _reader(lines: Iterator[str], separator: str, strict: bool = True) -> Iterator[list[str]]:
+    if separator == " ":
+        lines = map(str.strip, lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _cells_alone(line: str, separator: str) -> list[str]:
+    try:
+        return next(_reader(iter([line]), separator, strict=False))
+    except csv.Error:
+        return []
+
+
+def _separator(head: list[str]) -> str:
+    """The one that gives the broadest row. A cell that holds a tab or semicolon counts for
+    nothing, or decimal commas would win."""
+    if head and (declared := re.fullmatch(r'"?sep=([^"\w\n])"?\s*', head[0])):
+        return declared[1]
+
+    def broadest(separator: str) -> int:
+        rows = (_cells_alone(line, separator) for line in head if separator in line)
+        return max(
+            (breadth([c for c in row if ";" not in c and "\t" not in c]) for row in rows), default=0
+        )
+
+    breadths = {separator: broadest(separator) for separator in "\t;|,"}
+    best = max(breadths, key=breadths.__getitem__)
+    return best if breadths[best] else " "
+
+
+def _add_plain(builder: TableBuilder, row: int, line: str, separator: str) -> bool:
+    """Cuts the named cells off both ends of a line, without splitting the channels between."""
+    header = builder.header
+    if not header.channels or separator == " ":
+        return False
+    before, after = header.channels[0], len(header.cells) - 1 - header.channels[-1]
+    if before + after != len(header.named):
+        return False
+    quoted: list[str] = []
+    if (last_quote := line.rfind('"')) >= 0:
+        if line.count('"') % 2 or line[last_quote + 1 : last_quote + 2] != separator:
+            return False
+        quoted, line = _cells_alone(line[: last_quote + 1], separator), line[last_quote + 2 :]
+        if not 0 < len(quoted) <= before:
+            return False
+    *left, middle = line.rstrip("\n").split(separator, before - len(quoted))
+    if not after:
+        middle = middle.removesuffix(separator)
+    middle, *right = middle.rsplit(separator, after)
+    named = [*quoted, *left, *right]
+    return len(named) == before + after and builder.add_plain(row, named, middle, separator)
