@@ -29,15 +29,16 @@ def read_table(
     spectra: bool = True,
     axis: Floats | None = None,
     resample: bool = False,
+    ignore: Path | None = None,
 ) -> Table:
     """The rows of files and folders as one table, which may have no channels.
 
     Without `spectra` no column is a channel, whatever its header. With a model's `axis` the
     spectra are put on it: reversed if need be, and interpolated only with `resample`. Otherwise
-    they are put on the first file's axis.
+    they are put on the first file's axis. `ignore` is a file to pass over in a folder.
     """
     names = [Path(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-    files = list_files(names)
+    files = list_files(names, ignore)
     tables, values = [], 0
     for path in files:
         table = read_file(path, spectra=spectra, sheet=sheet)

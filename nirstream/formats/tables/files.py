@@ -18,7 +18,7 @@ _JCAMP = re.compile(rb"(\xef\xbb\xbf)?\s*##\s*TITLE\s*=", re.IGNORECASE)
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def list_files(paths: Sequence[Path]) -> list[Path]:
+def list_files(paths: Sequence[Path], ignore: Path | None) -> list[Path]:
     """A folder stands for its instrument files or, where it has none, its tables."""
     files = []
     for path in paths:
@@ -26,6 +26,7 @@ def list_files(paths: Sequence[Path]) -> list[Path]:
             files.append(path)
             continue
         inside = [f for f in path.iterdir() if f.is_file() and not f.name.startswith((".", "~$"))]
+        inside = [f for f in inside if not (ignore and f.samefile(ignore))]
         chosen = [f for f in inside if _INSTRUMENT_FILE.fullmatch(f.name)] or [
             f for f in inside if _TABLE_FILE.fullmatch(f.name)
         ]

@@ -46,8 +46,15 @@ def is_sideways(table: Table) -> bool:
 
 
 def turn(table: Table) -> Table:
-    """A sideways table, with one row a spectrum. A lone spectrum is named after its file."""
+    """A sideways table, with one row a spectrum. A lone spectrum is named after its file.
+
+    A row that starts with a name, not a position, becomes a column.
+    """
     first, *names = table.columns
+    labels = table.columns[first]
+    named = [i for i, label in enumerate(labels) if label and not read_number(label)]
+    columns = {labels[i]: [table.columns[name][i] for name in names] for i in named}
+    table = table.take(np.delete(np.arange(len(table)), named))
     axis = table.numbers(first)
     try:
         check_axis(axis)
@@ -62,6 +69,8 @@ def turn(table: Table) -> Table:
         axis=axis,
         spectra=np.array([table.numbers(name) for name in names]),
         rows=np.arange(1, len(names) + 1),
+        columns=columns,
+        decimal=table.decimal,
         axis_unit="nm" if "nm" in unit else "cm-1" if "cm" in unit else "",
         notes=table.notes,
     )
@@ -75,14 +84,18 @@ def with_ids(table: Table, id_column: str | None) -> Table:
     return replace(table, ids=table.columns[header], id_column=header, numbered=False)
 
 
+def usual_id_header(table: Table) -> str | None:
+    return next((header for header in table.columns if _ID.fullmatch(name_key(header))), None)
+
+
 def _id_header(table: Table) -> str | None:
     headers = list(table.columns)
     if not headers:
         return None
     if _FIRST_ID.fullmatch(name_key(headers[0])):
         return headers[0]
-    if usual := [header for header in headers if _ID.fullmatch(name_key(header))]:
-        return usual[0]
+    if usual := usual_id_header(table):
+        return usual
     # Equal ids mean replicates, so a category or a measured value must not pass for one.
     cells = table.columns[headers[0]]
     kinds = len(set(cells))

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from nirstream.errors import InputError
-from nirstream.formats.tables.numbers import decimal_marks, read_value
+from nirstream.formats.tables.numbers import decimal_marks, read_number, read_value
 from nirstream.model.arrays import Bools, Floats, Ints
 from nirstream.model.quantity import Quantity
 
@@ -42,7 +42,8 @@ class Table:
     None where the ids are file names or, if `numbered`, count the rows from 1. `rows` are the
     numbers that a spreadsheet shows. `decimal` is the decimal mark of the rest of the file, for a
     column that does not show its own. `quantity` and `axis_unit` are set only where the file
-    states them. `notes` tell the user what was skipped or assumed.
+    states them. After a join, `samples` are the ids in the table of reference values. `notes` tell
+    the user what was skipped or assumed.
     """
 
     source: str
@@ -53,6 +54,7 @@ class Table:
     columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
     id_column: str | None = None
     numbered: bool = False
+    samples: Sequence[str] | None = None
     decimal: str = "."
     quantity: Quantity | None = None
     axis_unit: str = ""
@@ -95,6 +97,14 @@ class Table:
                 raise InputError(f"{self.place(index, name)}: {error}") from None
         return values
 
+    def plain(self, header: str) -> Sequence[str]:
+        """A column's cells, with a decimal point in place of a decimal comma."""
+        cells = self.columns[header]
+        if (decimal_marks(cells) or {self.decimal}) != {","}:
+            return cells
+        numbers = [read_number(cell) for cell in cells]
+        return [repr(n[0]) if n and n[1] == "," else c for n, c in zip(numbers, cells, strict=True)]
+
     def non_values(self, name: str) -> tuple[str, ...]:
         """A note on the cells of a column that hold text in place of a value, if any do."""
         cells = self.text(name)
@@ -117,12 +127,13 @@ class Table:
             )
         return np.array([keys[cell] in wanted for cell in cells])
 
-    def take(self, which: Bools | Ints) -> Self:
+    def take(self, which: Bools | Ints | list[int]) -> Self:
         """The rows of a mask or of indices."""
         indices = np.arange(len(self))[which].tolist()
         return replace(
             self,
             ids=[self.ids[i] for i in indices],
+            samples=self.samples and [self.samples[i] for i in indices],
             spectra=self.spectra[which],
             rows=self.rows[which],
             columns={name: [cells[i] for i in indices] for name, cells in self.columns.items()},

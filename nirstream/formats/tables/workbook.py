@@ -4,7 +4,8 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime
 from itertools import chain, islice
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -64,15 +65,22 @@ def _start(
     sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     if sheet.start is None:
         raise InputError(f"the sheet {name} is empty")
-    rows = ([_text(cell) for cell in cells] for cells in sheet.iter_rows())
+    raw = sheet.iter_rows()
+    first = list(islice(raw, HEAD_ROWS))
+    timed = {i for cells in first for i, cell in enumerate(cells) if type(cell) is datetime}
+    rows = (_texts(cells, timed) for cells in chain(first, raw))
     head = list(islice(rows, HEAD_ROWS))
     builder, below = start_table(head, spectra=spectra)
     return builder, enumerate(chain(head[below:], rows), below + 1)
 
 
-def _text(cell: object) -> str:
+def _texts(cells: Sequence[object], timed: set[int]) -> list[str]:
     """Floats keep every digit, and dates come out as ISO 8601."""
-    return repr(cell).removesuffix(".0") if type(cell) is float else str(cell)
+    texts = [repr(cell).removesuffix(".0") if type(cell) is float else str(cell) for cell in cells]
+    for column in timed:
+        if type(cells[column]) is date:  # midnight is stored as a bare date
+            texts[column] += " 00:00"
+    return texts
 
 
 def _check_size(content: bytes) -> None:

@@ -1,0 +1,34 @@
+from pathlib import Path
+
+import click
+
+from nirstream.cli.data_options import EXISTING, Reading, reading_options
+from nirstream.cli.printing import csv_stdout, print_notes
+
+
+@click.command(short_help="Write any supported files as one clean CSV table.")
+@click.argument("files", nargs=-1, required=True, type=EXISTING, metavar="FILE...")
+@click.option("--absorbance", is_flag=True, help="Convert reflectance to absorbance.")
+@reading_options(references=True)
+def command(files: tuple[Path, ...], absorbance: bool, reading: Reading) -> None:
+    """Write tables, workbooks, OPUS, SPC and JCAMP-DX files, or folders of them, as one CSV table.
+
+    It has one row a spectrum: the id, the other columns, then the channels.
+    """
+    from nirstream.errors import InputError
+    from nirstream.formats.csv_out import write_spectra_csv
+    from nirstream.formats.tables.record import name_key
+    from nirstream.model.quantity import to_absorbance
+
+    table = reading.read(files)
+    spectra = table.spectra
+    if absorbance:
+        if table.quantity is None:
+            raise InputError(f"{table.source} does not state its quantity. Give --quantity")
+        spectra = to_absorbance(spectra, table.quantity)
+    elif table.quantity not in (None, "absorbance"):
+        print_notes([f"the values are not absorbance. Read them with --quantity {table.quantity}"])
+    headers = [header for header, cells in table.columns.items() if cells != table.ids]
+    names = [header + "_2" * (name_key(header) == "id") for header in headers]
+    rows = zip(table.ids, *map(table.plain, headers), strict=True)
+    write_spectra_csv(csv_stdout(), ["id", *names], rows, table.axis, spectra)

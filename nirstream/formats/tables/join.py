@@ -1,0 +1,78 @@
+"""Joining a table of reference values to spectra, by sample id."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from nirstream.errors import InputError
+from nirstream.formats.tables.record import Table, name_key, some
+
+
+def join_references(
+    spectra: Table, references: Table, analytes: Sequence[str], on: str | None = None
+) -> Table:
+    """`spectra` with the columns of `references`. Notes list what did not join.
+
+    The key is the column `on`. By default it is the id or, where they join more spectra, the
+    file's name or the sample name inside it. Letter case does not count.
+    """
+    for table in (references, *([] if on else [spectra])):
+        if table.numbered:
+            raise InputError(f"{table.source} has no column of sample ids to join on. Name it")
+    present = [name for name in analytes if references.find(name)]
+    values = {references.header(name): references.numbers(name) for name in present}
+    row_of: dict[str, int] = {}
+    for index, sample in enumerate(references.ids):
+        first = row_of.setdefault(_key(sample), index) if sample else index
+        for header, column in values.items():
+            if np.isnan(column[first]):
+                column[first] = column[index]
+            elif not np.isnan(column[index]) and column[index] != column[first]:
+                raise InputError(
+                    f"{references.place(index, header)}: sample {sample!r} already has another "
+                    f"value, {column[first]:g}. Keep one, or their mean"
+                )
+
+    others = [spectra.columns[name] for name in ("file", "sample_name") if name in spectra.columns]
+    candidates = [spectra.text(on)] if on else [spectra.ids, *others]
+    keys = max(candidates, key=lambda names: sum(_key(name) in row_of for name in names))
+    matches = [row_of.get(_key(name)) for name in keys]
+    if all(match is None for match in matches):
+        raise InputError(
+            f"no id of {spectra.source} ({some(keys, 3)}) is among those of "
+            f"{references.source} ({some(references.ids, 3)})"
+        )
+
+    # Values are rewritten plainly, since the two files may differ in their decimal mark.
+    added = dict(references.columns)
+    for header, column in values.items():
+        added[header] = ["" if np.isnan(x) else _plain(x) for x in column.tolist()]
+    replaced = {name_key(header) for header in added} | {spectra.find(name) for name in present}
+    columns = {h: c for h, c in spectra.columns.items() if not {h, name_key(h)} & replaced}
+    columns |= {h: ["" if i is None else c[i] for i in matches] for h, c in added.items()}
+
+    notes = [*references.notes, *(n for name in present for n in references.non_values(name))]
+    if lonely := [name for name, match in zip(keys, matches, strict=True) if match is None]:
+        notes.append(f"spectra with no row in {references.source}: {some(lonely, 50)}")
+    if unused := sorted(set(row_of.values()) - set(matches)):
+        samples = some((references.ids[index] for index in unused), 50)
+        notes.append(f"samples of {references.source} with no spectrum: {samples}")
+    return replace(
+        spectra,
+        source=f"{spectra.source} with {references.source}",
+        columns=columns,
+        samples=["" if match is None else references.ids[match] for match in matches],
+        notes=(*spectra.notes, *notes),
+    )
+
+
+def _key(sample: str) -> str:
+    """A spreadsheet turns the id 007 into 7."""
+    return (sample.lstrip("0") or "0") if sample.isdigit() else sample.casefold()
+
+
+def _plain(value: float) -> str:
+    """With a further digit where three decimals could pass for a thousands group."""
+    text = repr(value)
+    return text + "0" * (text[-4:-3] == "." and "e" not in text)

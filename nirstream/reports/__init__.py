@@ -1,0 +1,1 @@
+"""Figures for people: the tables that commands print, and HTML reports with their charts."""

@@ -1,0 +1,186 @@
+"""The figures of a fit: the chosen model beside EN and PLS, in calibration and on a test set."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from nirstream.calibration.inputs import CalibrationSet
+from nirstream.calibration.results import AnalyteFit, Calibration, Fitted
+from nirstream.formats.table import Table
+from nirstream.formats.tables.record import some
+from nirstream.model.analyte import Analyte
+from nirstream.model.arrays import Floats
+from nirstream.model.statistics import Agreement, compare
+from nirstream.reports.description import fixed, number, title
+from nirstream.reports.validation import AnalyteValidation, Validation, validate
+
+
+@dataclass(frozen=True, eq=False)
+class MethodSummary:
+    """`fitted_values` and `test_values` predict the analyte's calibration rows and test rows."""
+
+    fitted: Fitted
+    fitted_values: Floats
+    r2: float
+    cross_validation: Agreement
+    test_values: Floats | None
+    test: Agreement | None
+
+    @property
+    def label(self) -> str:
+        return "auto" if self.fitted.method == "auto" else self.fitted.method.upper()
+
+    @property
+    def unseen(self) -> Agreement:
+        """The agreement on the test set or, without one, in cross-validation."""
+        return self.test or self.cross_validation
+
+    def figures(self) -> dict[str, object]:
+        fitted, test = self.fitted, self.test
+        return {
+            "method": fitted.method,
+            "settings": fitted.settings,
+            "nsiv": fitted.nsiv,
+            "r2": self.r2,
+            "mrpe": self.unseen.mrpe,
+            "rp": self.unseen.rp,
+            "rmsecv": fitted.rmsecv,
+            "press": fitted.press,
+            **({"rmsep": test.rmse, "bias": test.bias, "sep": test.sep} if test else {}),
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class AnalyteSummary:
+    """The first of `methods` is the chosen one."""
+
+    analyte: Analyte
+    fit: AnalyteFit
+    methods: tuple[MethodSummary, ...]
+    test: AnalyteValidation | None
+
+    @property
+    def title(self) -> str:
+        return title(self.analyte)
+
+    @property
+    def counts(self) -> str:
+        left_out = f", {len(self.fit.distrusted)} left out" * bool(self.fit.distrusted)
+        tested = f", tested on {self.test.agreement.count}" if self.test else ""
+        return f"fitted on {self.fit.trusted.sum()} spectra{left_out}{tested}"
+
+    @property
+    def legend(self) -> str:
+        if self.test:
+            return "R2: calibration. RMSECV, PRESS: cross-validation. MRPE, Rp, RMSEP: test set."
+        return "R2: calibration. MRPE, Rp, RMSECV, PRESS: cross-validation."
+
+    @property
+    def fault(self) -> str | None:
+        """Why the model is no good, if it is not."""
+        if self.fit.verdict or not self.test:
+            return self.fit.verdict
+        test = self.test.agreement
+        if self.test.checks[0].passed is not None and test.rmse > 2 * self.test.sep_limit:
+            return f"its error on the test set, {number(test.rmse)}, is far above its RMSECV"
+        return None
+
+    @property
+    def conclusion(self) -> str:
+        if self.fault:
+            return f"This model is no good: {self.fault.rstrip('.')}."
+        interval = f"{number(self.analyte.interval)} {self.analyte.unit}".rstrip()
+        expected = f"Expect 95% of predictions within {interval} of the reference value."
+        if self.test and self.test.checks[0].passed is not None and self.test.coverage < 0.85:
+            return f"{expected} On the test set only {self.test.coverage:.0%} were."
+        return expected
+
+    @property
+    def test_outcome(self) -> str:
+        if self.test is None:
+            return "It has not been tested on independent samples."
+        if self.test.failed:
+            return f"On the test set it is outside the limit for {', '.join(self.test.failed)}."
+        return "It passes every test on the test set." if self.test.passed else self.test.conclusion
+
+    def table(self) -> list[list[str]]:
+        rows = [["Method", "NSIV", "R2", "MRPE %", "Rp", "RMSECV", "PRESS", "RMSEP"]]
+        rows += [
+            [
+                method.label + " (saved)" * (method is self.methods[0]),
+                str(method.fitted.nsiv),
+                fixed(method.r2, 4),
+                number(method.unseen.mrpe),
+                fixed(method.unseen.rp, 4),
+                number(method.fitted.rmsecv),
+                number(method.fitted.press),
+                number(method.test.rmse if method.test else math.nan),
+            ]
+            for method in self.methods
+        ]
+        return rows if self.test else [row[:-1] for row in rows]
+
+    def figures(self) -> dict[str, object]:
+        chosen, *others = self.methods
+        return chosen.figures() | {
+            "count": int(self.fit.trusted.sum()),
+            "interval": self.analyte.interval,
+            "fault": self.fault,
+            "distrusted": [{"id": d.id, "reason": d.reason} for d in self.fit.distrusted],
+            "comparisons": {other.fitted.method: other.figures() for other in others},
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class CalibrationSummary:
+    data: CalibrationSet
+    calibration: Calibration
+    test: Validation | None
+    analytes: tuple[AnalyteSummary, ...]
+    notes: tuple[str, ...]
+
+
+def summarise(
+    data: CalibrationSet, calibration: Calibration, test_table: Table | None
+) -> CalibrationSummary:
+    test = validate(calibration.model, test_table) if test_table else None
+    tested = {each.analyte.name: each for each in test.analytes} if test else {}
+    analytes = []
+    for analyte, fit in zip(calibration.model.analytes, calibration.analytes, strict=True):
+        own_test = tested.get(analyte.name)
+        methods = tuple(
+            _summarise_method(fitted, fit, data, test_table, own_test)
+            for fitted in (fit.chosen, *fit.comparisons)
+        )
+        analytes.append(AnalyteSummary(analyte, fit, methods, own_test))
+    notes = list(test.notes) if test else []
+    if unusable := calibration.unusable:
+        ids = some(spectrum.id for spectrum in unusable)
+        notes.insert(0, f"{len(unusable)} spectra are flat or incomplete, and were left out: {ids}")
+    return CalibrationSummary(data, calibration, test, tuple(analytes), tuple(notes))
+
+
+def _summarise_method(
+    fitted: Fitted,
+    fit: AnalyteFit,
+    data: CalibrationSet,
+    test_table: Table | None,
+    test: AnalyteValidation | None,
+) -> MethodSummary:
+    values = fitted.model.predict(data.spectra)[fit.rows, 0]
+    reference = fit.reference[fit.trusted]
+    test_values = agreement = None
+    if test and test_table:
+        test_values = fitted.model.score(test_table.spectra, test_table.quantity).values[
+            test.rows, 0
+        ]
+        agreement = compare(test.reference, test_values)
+    return MethodSummary(
+        fitted,
+        values,
+        compare(reference, np.compress(fit.trusted, values)).r2,
+        compare(reference, np.compress(fit.trusted, fitted.held_out)),
+        test_values,
+        agreement,
+    )

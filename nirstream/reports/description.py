@@ -1,0 +1,118 @@
+"""A model in words and figures, for `model show` and the reports."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from nirstream.model.analyte import Analyte
+from nirstream.model.axis import describe_axis
+from nirstream.model.model import Model
+
+Facts = list[tuple[str, str]]
+
+_QUANTITIES = {
+    "absorbance": "absorbance",
+    "reflectance": "reflectance as a fraction",
+    "reflectance_percent": "reflectance in percent",
+}
+
+
+def number(value: float, digits: int = 3) -> str:
+    """At least `digits` significant digits, and a dash for a figure that is unknown."""
+    if not math.isfinite(value):
+        return "-"
+    if value == 0 or not 1e-5 <= abs(value) < 1e9:
+        return f"{value:.{digits}g}"
+    return f"{value:.{max(digits - 1 - math.floor(math.log10(abs(value))), 0)}f}"
+
+
+def fixed(value: float, decimals: int) -> str:
+    return f"{value:.{decimals}f}" if math.isfinite(value) else "-"
+
+
+def title(analyte: Analyte) -> str:
+    return f"{analyte.name} ({analyte.unit})" if analyte.unit else analyte.name
+
+
+def model_facts(model: Model) -> Facts:
+    origin, screening = model.provenance, model.screening
+    facts = [
+        ("Model id", model.id),
+        ("Method", origin.method),
+        ("Made", " by ".join(filter(None, (origin.created, origin.software)))),
+        ("Recalibrated from", origin.parent),
+        ("Data", origin.data and f"{origin.data}, {origin.samples} spectra"),
+        ("Data SHA-256", origin.data_sha256),
+        ("Axis", f"{describe_axis(model.positions)} {model.axis_unit}".rstrip()),
+        ("Input", _QUANTITIES[model.quantity]),
+        (
+            "Screening",
+            f"PCA of {len(screening.variances)} components on {screening.pretreatment} spectra; "
+            f"limits T2 {number(screening.t2_limit)}, Q {number(screening.q_limit)}"
+            if screening
+            else "none: outliers are not flagged",
+        ),
+        *(("Note", note) for note in origin.notes),
+    ]
+    return [(name, value) for name, value in facts if value]
+
+
+def analyte_facts(model: Model, analyte: Analyte) -> Facts:
+    facts = [
+        ("Range", f"{analyte.low:g} to {analyte.high:g}"),
+        ("Error", f"{number(analyte.error)} (RMSE on {analyte.error_samples} unseen samples)"),
+        ("95% interval", f"prediction +- {number(analyte.interval)}"),
+        ("Channels", f"{len(analyte.channels)} of {len(model.axis)}"),
+        *(
+            (f"Term {index}", f"{len(term.channels)} channels of: {term.pretreatment}")
+            for index, term in enumerate(analyte.terms, 1)
+        ),
+    ]
+    if curve := analyte.curve:
+        bend = f"score {curve.quadratic:+.3g} (score - {number(curve.centre)})^2"
+        facts.append(("Curve", f"{bend}, straight outside {curve.low:.3g} to {curve.high:.3g}"))
+    return facts
+
+
+def bands(model: Model, analyte: Analyte) -> list[str]:
+    """The selected channels, with neighbours joined: 928-934."""
+    channels = np.array(sorted(analyte.channels), dtype=np.int64)
+    runs = np.split(channels, np.flatnonzero(np.diff(channels) > 1) + 1) if len(channels) else []
+    ends = sorted(sorted({model.axis[run[0]], model.axis[run[-1]]}) for run in runs)
+    return ["-".join(f"{end:.5g}" for end in band) for band in ends]
+
+
+def model_figures(model: Model) -> dict[str, object]:
+    return {
+        "model": model.id,
+        "channels": len(model.axis),
+        "axis": [model.axis[0], model.axis[-1]],
+        "axis_unit": model.axis_unit,
+        "quantity": model.quantity,
+        "screening": model.screening is not None,
+        "provenance": model.provenance,
+        "analytes": {
+            analyte.name: {
+                "unit": analyte.unit,
+                "range": [analyte.low, analyte.high],
+                "error": analyte.error,
+                "error_samples": analyte.error_samples,
+                "interval": analyte.interval,
+                "nsiv": len(analyte.channels),
+                "pretreatments": [str(term.pretreatment) for term in analyte.terms],
+                "selected": [model.axis[channel] for channel in sorted(analyte.channels)],
+            }
+            for analyte in model.analytes
+        },
+    }
+
+
+def coefficient_rows(model: Model) -> Iterator[list[str | float | None]]:
+    """Analyte, term, pretreatment, channel and coefficient. The intercept is term 0."""
+    for analyte in model.analytes:
+        yield [analyte.name, 0, "intercept", None, analyte.intercept]
+        for index, term in enumerate(analyte.terms, 1):
+            steps = str(term.pretreatment)
+            for channel, coefficient in zip(term.channels, term.coefficients, strict=True):
+                yield [analyte.name, index, steps, model.axis[channel], coefficient]
