@@ -1,0 +1,125 @@
+"""Every alarm: how serious it is, what it does to the line's health, and what to check."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from nirstream.monitor.health import HealthStatus
+
+Severity: TypeAlias = Literal["info", "warning", "critical"]
+AlarmName: TypeAlias = Literal[
+    "rmse_high",
+    "residual_drift",
+    "spectral_drift",
+    "out_of_spec",
+    "bad_spectra",
+    "no_spectra",
+    "no_product",
+    "lab_overdue",
+    "lab_held",
+    "data_gap",
+    "clock_skew",
+    "broker_down",
+    "storage_low",
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Kind:
+    """`scope` says what there is one such alarm for."""
+
+    scope: Literal["line", "product", "analyte"]
+    severity: Severity
+    health: HealthStatus
+    advice: str
+    delay_s: float = 0
+    clear_delay_s: float = 0
+
+
+KINDS: dict[AlarmName, Kind] = {
+    "rmse_high": Kind(
+        "analyte",
+        "critical",
+        "out_of_specification",
+        "Go by the lab for now. Check the sampling point, the sample times and the window.",
+    ),
+    "residual_drift": Kind(
+        "analyte",
+        "critical",
+        "out_of_specification",
+        "Go by the lab for now. Clean the window and ask what changed then. "
+        "If the drift stays, have the model recalibrated.",
+    ),
+    "spectral_drift": Kind(
+        "product",
+        "warning",
+        "out_of_specification",
+        "Check the window, the lamp and the product on the belt, and take a lab sample.",
+    ),
+    "out_of_spec": Kind(
+        "analyte",
+        "warning",
+        "good",  # the product is off, not the number
+        "Check the process. If the line's status is not good, confirm with the lab first.",
+        delay_s=10,
+        clear_delay_s=10,
+    ),
+    "bad_spectra": Kind(
+        "line",
+        "critical",
+        "failure",
+        "Check the instrument and what it sends: `nirstream check --listen` shows it.",
+        clear_delay_s=5,
+    ),
+    "no_spectra": Kind(
+        "line",
+        "critical",
+        "failure",
+        "Check that the instrument is scanning and can reach the broker.",
+    ),
+    "no_product": Kind(
+        "line",
+        "warning",
+        "failure",
+        "Look at the belt. If product is on it, check the lamp and the belt's signal.",
+        delay_s=10,
+    ),
+    "lab_overdue": Kind(
+        "analyte",
+        "info",
+        "maintenance_required",
+        "Take a sample for the lab. `nirstream lab list` shows values that did not pair.",
+    ),
+    "lab_held": Kind(
+        "analyte",
+        "warning",
+        "good",
+        "Check the value against the lab's record, then correct, withdraw or confirm it.",
+    ),
+    "data_gap": Kind(
+        "line",
+        "warning",
+        "good",  # what did arrive is as good as ever
+        "Check the instrument's link and the broker's queue limit. Send lost lab values again.",
+        clear_delay_s=600,
+    ),
+    "clock_skew": Kind(
+        "line",
+        "warning",
+        "maintenance_required",
+        "Set the instrument and this computer to one time server, and check the time zone.",
+        clear_delay_s=10,
+    ),
+    "broker_down": Kind(
+        "line",
+        "critical",
+        "failure",
+        "Check the broker, the network, and this daemon's password and permissions there.",
+        delay_s=10,
+    ),
+    "storage_low": Kind(
+        "line",
+        "warning",
+        "maintenance_required",
+        "Free some disk space or raise storage.budget_gb, and close whatever locks the database.",
+    ),
+}

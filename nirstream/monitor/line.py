@@ -1,0 +1,311 @@
+"""The monitor of one line. The daemon and `replay` drive it alike."""
+
+from collections.abc import Mapping
+from math import inf
+from typing import NamedTuple
+
+from msgspec import Struct, field
+
+from nirstream.errors import InputError
+from nirstream.monitor import commands
+from nirstream.monitor.alarm_kinds import KINDS
+from nirstream.monitor.alarms import Alarm, Alarms, Key
+from nirstream.monitor.belt import Conveyor
+from nirstream.monitor.feed import Feed
+from nirstream.monitor.health import RANK, Health, at_best
+from nirstream.monitor.history import History
+from nirstream.monitor.lab import Lab
+from nirstream.monitor.product_watch import Product, ProductState, ProductWatch
+from nirstream.monitor.records import BeltState, Now, Reading, Result, Status, duration_text
+from nirstream.monitor.settings import MonitorSettings
+from nirstream.monitor.timing import InstrumentClock
+
+_BAD, _SILENT, _EMPTY = Key("bad_spectra"), Key("no_spectra"), Key("no_product")
+_GAP, _SKEW = Key("data_gap"), Key("clock_skew")
+_BROKER, _STORAGE = Key("broker_down"), Key("storage_low")
+_STATES: dict[BeltState, str] = {
+    "empty": "There is no product on the belt.",
+    "changeover": "The product has just changed.",
+    "maintenance": "The line is in maintenance.",
+}
+
+
+class Surroundings(NamedTuple):
+    """What is wrong outside the line, in words. Empty means nothing."""
+
+    broker: str = ""
+    storage_low: str = ""
+    storage_failed: str = ""
+
+
+class LineState(Struct, omit_defaults=True):
+    """All that the monitor needs, besides its history, to carry on after a restart."""
+
+    conveyor: Conveyor = field(default_factory=Conveyor)
+    feed: Feed = field(default_factory=Feed)
+    clock: InstrumentClock = field(default_factory=InstrumentClock)
+    products: dict[str, ProductState] = {}
+    alarms: list[Alarm] = []
+
+
+class Recent(Struct):
+    """What has arrived in this run, with its steady time. After a restart, nothing is recent."""
+
+    quiet_since: float
+    result: Result | None = None
+    result_at: float = -inf
+    prediction: Result | None = None
+    prediction_at: float = -inf
+
+    def note(self, result: Result, now: Now) -> None:
+        self.result = result
+        self.result_at = self.quiet_since = now.steady
+        if result.status != "rejected":
+            self.prediction, self.prediction_at = result, now.steady
+
+
+class LineMonitor:
+    """Changes `state` in place, and leaves alarm events in `alarms.events`."""
+
+    def __init__(
+        self,
+        settings: MonitorSettings,
+        products: Mapping[str, Product],
+        state: LineState,
+        history: History,
+        now: Now,
+    ) -> None:
+        self.settings, self.state, self._history = settings, state, history
+        self.alarms = Alarms(state.alarms, settings.alarms)
+        self.products = {
+            name: ProductWatch(
+                name,
+                product,
+                state.products.setdefault(name, ProductState()),
+                settings,
+                history,
+                self.alarms,
+            )
+            for name, product in products.items()
+        }
+        self.lab = Lab(history, settings, self.products)
+        self.alarm_keys = self._alarm_keys()
+        self.recent = Recent(now.steady)
+        self._health_for: object = None
+        self._health = Health("failure")
+
+    def take_over(self, other: "LineMonitor") -> None:
+        """Carries on from the monitor that this one replaces, in the same run."""
+        self.alarms.events += other.alarms.events
+        self.recent = other.recent
+
+    def start(self, now: Now) -> None:
+        """Brings the alarms into line with the settings and models, which may be new."""
+        self.alarms.forget_others(self.alarm_keys, now)
+        if self.state.conveyor.product not in self.products:
+            self.state.conveyor.product = None
+        for product in self.products.values():
+            product.start(now)
+
+    def observe(self, reading: Reading, serial: int, now: Now) -> Result:
+        """Judges the spectrum that will be stored under `serial`."""
+        spectrum, conveyor, feed = reading.spectrum, self.state.conveyor, self.state.feed
+        time = now.wall if spectrum.time is None else spectrum.time
+        timed, live, distrust_from = self.state.clock.judge(
+            spectrum.time, reading.waited_s, serial, now, self.settings.max_age_s
+        )
+        if distrust_from is not None:
+            self._history.distrust_times(distrust_from)
+        if missing := feed.gap(spectrum):
+            message = f"{missing:,} spectra never arrived, before number {spectrum.seq}."
+            self.alarms.state(_GAP, message, now)
+        step_s = feed.step_s(time)
+        conveyor.observe(reading, step_s, self.settings, now)
+
+        state, reason = conveyor.state, reading.fault
+        status: Status = "outlier" if reading.outlier else "ok"
+        if conveyor.empty_since is not None and spectrum.values is not None:
+            status, reason = "no_product", ""
+        elif reason:
+            status = "rejected"
+        elif feed.frozen(reading, step_s):
+            status, reason = "rejected", "the instrument has frozen: it repeats one spectrum"
+        elif state == "measuring":
+            self.products[reading.product].observe(reading, step_s, now)
+        if state != "maintenance":
+            feed.count(reason)
+        self.alarms.silence(_SILENT, now)
+        self._report_feed(now)
+
+        values, out_of_range = {}, []
+        health = self._current_health(live, now).status
+        if status == "rejected":
+            health = "failure"
+        elif status != "no_product" and reading.model:
+            for analyte, value in zip(reading.model.analytes, reading.values, strict=True):
+                values[analyte.name] = value
+                if not analyte.low <= value <= analyte.high:
+                    out_of_range.append(analyte.name)
+            if reading.outlier or out_of_range:
+                health = at_best(health, "out_of_specification")
+        result = Result(
+            reading, time, timed, live, status, reason, state, health, values, out_of_range
+        )
+        self.recent.note(result, now)
+        return result
+
+    def command(self, command: commands.Command, now: Now) -> str:
+        """Carries it out and says what came of it, or raises InputError."""
+        self._health_for = None
+        match command:
+            case commands.AddLab():
+                return self.lab.add(command, now)
+            case commands.ConfirmLab():
+                return self.lab.confirm(command, now)
+            case commands.TakeSample():
+                return self.lab.take_sample(command, now)
+            case commands.Acknowledge():
+                return self.alarms.command(command, self.alarm_keys, now)
+            case commands.SetState():
+                return self._set_state(command, now)
+            case commands.AdoptSigma():
+                product = self.products[self.product_named(command.product)]
+                watch = product.analytes[product.model.analyte(command.analyte).name]
+                return watch.adopt_sigma(now)
+            case commands.LoseSession():
+                message = "The broker lost this line's session, and any messages queued in it."
+                self.alarms.state(_GAP, message, now)
+                return message
+        raise TypeError(f"models are switched outside the monitor: {command}")
+
+    def tick(self, now: Now, *, connected: bool = True) -> None:
+        """Lets time pass. Call it about once a second."""
+        conveyor, alarms = self.state.conveyor, self.alarms
+        self.lab.settle(now)
+        alarms.end_shelving(now)
+        alarms.state(_GAP, "", now)
+        self._report_feed(now)
+        if conveyor.maintenance or conveyor.signal == "empty":
+            self.recent.quiet_since = now.steady
+            alarms.silence(_SILENT, now)
+        elif not connected:
+            self.recent.quiet_since = now.steady  # the instrument may be fine
+        elif (quiet_s := now.steady - self.recent.quiet_since) > self.settings.no_spectra_s:
+            message = f"No spectrum has arrived for {duration_text(quiet_s)}."
+            alarms.report(_SILENT, True, lambda: message, now)
+        empty_s = now.steady - (conveyor.empty_since or now.steady)
+        too_long = empty_s > self.settings.empty_belt.max_s
+        alarms.report(
+            _EMPTY,
+            (conveyor.contradicted or too_long) and not conveyor.maintenance,
+            lambda: (
+                f"The belt has seemed empty for {duration_text(empty_s)}"
+                + (", but its signal says loaded." if conveyor.contradicted else ".")
+            ),
+            now,
+        )
+        for name, product in self.products.items():
+            product.tick(name == conveyor.product, now)
+        self._health_for = None
+
+    def surround(self, surroundings: Surroundings, now: Now) -> None:
+        """Needs no history, and so works while the store does not."""
+        self.alarms.state(_BROKER, surroundings.broker, now)
+        storage = surroundings.storage_failed or surroundings.storage_low
+        self.alarms.state(_STORAGE, storage, now, urgent=bool(surroundings.storage_failed))
+
+    def health(self, now: Now) -> Health:
+        """The line's overall status, and the worst reason for it."""
+        latest = self.recent.result
+        health = self._current_health(latest is None or latest.live, now)
+        silent = now.steady - self.recent.result_at > self.settings.no_spectra_s
+        if silent and RANK[health.status] < RANK["function_check"]:
+            return Health("failure", "No spectra are arriving.")
+        return health
+
+    def prediction(self, now: Now) -> Result | None:
+        """The latest prediction, if it still describes what is on the belt."""
+        latest, age_s = self.recent.prediction, now.steady - self.recent.prediction_at
+        if not (latest and latest.values and latest.live) or age_s > self.settings.no_spectra_s:
+            return None
+        empty = self.state.conveyor.empty_since is not None
+        return None if empty or self.health(now).status == "failure" else latest
+
+    def product_named(self, name: str | None) -> str:
+        """The product of this name in any letter case. A line's only product needs no name."""
+        if name in self.products:
+            return name
+        if not name and len(self.products) == 1:
+            return next(iter(self.products))
+        for known in self.products:
+            if name and known.casefold() == name.strip().casefold():
+                return known
+        known = ", ".join(self.products) or "none: list them under `products`"
+        given = f"the product {name!r} is unknown" if name else "no product is named"
+        raise InputError(f"{given} (the line's products are {known})")
+
+    def _set_state(self, command: commands.SetState, now: Now) -> str:
+        """Says what changed, which for a signal that is merely repeated is nothing."""
+        conveyor, changes = self.state.conveyor, []
+        if command.belt not in (None, conveyor.signal):
+            conveyor.signal, conveyor.contradicted = command.belt, False
+            conveyor.set_empty(command.belt == "empty", now)
+            changes.append(f"the belt is {command.belt}")
+        if command.product is not None and command.product != conveyor.ordered_product:
+            # Even an unknown one: its spectra must be refused, not scored as the last product's.
+            conveyor.ordered_product = command.product
+            changes.append(f"the product is {command.product!r}")
+        if command.maintenance is not None and command.maintenance != conveyor.maintenance:
+            conveyor.maintenance = command.maintenance
+            changes.append(f"maintenance is {'on' if command.maintenance else 'off'}")
+        return f"Now {', '.join(changes)}" if changes else ""
+
+    def _report_feed(self, now: Now) -> None:
+        feed, alarms, state = self.state.feed, self.alarms, self.state
+        bad = feed.bad(alarms.present(_BAD)) and not state.conveyor.maintenance
+        alarms.report(_BAD, bad, self._describe_rejections, now)
+        alarms.report(_SKEW, state.clock.behind_s is not None, self._describe_skew, now)
+
+    def _describe_rejections(self) -> str:
+        return f"Spectra are being rejected, the latest because {self.state.feed.last_fault}."
+
+    def _describe_skew(self) -> str:
+        behind_s = self.state.clock.behind_s or 0.0
+        side = "behind" if behind_s > 0 else "ahead of"
+        effect = " Lab values pair by sample id only." if self.state.clock.wrong else ""
+        return (
+            f"The instrument's clock is {duration_text(abs(behind_s))} {side} this computer's."
+            + effect
+        )
+
+    def _current_health(self, live: bool, now: Now) -> Health:
+        conveyor = self.state.conveyor
+        inputs = self.alarms.changes, conveyor.state, conveyor.product, live
+        if inputs == self._health_for:
+            return self._health
+        found = [
+            Health(alarm.health, alarm.message)
+            for alarm in self.alarms
+            if alarm.present and alarm.key.product in ("", conveyor.product)
+        ]
+        if conveyor.state != "measuring":
+            found.append(Health("function_check", _STATES[conveyor.state]))
+        if not live:
+            found.append(Health("out_of_specification", "These spectra are a backlog, not live."))
+        if conveyor.product in self.products:
+            found += [
+                Health("maintenance_required", f"The accuracy of {name} is unknown: {why}.")
+                for name, watch in self.products[conveyor.product].analytes.items()
+                if watch.limits.checked_by_lab and (why := watch.unknown(now))
+            ]
+        self._health_for = inputs
+        self._health = max([Health("good"), *found], key=lambda health: RANK[health.status])
+        return self._health
+
+    def _alarm_keys(self) -> list[Key]:
+        scopes = {
+            "line": [("", "")],
+            "product": [(name, "") for name in self.products],
+            "analyte": [(name, a) for name, p in self.products.items() for a in p.analytes],
+        }
+        return [Key(name, *where) for name, kind in KINDS.items() for where in scopes[kind.scope]]

@@ -1,0 +1,105 @@
+"""One product of a line: its model, its spectra's trend, and its analytes."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from msgspec import Struct, field
+
+from nirstream.model.model import Model
+from nirstream.monitor.alarms import Alarms, Key
+from nirstream.monitor.analyte_watch import AnalyteState, AnalyteWatch
+from nirstream.monitor.history import History
+from nirstream.monitor.records import Now, Reading
+from nirstream.monitor.settings import AnalyteSettings, MonitorSettings
+from nirstream.monitor.spectral import SpectralTrend, describe_drift
+
+
+@dataclass(frozen=True, slots=True)
+class Product:
+    """The active model, and the settings of those of its analytes that have any."""
+
+    model: Model
+    analytes: Mapping[str, AnalyteSettings]
+
+
+class ProductState(Struct, omit_defaults=True):
+    """`belt_s` is how long the product has been measured, and times the spectra's alarms."""
+
+    model: str = ""
+    belt_s: float = 0.0
+    running_since: float | None = None
+    last_seen: float = 0.0
+    trend: SpectralTrend = field(default_factory=SpectralTrend)
+    analytes: dict[str, AnalyteState] = {}
+
+
+class ProductWatch:
+    def __init__(
+        self,
+        name: str,
+        product: Product,
+        state: ProductState,
+        settings: MonitorSettings,
+        history: History,
+        alarms: Alarms,
+    ) -> None:
+        self.model, self.state = product.model, state
+        self._settings, self._alarms = settings, alarms
+        self._drift = Key("spectral_drift", name)
+        self.analytes = {
+            analyte.name: AnalyteWatch(
+                name,
+                self.model.id,
+                analyte,
+                product.analytes.get(analyte.name, AnalyteSettings()),
+                state.analytes.setdefault(analyte.name, AnalyteState()),
+                settings,
+                history,
+                alarms,
+            )
+            for analyte in self.model.analytes
+        }
+
+    def start(self, now: Now) -> None:
+        """Brings the alarms into line with the model and settings, which may be new."""
+        if self.state.model != self.model.id:
+            self.state.model, self.state.trend = self.model.id, SpectralTrend()
+            self._rest(now)
+        for watch in self.analytes.values():
+            watch.review(now)
+
+    def observe(self, reading: Reading, step_s: float, now: Now) -> None:
+        """Takes a spectrum that was scored while the line was measuring."""
+        state, alarms = self.state, self._alarms
+        if now.wall - state.last_seen > self._settings.lab_overdue_h * 3600:
+            state.running_since = now.wall
+        state.last_seen = now.wall
+        state.belt_s += step_s
+        if screening := self.model.screening:
+            state.trend.observe(reading, screening, step_s)
+            alarms.report(
+                self._drift,
+                state.trend.drifting(alarms.present(self._drift)),
+                lambda: describe_drift(reading, self.model, screening),
+                now,
+                state.belt_s,
+            )
+        if not reading.outlier:
+            weight = 1 - math.exp(-step_s / self._settings.smoothing_s)
+            for watch, value in zip(self.analytes.values(), reading.values, strict=True):
+                watch.observe(value, weight, state.belt_s, now)
+
+    def tick(self, current: bool, now: Now) -> None:
+        """`current` says that this is the line's latest product."""
+        resting = not current and now.wall - self.state.last_seen > self._settings.no_spectra_s
+        if resting:
+            self._rest(now)
+        for watch in self.analytes.values():
+            watch.report(now)
+            watch.report_overdue(None if resting else self.state.running_since, now)
+
+    def _rest(self, now: Now) -> None:
+        self._alarms.silence(self._drift, now)
+        for watch in self.analytes.values():
+            watch.rest(now)

@@ -1,0 +1,63 @@
+"""What a plant may set about how a line is watched."""
+
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, model_validator
+
+from nirstream.monitor.alarm_kinds import AlarmName, Severity
+
+
+class Section(BaseModel):
+    """A part of the configuration."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        hide_input_in_errors=True,
+        coerce_numbers_to_str=True,
+        defer_build=True,
+    )
+
+
+class AnalyteSettings(Section):
+    low: float | None = None
+    high: float | None = None
+    deadband: NonNegativeFloat | None = None
+    sigma: PositiveFloat | None = None
+    rmse_limit: PositiveFloat | None = None
+    checked_by_lab: bool = True
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.low is not None and self.high is not None and self.low >= self.high:
+            raise ValueError("low must be below high")
+        return self
+
+
+class AlarmSettings(Section):
+    severity: Severity | None = None
+    delay_s: NonNegativeFloat | None = None
+    clear_delay_s: NonNegativeFloat | None = None
+
+
+class EmptyBelt(Section):
+    """Thresholds on a spectrum's mean absorbance."""
+
+    level_below: float | None = None
+    level_above: float | None = None
+    max_s: PositiveFloat = 1800
+
+
+class MonitorSettings(Section):
+    transport_delay_s: float = Field(default=0, ge=-86400, le=86400)
+    window_s: float = Field(default=60, gt=0, le=3600)
+    window_pairs: int = Field(default=20, ge=2, le=250)
+    min_pairs: int = Field(default=5, ge=2)
+    lab_overdue_h: PositiveFloat = 72
+    no_spectra_s: PositiveFloat = 60
+    max_age_s: PositiveFloat = 30
+    smoothing_s: PositiveFloat = 30
+    changeover_s: NonNegativeFloat = 30
+    empty_belt: EmptyBelt = EmptyBelt()
+    alarms: dict[AlarmName, AlarmSettings] = {}

@@ -1,0 +1,80 @@
+"""Warning without the lab: a run of spectra that are unlike the calibration's."""
+
+import math
+
+import numpy as np
+from msgspec import Struct
+
+from nirstream.model.model import Model
+from nirstream.model.screening import Screening
+from nirstream.monitor.records import Reading
+
+# The share of strange spectra is averaged over time, so the scan rate does not matter. A lasting
+# change passes the upper limit in 14 s, and a burst of 5 s reaches 0.4.
+_AVERAGE_S = 10.0
+_MOSTLY, _SELDOM = 0.75, 0.3
+
+# A slow instrument's spectra count as no longer than this, so that it takes at least 10 of them.
+_LONGEST_STEP_S = 1.5
+
+_LEVEL_SPREADS = 3.0
+_REGIONS = 3
+
+
+class SpectralTrend(Struct, omit_defaults=True):
+    """Running averages. T2 and Q are shares of their limits, and `level` is in spreads."""
+
+    strange: float = 0.0
+    t2: float = 0.0
+    q: float = 0.0
+    level: float = 0.0
+
+    def observe(self, reading: Reading, screening: Screening, step_s: float) -> None:
+        weight = 1 - math.exp(-min(step_s, _LONGEST_STEP_S) / _AVERAGE_S)
+        level = (reading.level - screening.level) / (screening.level_spread or math.inf)
+        self.strange += weight * ((reading.outlier or abs(level) > _LEVEL_SPREADS) - self.strange)
+        # Capped, so that one wild spectrum does not colour the averages for minutes.
+        self.t2 += weight * (min(reading.t2 / screening.t2_limit, 100) - self.t2)
+        self.q += weight * (min(reading.q / screening.q_limit, 100) - self.q)
+        self.level += weight * (max(-100, min(level, 100)) - self.level)
+
+    def drifting(self, already: bool) -> bool:
+        return self.strange > (_SELDOM if already else _MOSTLY)
+
+
+def describe_drift(reading: Reading, model: Model, screening: Screening) -> str:
+    """What is strange about the spectrum that raised the alarm."""
+    findings = []
+    if reading.q > screening.q_limit:
+        findings.append(
+            f"their shape has changed (Q is {reading.q / screening.q_limit:.1f} times its limit), "
+            f"most at {_regions(reading, model, screening)}"
+        )
+    if reading.t2 > screening.t2_limit:
+        findings.append(
+            f"they are extreme (T2 is {reading.t2 / screening.t2_limit:.1f} times its limit)"
+        )
+    if abs(reading.level - screening.level) > _LEVEL_SPREADS * screening.level_spread:
+        light = "less" if reading.level > screening.level else "more"
+        findings.append(
+            f"{light} light arrives (mean absorbance {reading.level:.3g}, "
+            f"calibrated at {screening.level:.3g})"
+        )
+    return (
+        f"The spectra are unlike the calibration's: {'; '.join(findings) or 'most are outliers'}."
+    )
+
+
+def _regions(reading: Reading, model: Model, screening: Screening) -> str:
+    """Where on the axis the residual is largest, relative to its usual spread."""
+    spectrum = np.array([reading.absorbance], dtype=np.float64)
+    residual = screening.residuals(spectrum, model.positions)[0]
+    spread = np.array(screening.residual_spread)
+    size = np.abs(residual) / np.maximum(spread, np.median(spread) or 1.0)
+    positions = model.positions[screening.pretreatment.channels(model.positions)]
+    large = np.flatnonzero(size >= size.max() / 2)
+    runs = np.split(large, np.flatnonzero(np.diff(large) > max(len(size) // 50, 1)) + 1)
+    strongest = sorted(runs, key=lambda run: -size[run].sum())[:_REGIONS]
+    spans = sorted((positions[run].min(), positions[run].max()) for run in strongest)
+    text = ", ".join(f"{a:.0f}" if a == b else f"{a:.0f} to {b:.0f}" for a, b in spans)
+    return f"{text} {model.axis_unit}".strip()

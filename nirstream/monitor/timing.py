@@ -1,0 +1,78 @@
+"""Whether an instrument's times can be believed, and whether its spectra are live.
+
+An old time alone proves nothing: the spectrum may have waited at the broker, or in the
+instrument's own buffer. But a backlog catches up, and a slow clock does not.
+"""
+
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from nirstream.monitor.records import Now
+
+# A spectrum that may have waited longer than this at the broker is part of a backlog.
+BACKLOG_S = 6.0
+
+# A clock is slow once this many spectra over this long were late, and gained no more than this.
+_SLOW_SPECTRA = 8
+_SLOW_S = 10.0
+_CATCHING_UP_S = 3.0
+
+
+class Timing(NamedTuple):
+    """`distrust_from` is the serial of the first earlier result whose time has proved wrong."""
+
+    timed: bool
+    live: bool
+    distrust_from: int | None = None
+
+
+_LIVE, _LATE = Timing(True, True), Timing(True, False)
+
+
+class _Lateness(Struct):
+    first_serial: int
+    since: float
+    worst_s: float
+    spectra: int = 0
+
+
+class InstrumentClock(Struct, omit_defaults=True):
+    """`behind_s` is by how much it differs from this computer's, while it does."""
+
+    behind_s: float | None = None
+    wrong: bool = False
+    lateness: _Lateness | None = None
+
+    def judge(
+        self, time: float | None, waited_s: float, serial: int, now: Now, max_age_s: float
+    ) -> Timing:
+        fresh = waited_s <= BACKLOG_S
+        if time is None:
+            self.behind_s = None
+            return _LIVE if fresh else Timing(False, False)
+        age_s = now.wall - time
+        if -max_age_s <= age_s <= max_age_s + waited_s:
+            if not fresh:
+                return Timing(not self.wrong, False)
+            self.behind_s, self.wrong, self.lateness = None, False, None
+            return _LIVE if age_s <= max_age_s else _LATE
+        if not self.wrong and -max_age_s <= now.steady - time <= max_age_s + waited_s:
+            self.behind_s = age_s  # it was this computer's clock that stepped
+            return Timing(True, fresh)
+        distrust_from = None
+        if age_s > 0 and not self.wrong:
+            if not (lateness := self._slow(age_s, serial, now)):
+                return _LATE
+            distrust_from = lateness.first_serial
+        self.behind_s, self.wrong, self.lateness = age_s, True, None
+        return Timing(False, fresh, distrust_from)
+
+    def _slow(self, age_s: float, serial: int, now: Now) -> _Lateness | None:
+        late = self.lateness
+        if late is None or age_s < late.worst_s - _CATCHING_UP_S:
+            late = self.lateness = _Lateness(serial, now.steady, age_s)
+        late.worst_s = max(late.worst_s, age_s)
+        late.spectra += 1
+        proved = late.spectra >= _SLOW_SPECTRA and now.steady - late.since >= _SLOW_S
+        return late if proved else None
