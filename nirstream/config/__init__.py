@@ -1,0 +1,1 @@
+"""The YAML configuration: what it may hold, and reading it."""

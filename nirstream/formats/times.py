@@ -1,0 +1,46 @@
+"""Times in messages: RFC 3339 or a count since 1970, to epoch seconds and back."""
+
+from datetime import UTC, datetime, tzinfo
+
+from nirstream.errors import InputError
+from nirstream.monitor.commands import EARLIEST, LATEST
+
+
+def parse_time(value: object, zone: tzinfo | None = None, per_second: float = 1) -> float:
+    """A number counts in units of 1 / `per_second` seconds. Text without an offset is in `zone`."""
+    if isinstance(value, str):
+        try:
+            if not 16 <= len(value) <= 40:
+                raise ValueError
+            moment = datetime.fromisoformat(value.upper())
+        except ValueError:
+            raise InputError(
+                f"the time {value[:40]!r} is not of the form 2027-01-02T08:00:00Z"
+            ) from None
+        if moment.tzinfo is None:
+            moment = localise(moment, zone)
+        seconds = moment.timestamp()
+    elif isinstance(value, int | float) and not isinstance(value, bool):
+        seconds = value / per_second if abs(value) < 1e30 else 0
+    else:
+        raise InputError("the time must be RFC 3339 text or a number")
+    if not EARLIEST <= seconds < LATEST:
+        hint = "" if isinstance(value, str) else "; is time_unit right?"
+        raise InputError(f"the time {value!r:.40} lies outside the years 2000 to 2099{hint}")
+    return seconds
+
+
+def localise(moment: datetime, zone: tzinfo | None) -> datetime:
+    """A local time in its zone. One that daylight saving repeats or skips is refused."""
+    if zone is None:
+        raise InputError(f"the time {moment} has no offset, and the line has no time_zone")
+    first, second = moment.replace(tzinfo=zone), moment.replace(tzinfo=zone, fold=1)
+    if first.timestamp() != second.timestamp():
+        what = "occurs twice" if first.timestamp() < second.timestamp() else "does not exist"
+        raise InputError(f"the time {moment} {what} in {zone}, as the clocks change; add an offset")
+    return first
+
+
+def format_time(seconds: float) -> str:
+    text = datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")
+    return text.replace("+00:00", "Z")
