@@ -1,0 +1,72 @@
+"""From one line's messages, in their order, to its spectra and commands."""
+
+import sqlite3
+from collections.abc import Iterable
+from itertools import groupby
+from operator import attrgetter
+
+from msgspec import Struct
+
+from nirstream.errors import InputError
+from nirstream.formats.payload_commands import decode_lab, decode_sample, decode_state
+from nirstream.monitor.commands import AddLab, Command, LoseSession
+from nirstream.monitor.records import Now
+from nirstream.monitor.timing import BACKLOG_S
+from nirstream.pipeline.line import Line
+from nirstream.store.journal import add_refusal
+
+
+class Message(Struct, frozen=True, gc=False):
+    """`kind` is one of the input topics' kinds, `session_lost`, or else the unexpected topic.
+
+    It reached the broker no earlier than `not_before`, on the steady clock.
+    """
+
+    kind: str
+    payload: bytes
+    not_before: float
+    retained: bool = False
+    repeated: bool = False
+
+
+def take_messages(
+    line: Line, messages: Iterable[Message], db: sqlite3.Connection, now: Now
+) -> list[str]:
+    """Returns a complaint for each message that was of no use."""
+    complaints = []
+    for (kind, retained), run in groupby(messages, attrgetter("kind", "retained")):
+        if retained and kind != "state":
+            for _ in run:  # sent again at every subscription, and so no new measurement
+                line.count("retained")
+        elif kind == "spectrum":
+            decode = line.decoder.decode
+            taken = line.take_spectra(
+                [(decode(message.payload), now.steady - message.not_before) for message in run], now
+            )
+            complaints += [f"rejected a spectrum: {r.reason}" for r in taken if r.reason]
+        else:
+            for message in run:
+                try:
+                    line.execute(_command(line, message, now), now)
+                    if kind == "lab":
+                        line.count("lab")
+                except InputError as error:
+                    line.count("refused")
+                    add_refusal(db, line.name, now.wall, kind, str(error), message.payload)
+                    complaints.append(f"refused a message on {kind}: {error}")
+    return complaints
+
+
+def _command(line: Line, message: Message, now: Now) -> Command:
+    match message.kind:
+        case "lab":
+            sample = decode_lab(message.payload, line.config)
+            return AddLab((sample,), message.repeated and sample.time is None, by="mqtt")
+        case "sample":
+            delayed = now.steady - message.not_before > BACKLOG_S
+            return decode_sample(message.payload, line.config, delayed=delayed)
+        case "state":
+            return decode_state(message.payload, retained=message.retained)
+        case "session_lost":
+            return LoseSession(by="mqtt")
+    raise InputError("the line no longer uses this topic")

@@ -1,0 +1,163 @@
+"""One line inside a transaction: its spectra and commands go in, rows come out."""
+
+import sqlite3
+from collections.abc import Mapping, Sequence
+from math import inf
+
+import msgspec
+
+from nirstream.config.loading import product_of
+from nirstream.config.schema import LineConfig
+from nirstream.errors import InputError
+from nirstream.formats.payload_result import encode_result
+from nirstream.formats.payload_spectrum import SpectrumDecoder
+from nirstream.model.model import Model
+from nirstream.monitor.commands import Activate, Command, Rollback, SetState
+from nirstream.monitor.line import LineMonitor, LineState
+from nirstream.monitor.records import Now, Result, Spectrum
+from nirstream.pipeline.models import ModelChoice, Models, check_replacement
+from nirstream.pipeline.scoring import score_spectra
+from nirstream.store import journal, results
+from nirstream.store.history import StoredHistory
+
+
+class SavedLine(msgspec.Struct):
+    """`counts` has each result status, and `duplicate`, `lab`, `refused` and `retained`."""
+
+    monitor: LineState = msgspec.field(default_factory=LineState)
+    models: dict[str, ModelChoice] = {}
+    counts: dict[str, int] = {}
+    latest_time: float = 0.0
+
+
+def decode_line(state: bytes | None) -> SavedLine:
+    return msgspec.json.decode(state, type=SavedLine) if state else SavedLine()
+
+
+class Line:
+    def __init__(
+        self,
+        name: str,
+        config: LineConfig,
+        saved: SavedLine,
+        db: sqlite3.Connection,
+        models: Models,
+        now: Now,
+    ) -> None:
+        """Reads the store but does not write to it. `saved` must have a model for each product."""
+        self.name, self.config, self.saved = name, config, saved
+        self.decoder = SpectrumDecoder(config)
+        self.history = StoredHistory(db, name)
+        self._db, self._models = db, models
+        self._result_topic = config.topic(name, "result")
+        self.monitor = self._new_monitor(now)
+
+    def count(self, what: str) -> None:
+        self.saved.counts[what] = self.saved.counts.get(what, 0) + 1
+
+    def take_spectra(self, arrivals: Sequence[tuple[Spectrum, float]], now: Now) -> list[Result]:
+        """Scores and stores those that are new. `arrivals` holds how long each may have waited."""
+        monitor, serial = self.monitor, results.last_serial(self._db)
+        intervals: dict[str, dict[str, float]] = {}
+        judged, outgoing = [], []
+        for reading in score_spectra(self._new(arrivals), monitor, self.config.quantity):
+            serial += 1
+            result = monitor.observe(reading, serial, now)
+            if result.values and reading.product not in intervals:
+                watches = monitor.products[reading.product].analytes
+                intervals[reading.product] = {name: w.interval for name, w in watches.items()}
+            id = reading.spectrum.id or f"n{serial}"
+            judged.append((serial, id, result))
+            payload = encode_result(result, id, intervals.get(reading.product, {}))
+            live_until = now.steady + self.config.max_age_s if result.live else inf
+            outgoing.append((serial, self._result_topic, payload, live_until))
+            self.count(result.status)
+        results.add_results(self._db, self.name, judged, now.wall)
+        results.add_outgoing(self._db, outgoing)
+        taken = [result for _, _, result in judged]
+        self._unsettle(taken, now)
+        return taken
+
+    def execute(self, command: Command, now: Now) -> str:
+        """Carries out a command, journals it, and says what came of it."""
+        if isinstance(command, Activate | Rollback):
+            outcome = self._switch(command, now)
+        else:
+            outcome = self.monitor.command(command, now)
+        if outcome or not isinstance(command, SetState):
+            serial = results.last_serial(self._db)
+            journal.add_command(self._db, self.name, now.wall, serial, command, outcome)
+        return outcome or "Nothing changed"
+
+    def _new(self, arrivals: Sequence[tuple[Spectrum, float]]) -> list[tuple[Spectrum, float]]:
+        new, seen, stored_until = [], set(), self.saved.latest_time
+        for arrival in arrivals:
+            id, time = key = arrival[0].id, arrival[0].time
+            if time is not None:
+                if key in seen or (
+                    time <= stored_until and results.has_result(self._db, self.name, id, time)
+                ):
+                    self.count("duplicate")
+                    continue
+                seen.add(key)
+                if time > self.saved.latest_time:
+                    self.saved.latest_time = time
+            new.append(arrival)
+        return new
+
+    def _unsettle(self, taken: Sequence[Result], now: Now) -> None:
+        """Lab values may have come before these spectra."""
+        if times := [result.time for result in taken if result.timed]:
+            delay_s, half_s = self.config.transport_delay_s, self.config.window_s / 2
+            self.history.unsettle_times(
+                min(times) + delay_s - half_s, max(times) + delay_s + half_s
+            )
+        if seen := {
+            (sample_id, round(result.time if result.timed else now.wall, -2))
+            for result in taken
+            if (sample_id := result.reading.spectrum.sample_id)
+        }:
+            self.history.unsettle_ids(seen)
+
+    def _switch(self, command: Activate | Rollback, now: Now) -> str:
+        product = self.monitor.product_named(command.product)
+        choice = self.saved.models[product]
+        old = self._models[choice.active]
+        if isinstance(command, Rollback) and len(choice.used) == 1:
+            raise InputError("there is no earlier model to go back to")
+        new = self._models[command.model if isinstance(command, Activate) else choice.used[-2]]
+        if new.id == old.id:
+            raise InputError(f"the model {new.id} is active already")
+        check_replacement(new, old, quantity_stated=self.config.quantity is not None)
+        product_of(new, self.config.all_products[product])
+        choice.used[:] = (
+            [*choice.used, new.id] if isinstance(command, Activate) else choice.used[:-1]
+        )
+        before, self.monitor = self.monitor, self._new_monitor(now)
+        self.monitor.take_over(before)
+        self.monitor.start(now)
+        return describe_switch(old.id, new.id)
+
+    def _new_monitor(self, now: Now) -> LineMonitor:
+        products = {
+            name: product_of(self._models[self.saved.models[name].active], settings)
+            for name, settings in self.config.all_products.items()
+        }
+        return LineMonitor(self.config, products, self.saved.monitor, self.history, now)
+
+
+def follow_files(saved: SavedLine, files: Mapping[str, Model]) -> list[tuple[Activate, str]]:
+    """Activates each model whose file is new or changed, and returns that for the journal."""
+    switches = []
+    for product, model in files.items():
+        choice = saved.models.setdefault(product, ModelChoice("", []))
+        if choice.configured != model.id and choice.used[-1:] != [model.id]:
+            command = Activate(model.id, product, by="configuration")
+            switches.append((command, describe_switch("".join(choice.used[-1:]), model.id)))
+            choice.used.append(model.id)
+        choice.configured = model.id
+    return switches
+
+
+def describe_switch(old: str, new: str) -> str:
+    return f"The model {new} is active" + f", in place of {old}" * bool(old)

@@ -1,0 +1,69 @@
+"""Scoring a batch of one line's spectra, each with its product's model."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from nirstream.errors import InputError
+from nirstream.model.arrays import Floats
+from nirstream.model.axis import align
+from nirstream.model.model import Model
+from nirstream.model.quantity import Quantity, to_absorbance
+from nirstream.monitor.line import LineMonitor
+from nirstream.monitor.records import Reading, Spectrum
+
+
+def score_spectra(
+    arrivals: Sequence[tuple[Spectrum, float]], monitor: LineMonitor, quantity: Quantity | None
+) -> list[Reading]:
+    """`arrivals` holds how long each may have waited. `quantity` is the instrument's, if stated."""
+    readings: dict[int, Reading] = {}
+    batches: dict[str, tuple[list[int], list[Floats]]] = defaultdict(lambda: ([], []))
+    ordered = monitor.state.conveyor.ordered_product
+    for i, (spectrum, waited_s) in enumerate(arrivals):
+        product, model, fault = "", None, spectrum.fault
+        try:
+            product = monitor.product_named(spectrum.product or ordered)
+            model = monitor.products[product].model
+            if spectrum.values is not None:
+                values = on_axis(spectrum.values, spectrum.axis, model)
+                indices, rows = batches[product]
+                indices.append(i)
+                rows.append(values)
+                continue
+        except InputError as error:
+            fault = fault or str(error)
+        readings[i] = Reading(spectrum, waited_s, product, fault, model)
+
+    for product, (indices, rows) in batches.items():
+        model = monitor.products[product].model
+        with np.errstate(all="ignore"):
+            absorbance = to_absorbance(np.array(rows, np.float64), quantity or model.quantity)
+            stored = absorbance.astype("<f4")
+        scores = model.score(absorbance, "absorbance")
+        columns = scores.values, scores.level, scores.t2, scores.q, scores.outlier
+        for i, row, predictions, level, t2, q, outlier in zip(
+            indices, stored, *(column.tolist() for column in columns), strict=True
+        ):
+            fault = "" if predictions[0] == predictions[0] else _why_unusable(row)
+            spectrum, waited_s = arrivals[i]
+            readings[i] = Reading(
+                spectrum, waited_s, product, fault, model, row, predictions, level, t2, q, outlier
+            )
+    return [readings[i] for i in range(len(arrivals))]
+
+
+def on_axis(values: Floats, axis: Floats | None, model: Model) -> Floats:
+    """Raises InputError where the spectrum does not fit the model."""
+    if len(values) != len(model.axis):
+        raise InputError(
+            f"the spectrum has {len(values)} channels, and the model {len(model.axis)}"
+        )
+    return values if axis is None else align(values, axis, model.positions)
+
+
+def _why_unusable(absorbance: Floats) -> str:
+    if np.isfinite(absorbance).all():
+        return "the spectrum is flat"
+    return "the spectrum holds values that are not finite"

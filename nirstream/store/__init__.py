@@ -1,0 +1,1 @@
+"""SQLite: results, spectra, lab values, alarms, the outbox and the journal."""

@@ -1,0 +1,135 @@
+"""The stored records as tables.
+
+They are read a page at a time. One long read would keep the daemon's write-ahead log from being
+reused, and it would grow for as long as a slow pipe takes.
+"""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from math import inf
+from typing import Any, NamedTuple
+
+import msgspec
+
+from nirstream.formats.times import format_time
+
+_PAGE = 2000
+
+_LAB_STATUS = """CASE WHEN value IS NULL THEN 'withdrawn' WHEN prediction IS NULL THEN 'unpaired'
+    WHEN held THEN 'held' ELSE 'paired' END"""
+
+
+class _Export(NamedTuple):
+    """`key` orders the rows, and `time` is what a period selects by."""
+
+    table: str
+    key: str
+    time: str
+    columns: str
+    condition: str = "1"
+
+
+EXPORTS = {
+    "results": _Export(
+        "results",
+        "serial",
+        "time",
+        """id, time, line, product, sample_id, status, state, health, live, timed AS time_trusted,
+        model, t2, q, level, seq, received, reason, predictions""",
+    ),
+    "pairs": _Export(
+        "lab_values",
+        "number",
+        "sampled_at",
+        """sample_id, sampled_at AS time, line, product, analyte, value AS lab, prediction,
+        value - prediction AS residual, model, spectra, with_outliers""",
+        "value IS NOT NULL AND prediction IS NOT NULL AND NOT held",
+    ),
+    "lab": _Export(
+        "lab_values",
+        "number",
+        "coalesce(sampled_at, received)",
+        f"""number, sample_id, sampled_at AS time, line, analyte, value AS lab,
+        {_LAB_STATUS} AS status, prediction, reason, received""",
+    ),
+    "alarms": _Export(
+        "alarm_events",
+        "number",
+        "time",
+        "time, line, alarm, product, analyte, change, state, severity, message, by, why",
+    ),
+    "summaries": _Export(
+        "summaries",
+        "line, minute, product, analyte",
+        "minute",
+        "minute AS time, line, product, analyte, count, total / count AS mean, low, high",
+    ),
+    "audit": _Export(
+        "journal",
+        "number",
+        "time",
+        """time, line, json_extract(command, '$.command') AS action,
+        json_extract(command, '$.by') AS by, json_extract(command, '$.why') AS why, outcome,
+        json_remove(command, '$.command', '$.by', '$.why') AS detail""",
+    ),
+    "refusals": _Export("refusals", "number", "time", "time, line, topic, reason, payload"),
+}
+_TIMES, _FLAGS = ("time", "received"), ("live", "time_trusted", "with_outliers")
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    line: str | None = None
+    since: float = -inf
+    until: float = inf
+
+
+def export(
+    db: sqlite3.Connection, what: str, selection: Selection
+) -> tuple[list[str], Iterator[list[Any]]]:
+    """The header and the rows, with times as text. Results have a column for each analyte."""
+    spec = EXPORTS[what]
+    description = db.execute(f"SELECT {spec.columns} FROM {spec.table} LIMIT 0").description
+    header = [column[0] for column in description]
+    rows = _readable(_pages(db, spec, selection), header)
+    if what != "results":
+        return header, rows
+    analytes, decode = _analytes(db), msgspec.json.Decoder(dict[str, float]).decode
+    return (
+        [*header[:5], *analytes, *header[5:-1]],
+        ([*row[:5], *map(decode(row[-1]).get, analytes), *row[5:-1]] for row in rows),
+    )
+
+
+def _pages(db: sqlite3.Connection, spec: _Export, selection: Selection) -> Iterator[Sequence[Any]]:
+    width = spec.key.count(",") + 1
+    after: Sequence[Any] = [-inf] * width  # in SQLite, any number sorts before any text
+    # The unary plus keeps SQLite to the key's order, so that each page starts where the last ended.
+    query = f"""SELECT {spec.key}, {spec.columns} FROM {spec.table}
+        WHERE ({spec.key}) > ({", ".join("?" * width)}) AND {spec.condition}
+        AND +line = coalesce(?, line) AND +{spec.time} >= ? AND +{spec.time} < ?
+        ORDER BY {spec.key} LIMIT {_PAGE}"""
+    chosen = selection.line, selection.since, selection.until
+    while page := db.execute(query, (*after, *chosen)).fetchall():
+        yield from (row[width:] for row in page)
+        if len(page) < _PAGE:
+            return
+        after = page[-1][:width]
+
+
+def _readable(rows: Iterator[Sequence[Any]], header: list[str]) -> Iterator[list[Any]]:
+    times = [i for i, name in enumerate(header) if name in _TIMES]
+    flags = [i for i, name in enumerate(header) if name in _FLAGS]
+    for row in map(list, rows):
+        for i in times:
+            row[i] = row[i] and format_time(row[i])
+        for i in flags:
+            row[i] = bool(row[i])
+        yield row
+
+
+def _analytes(db: sqlite3.Connection) -> list[str]:
+    query = """SELECT DISTINCT json_extract(value, '$.name')
+        FROM models, json_each(CAST(content AS TEXT), '$.model.analytes') ORDER BY models.rowid"""
+    return [name for (name,) in db.execute(query)]

@@ -1,0 +1,152 @@
+-- Times are epoch seconds. Text that is absent is empty.
+
+CREATE TABLE settings (
+    key TEXT PRIMARY KEY,
+    value TEXT NOT NULL
+) WITHOUT ROWID;
+
+-- Every model that a line has used or been offered, as the content of its file.
+CREATE TABLE models (
+    id TEXT PRIMARY KEY,
+    content BLOB NOT NULL
+);
+
+-- What a line needs to carry on after a restart, as JSON.
+CREATE TABLE lines (
+    name TEXT PRIMARY KEY,
+    state BLOB NOT NULL
+);
+
+-- One row a spectrum. These age out, oldest first.
+CREATE TABLE results (
+    serial INTEGER PRIMARY KEY,
+    line TEXT NOT NULL,
+    id TEXT NOT NULL,
+    time REAL NOT NULL,
+    received REAL NOT NULL,
+    timed INTEGER NOT NULL,  -- whether a lab value may pair by `time`
+    live INTEGER NOT NULL,
+    seq INTEGER,
+    sample_id TEXT NOT NULL,
+    product TEXT NOT NULL,
+    model TEXT NOT NULL,
+    status TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    state TEXT NOT NULL,
+    health TEXT NOT NULL,
+    predictions TEXT NOT NULL,  -- a JSON object by analyte
+    level REAL,
+    t2 REAL,
+    q REAL,
+    moment REAL AS (CASE WHEN timed THEN time ELSE received END)
+);
+CREATE INDEX results_by_time ON results (line, time, id);
+CREATE INDEX tagged_by_id ON results (line, sample_id, moment) WHERE sample_id != '';
+CREATE INDEX tagged_by_moment ON results (line, moment) WHERE sample_id != '';
+
+-- Absorbance on the model's axis, as little-endian float32. These age out before their results.
+CREATE TABLE spectra (
+    serial INTEGER PRIMARY KEY,
+    absorbance BLOB NOT NULL
+);
+
+-- Results that the broker has not yet acknowledged.
+CREATE TABLE outbox (
+    serial INTEGER PRIMARY KEY,
+    topic TEXT NOT NULL,
+    payload BLOB NOT NULL,
+    live_until REAL NOT NULL
+);
+
+-- The `ok` predictions of each minute in which the line was measuring.
+CREATE TABLE summaries (
+    line TEXT NOT NULL,
+    minute REAL NOT NULL,
+    product TEXT NOT NULL,
+    analyte TEXT NOT NULL,
+    count INTEGER NOT NULL,
+    total REAL NOT NULL,
+    low REAL NOT NULL,
+    high REAL NOT NULL,
+    PRIMARY KEY (line, minute, product, analyte)
+) WITHOUT ROWID;
+
+-- Each lab value as it now stands, with its pair. The journal has what it was before.
+CREATE TABLE lab_values (
+    number INTEGER PRIMARY KEY,
+    line TEXT NOT NULL,
+    sample_id TEXT NOT NULL,
+    time REAL,
+    analyte TEXT NOT NULL,
+    value REAL,
+    received REAL NOT NULL,
+    revision INTEGER,
+    confirmed INTEGER NOT NULL,
+    held INTEGER NOT NULL,
+    sampled_at REAL,
+    product TEXT NOT NULL,
+    model TEXT NOT NULL,
+    prediction REAL,
+    spectra INTEGER NOT NULL,
+    first_result INTEGER NOT NULL,
+    with_outliers INTEGER NOT NULL,
+    reason TEXT NOT NULL,
+    unsettled INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX lab_by_id ON lab_values (line, sample_id, sampled_at);
+CREATE INDEX lab_by_time ON lab_values (line, sampled_at);
+CREATE INDEX lab_pairs ON lab_values (line, product, model, analyte, sampled_at, sample_id)
+    WHERE prediction IS NOT NULL AND value IS NOT NULL;
+CREATE INDEX lab_waiting ON lab_values (line, received) WHERE prediction IS NULL;
+CREATE INDEX lab_unsettled ON lab_values (line) WHERE unsettled;
+CREATE INDEX lab_held ON lab_values (line) WHERE held;
+
+-- The mean of each pair's spectra, kept for recalibration.
+CREATE TABLE pair_spectra (
+    number INTEGER PRIMARY KEY,
+    absorbance BLOB NOT NULL
+);
+
+CREATE TABLE samples (
+    line TEXT NOT NULL,
+    sample_id TEXT NOT NULL,
+    time REAL NOT NULL,
+    PRIMARY KEY (line, sample_id, time)
+) WITHOUT ROWID;
+
+CREATE TABLE alarm_events (
+    number INTEGER PRIMARY KEY,
+    line TEXT NOT NULL,
+    time REAL NOT NULL,
+    alarm TEXT NOT NULL,
+    product TEXT NOT NULL,
+    analyte TEXT NOT NULL,
+    change TEXT NOT NULL,
+    state TEXT NOT NULL,
+    severity TEXT NOT NULL,
+    message TEXT NOT NULL,
+    by TEXT NOT NULL,
+    why TEXT NOT NULL
+);
+CREATE INDEX alarm_events_by_time ON alarm_events (line, time);
+
+-- The audit trail: every command that a line carried out, and where among its results it came.
+CREATE TABLE journal (
+    number INTEGER PRIMARY KEY,
+    line TEXT NOT NULL,
+    time REAL NOT NULL,
+    after_result INTEGER NOT NULL,
+    command TEXT NOT NULL,  -- JSON
+    outcome TEXT NOT NULL
+);
+CREATE INDEX journal_by_time ON journal (line, time);
+
+-- The latest messages other than spectra that could not be used, with their beginning.
+CREATE TABLE refusals (
+    number INTEGER PRIMARY KEY,
+    line TEXT NOT NULL,
+    time REAL NOT NULL,
+    topic TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    payload TEXT NOT NULL
+);
