@@ -1,0 +1,78 @@
+"""Options shared by the commands that work on a configuration's lines."""
+
+import os
+from collections.abc import Callable
+from datetime import datetime, tzinfo
+from math import inf
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import click
+
+from nirstream.cli.terminal import plain
+
+if TYPE_CHECKING:
+    from nirstream.model.model import Model
+    from nirstream.monitor.commands import Command
+
+F = TypeVar("F", bound=Callable[..., object])
+
+config_option = click.option(
+    "-c",
+    "--config",
+    "config_path",
+    type=click.Path(dir_okay=False, path_type=Path),
+    envvar="NIRSTREAM_CONFIG",
+    default="/etc/nirstream/nirstream.yaml",
+    show_default=True,
+    show_envvar=True,
+    help="The configuration file.",
+)
+line_option = click.option("--line", help="The line, unless there is only one.")
+product_option = click.option("--product", help="The product, if the line has several.")
+
+
+def _user() -> str:
+    return next(filter(None, map(os.environ.get, ("SUDO_USER", "USER"))), f"uid {os.getuid()}")
+
+
+def change_options(function: F) -> F:
+    """The configuration and line to change, and who does it and why, for the audit trail."""
+    for option in (
+        click.option("--why", default="", help="The reason, for the audit trail."),
+        click.option("--by", default=_user, help="Your name.  [default: your login]"),
+        line_option,
+        config_option,
+    ):
+        function = option(function)
+    return function
+
+
+def period_options(function: F) -> F:
+    form = "A date or a time, as 2027-01-02 or 2027-01-02T08:00; local unless it has an offset."
+    function = click.option("--until", help="The end, which is left out.")(function)
+    return click.option("--since", help=form)(function)
+
+
+def read_period(since: str | None, until: str | None, zone: tzinfo | None) -> tuple[float, float]:
+    """In epoch seconds, and endless where no end is given. No zone means this computer's."""
+
+    def read(text: str, option: str) -> float:
+        try:
+            moment = datetime.fromisoformat(text)
+            return moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
+        except (ValueError, OverflowError):
+            problem = f"{text!r} is not of the form 2027-01-02 or 2027-01-02T08:00"
+            raise click.BadParameter(problem, param_hint=option) from None
+
+    return read(since, "--since") if since else -inf, read(until, "--until") if until else inf
+
+
+def send(
+    config_path: Path, line: str | None, command: "Command", model: "Model | None" = None
+) -> None:
+    """Has a command carried out, and prints what came of it."""
+    from nirstream.service.client import carry_out
+
+    outcome = carry_out(config_path, line, [command], model)[0]
+    click.echo(plain(outcome))

@@ -1,0 +1,1 @@
+"""The only asyncio code: MQTT, the web server, metrics, notifications and systemd."""

@@ -1,0 +1,80 @@
+"""How a command reaches a line: through the running daemon, or else directly."""
+
+import http.client
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+from urllib.parse import quote, urlencode
+
+import msgspec
+
+from nirstream.config.loading import load_config, load_setup
+from nirstream.config.schema import Config
+from nirstream.errors import InputError
+from nirstream.formats.model_file import encode_model
+from nirstream.model.model import Model
+from nirstream.monitor.commands import Activate, Command
+from nirstream.pipeline.pipeline import Pipeline
+from nirstream.service import clock
+from nirstream.service.status import DaemonStatus
+from nirstream.store.database import TOKEN_FILE, StateInUseError, writing
+
+_TIMEOUT_S = 30
+
+
+def carry_out(
+    config_path: Path, line: str | None, commands: Sequence[Command], model: Model | None = None
+) -> list[str]:
+    """Returns each command's outcome. `model` is the one that the command activates."""
+    config = load_config(config_path)
+    line = config.line(line)
+    commands = list(map(_checked, commands))
+    try:
+        with writing(config.state_dir) as db:
+            pipeline = Pipeline(db, load_setup(config_path), clock.now())
+            return [pipeline.execute(line, command, clock.now(), model) for command in commands]
+    except StateInUseError:
+        return [_post(config, line, command, model) for command in commands]
+
+
+def fetch_status(config: Config) -> DaemonStatus:
+    return msgspec.json.decode(_request(config, "GET", "/api/status"), type=DaemonStatus)
+
+
+def _checked(command: Command) -> Command:
+    """Holds it to the limits that the daemon's API sets, whichever way it goes."""
+    try:
+        checked: Command = msgspec.convert(msgspec.to_builtins(command), Command)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise InputError(str(error)) from None
+    return checked
+
+
+def _post(config: Config, line: str, command: Command, model: Model | None) -> str:
+    token = (config.state_dir / TOKEN_FILE).read_text().strip()
+    path, body = "commands", msgspec.json.encode(command)
+    if model and isinstance(command, Activate):
+        query = {"product": command.product or "", "by": command.by, "why": command.why}
+        path, body = f"model?{urlencode(query)}", encode_model(model)
+    answer = _request(config, "POST", f"/api/lines/{quote(line)}/{path}", body, token)
+    return msgspec.json.decode(answer, type=dict[str, str])["outcome"]
+
+
+def _request(config: Config, method: str, path: str, body: bytes = b"", token: str = "") -> bytes:
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(config.http.host, config.http.host)
+    where = f"{host}:{config.http.port}"
+    try:
+        with closing(http.client.HTTPConnection(host, config.http.port, _TIMEOUT_S)) as connection:
+            headers = {"Authorization": f"Bearer {token}"} if token else {}
+            connection.request(method, path, body, headers)
+            response = connection.getresponse()
+            content = response.read()
+        if response.status == 200 and response.headers.get_content_type() == "application/json":
+            return content
+        error = msgspec.json.decode(content, type=dict[str, str])["error"]
+    except OSError as problem:
+        reason = problem.strerror or problem
+        raise InputError(f"no daemon answers at {where} ({reason}). Is it running?") from None
+    except (http.client.HTTPException, msgspec.DecodeError, KeyError):
+        raise InputError(f"what answers at {where} is not nirstream") from None
+    raise InputError(error)

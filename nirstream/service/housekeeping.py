@@ -1,0 +1,48 @@
+"""Summarising and pruning in the background, a small step at a time."""
+
+import asyncio
+import logging
+from contextlib import suppress
+
+from nirstream.config.schema import Config
+from nirstream.pipeline.pipeline import Pipeline, StorageError
+from nirstream.service import clock
+from nirstream.store.results import count_outgoing
+from nirstream.store.retention import Usage, measure, prune, summarise
+
+log = logging.getLogger(__name__)
+
+_REST_S = 1.0
+_LOG_EVERY_S = 86400
+
+
+class Housekeeper:
+    """`warning` says why storage is low, if it is."""
+
+    def __init__(self, pipeline: Pipeline, config: Config) -> None:
+        self._pipeline, self.config = pipeline, config
+        self._logged_at = -float("inf")
+        self.usage: Usage | None = None
+        self.outbox = 0
+        self.warning = ""
+
+    async def run(self) -> None:
+        while True:
+            more, started = False, clock.steady()
+            with suppress(StorageError):  # the ticks and batches raise the alarm
+                more = self.step()
+            # Even with much to do, half of the time is left for scoring.
+            await asyncio.sleep(clock.steady() - started if more else _REST_S)
+
+    def step(self) -> bool:
+        """True if there is more to do."""
+        db, storage, now = self._pipeline.db, self.config.storage, clock.now()
+        with self._pipeline.transaction([], now):
+            usage = self.usage = measure(db, self.config.state_dir, int(storage.budget_gb * 1e9))
+            self.outbox = max(count_outgoing(db) - len(self._pipeline.published), 0)
+            self.warning = usage.warning(storage.min_history_days * 86400, now.wall)
+            more = summarise(db) | prune(db, usage)
+        if usage.results_since and now.steady - self._logged_at > _LOG_EVERY_S:
+            self._logged_at = now.steady
+            log.info("storage: %s", usage)
+        return more

@@ -1,0 +1,183 @@
+"""The way out to the broker: results from the outbox, and the retained topics.
+
+It has a connection of its own. On a line's, the broker's acknowledgements would queue behind the
+unread spectra.
+"""
+
+import asyncio
+import json
+import sqlite3
+from collections import deque
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+
+from nirstream.formats.payload_result import as_backlog
+from nirstream.pipeline.pipeline import Pipeline
+from nirstream.service.clock import steady
+from nirstream.service.mqtt import Broker, Connection, reconnecting
+from nirstream.store.database import is_passing, setting
+from nirstream.store.results import Outgoing, outgoing
+
+_READ_AHEAD = 1000
+_RETRY_REFUSED_S = 5.0
+
+
+class Publisher:
+    """`problem` says why it is not connected, and `refused` which topics the broker rejects."""
+
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        daemon_id: str,
+        broker: Broker,
+        will: tuple[str, bytes],
+        changed: Callable[[], None],
+    ) -> None:
+        self._pipeline, self._client_id, self._broker = pipeline, daemon_id, broker
+        self._will, self._changed = will, changed
+        self._connection: Connection | None = None
+        self._cursor, self._more = 0, True
+        self._ready: deque[Outgoing] = deque()
+        self._in_flight: dict[int, Outgoing | str] = {}
+        self._probes: dict[str, Outgoing] = {}
+        self._progress = asyncio.Event()
+        # Those of an earlier run start out empty, which clears them unless they are shown again.
+        self._retained = dict.fromkeys(json.loads(setting(pipeline.db, "retained") or "[]"), b"")
+        self._unsent: dict[str, None] = {}
+        self.refused: dict[str, str] = {}
+        self.problem = f"The broker at {broker} has not answered yet."
+
+    async def run(self) -> None:
+        await reconnecting(
+            self._session,
+            lambda why: self._say(f"The broker at {self._broker} is not usable: {why}."),
+        )
+
+    def retain(self, messages: Mapping[str, bytes], *, complete: bool = False) -> None:
+        """Publishes those that changed. If they are `complete`, any other topic is cleared."""
+        if complete:
+            messages = dict.fromkeys(self._retained, b"") | dict(messages)
+        known = len(self._retained)
+        for topic, payload in messages.items():
+            if self._retained.get(topic) != payload:
+                self._retained[topic], self._unsent[topic] = payload, None
+        if len(self._retained) != known:
+            self._remember_topics()
+        self._pump()
+
+    def send_new(self) -> None:
+        self._more = True
+        self._pump()
+
+    async def catch_up(self, timeout_s: float, *, acknowledged: bool = False) -> None:
+        """Waits until all is sent, so that intake cannot outrun the results."""
+        if not self._behind(acknowledged):
+            return
+        with suppress(TimeoutError):
+            async with asyncio.timeout(timeout_s):
+                while self._behind(acknowledged):
+                    self._progress.clear()
+                    await self._progress.wait()
+
+    def _behind(self, acknowledged: bool) -> bool:
+        waiting = self._ready or self._more or self._unsent or (acknowledged and self._in_flight)
+        return bool(self._connection and waiting)
+
+    async def _session(self) -> None:
+        connection = Connection(self._broker, self._client_id)
+        connection.on_published, connection.after_reading = self._published, self._pump
+        try:
+            await connection.open(self._will)
+            self._connection, self._unsent = connection, dict.fromkeys(self._retained)
+            self._rewind()
+            self._say("")
+            while True:
+                self._retry_refused(connection)
+                self._pump()
+                await connection.keep_alive(
+                    min(_RETRY_REFUSED_S, self._broker.settings.keepalive_s / 2)
+                )
+        finally:
+            self._connection = None
+            self._in_flight.clear()
+            self._progress.set()
+            connection.close()
+
+    def _rewind(self) -> None:
+        self._cursor, self._more = 0, True
+        self._ready.clear()
+
+    def _retry_refused(self, connection: Connection) -> None:
+        """One message a topic, and the rest once that gets through."""
+        self._unsent |= dict.fromkeys(self.refused.keys() & self._retained.keys())
+        for row in self._probes.values():
+            if len(self._in_flight) < connection.window and row not in self._in_flight.values():
+                self._send(connection, row, steady())
+
+    def _pump(self) -> None:
+        if not (connection := self._connection):
+            return
+        in_flight, now = self._in_flight, steady()
+        while self._unsent and len(in_flight) < connection.window:
+            del self._unsent[topic := next(iter(self._unsent))]
+            in_flight[connection.publish(topic, self._retained[topic], retain=True)] = topic
+        if self._more and not self._ready:
+            self._read_outbox()
+        while self._ready and len(in_flight) < connection.window:
+            row = self._ready.popleft()
+            if row.topic not in self._probes:
+                self._send(connection, row, now)
+        connection.flush()
+        self._progress.set()
+
+    def _send(self, connection: Connection, row: Outgoing, now: float) -> None:
+        payload = as_backlog(row.payload) if now > row.live_until else row.payload
+        self._in_flight[connection.publish(row.topic, payload)] = row
+
+    def _read_outbox(self) -> None:
+        try:
+            rows = outgoing(self._pipeline.db, self._cursor, _READ_AHEAD)
+        except sqlite3.Error as error:
+            if is_passing(error):
+                return
+            raise
+        self._more = len(rows) == _READ_AHEAD
+        if rows:
+            self._cursor = rows[-1].serial
+            done = self._pipeline.published
+            self._ready.extend(
+                r for r in rows if r.serial not in done and r.topic not in self._probes
+            )
+        if self._more and not self._ready:
+            asyncio.get_running_loop().call_soon(self._pump)
+
+    def _published(self, packet_id: int, refusal: str) -> None:
+        sent = self._in_flight.pop(packet_id, None)
+        if sent is None:
+            return
+        topic = sent if isinstance(sent, str) else sent.topic
+        if refusal:
+            if not isinstance(sent, str):
+                self._probes.setdefault(topic, sent)
+            if self.refused.get(topic) != refusal:
+                self.refused[topic] = refusal
+                self._changed()
+            return
+        if not isinstance(sent, str):
+            self._pipeline.published.add(sent.serial)
+        elif self._retained.get(topic) == b"" and topic not in self._unsent:
+            del self._retained[topic]
+            self._remember_topics()
+        if topic in self.refused:
+            del self.refused[topic]
+            if self._probes.pop(topic, None):
+                self._rewind()
+            self._changed()
+
+    def _remember_topics(self) -> None:
+        self._pipeline.settings["retained"] = json.dumps(list(self._retained))
+
+    def _say(self, problem: str) -> None:
+        if problem != self.problem:
+            self.problem = problem
+            self._changed()
