@@ -1,9 +1,9 @@
-import sys
 from pathlib import Path
 
 import click
 
 from nirstream.cli.line_options import config_option, period_options, read_period
+from nirstream.cli.printing import csv_stdout
 
 
 @click.command()
@@ -40,4 +40,4 @@ def command(
             config.line(line)
         zone = config.lines[line].time_zone if line in config.lines else None
         selection = Selection(line, *read_period(since, until, zone))
-        write_csv(sys.stdout, *export(db, what, selection))
+        write_csv(csv_stdout(), *export(db, what, selection))

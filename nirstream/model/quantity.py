@@ -19,3 +19,9 @@ def to_absorbance(spectra: Floats, quantity: Quantity) -> Floats:
         return spectra
     fraction = spectra / 100 if quantity == "reflectance_percent" else spectra
     return np.where(np.isfinite(fraction), -np.log10(np.maximum(fraction, _DARKEST)), np.nan)
+
+
+def from_absorbance(spectra: Floats, quantity: Quantity) -> Floats:
+    if quantity == "absorbance":
+        return spectra
+    return 10**-spectra * (100 if quantity == "reflectance_percent" else 1)

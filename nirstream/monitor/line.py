@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from msgspec import Struct, field
 
-from nirstream.errors import InputError
 from nirstream.monitor import commands
 from nirstream.monitor.alarm_kinds import KINDS
 from nirstream.monitor.alarms import Alarm, Alarms, Key
@@ -15,7 +14,7 @@ from nirstream.monitor.feed import Feed
 from nirstream.monitor.health import RANK, Health, at_best
 from nirstream.monitor.history import History
 from nirstream.monitor.lab import Lab
-from nirstream.monitor.product_watch import Product, ProductState, ProductWatch
+from nirstream.monitor.product_watch import Product, ProductState, ProductWatch, product_named
 from nirstream.monitor.records import BeltState, Now, Reading, Result, Status, duration_text
 from nirstream.monitor.settings import MonitorSettings
 from nirstream.monitor.timing import InstrumentClock
@@ -169,7 +168,7 @@ class LineMonitor:
             case commands.SetState():
                 return self._set_state(command, now)
             case commands.AdoptSigma():
-                product = self.products[self.product_named(command.product)]
+                product = self.products[product_named(command.product, self.products)]
                 watch = product.analytes[product.model.analyte(command.analyte).name]
                 return watch.adopt_sigma(now)
             case commands.LoseSession():
@@ -230,19 +229,6 @@ class LineMonitor:
             return None
         empty = self.state.conveyor.empty_since is not None
         return None if empty or self.health(now).status == "failure" else latest
-
-    def product_named(self, name: str | None) -> str:
-        """The product of this name in any letter case. A line's only product needs no name."""
-        if name in self.products:
-            return name
-        if not name and len(self.products) == 1:
-            return next(iter(self.products))
-        for known in self.products:
-            if name and known.casefold() == name.strip().casefold():
-                return known
-        known = ", ".join(self.products) or "none: list them under `products`"
-        given = f"the product {name!r} is unknown" if name else "no product is named"
-        raise InputError(f"{given} (the line's products are {known})")
 
     def _set_state(self, command: commands.SetState, now: Now) -> str:
         """Says what changed, which for a signal that is merely repeated is nothing."""

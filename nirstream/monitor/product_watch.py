@@ -1,11 +1,12 @@
 """One product of a line: its model, its spectra's trend, and its analytes."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from msgspec import Struct, field
 
+from nirstream.errors import InputError
 from nirstream.model.model import Model
 from nirstream.monitor.alarms import Alarms, Key
 from nirstream.monitor.analyte_watch import AnalyteState, AnalyteWatch
@@ -103,3 +104,17 @@ class ProductWatch:
         self._alarms.silence(self._drift, now)
         for watch in self.analytes.values():
             watch.rest(now)
+
+
+def product_named(name: str | None, products: Collection[str]) -> str:
+    """The product of this name in any letter case. A line's only product needs no name."""
+    if name is not None and name in products:
+        return name
+    if not name and len(products) == 1:
+        return next(iter(products))
+    for known in products:
+        if name and known.casefold() == name.strip().casefold():
+            return known
+    given = f"the product {name!r} is unknown" if name else "no product is named"
+    listed = ", ".join(products) or "none; list them, or set fields.product to null"
+    raise InputError(f"{given} (the line's products: {listed})")

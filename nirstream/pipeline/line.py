@@ -14,6 +14,7 @@ from nirstream.formats.payload_spectrum import SpectrumDecoder
 from nirstream.model.model import Model
 from nirstream.monitor.commands import Activate, Command, Rollback, SetState
 from nirstream.monitor.line import LineMonitor, LineState
+from nirstream.monitor.product_watch import product_named
 from nirstream.monitor.records import Now, Result, Spectrum
 from nirstream.pipeline.models import ModelChoice, Models, check_replacement
 from nirstream.pipeline.scoring import score_spectra
@@ -60,7 +61,9 @@ class Line:
         monitor, serial = self.monitor, results.last_serial(self._db)
         intervals: dict[str, dict[str, float]] = {}
         judged, outgoing = [], []
-        for reading in score_spectra(self._new(arrivals), monitor, self.config.quantity):
+        models = {name: product.model for name, product in monitor.products.items()}
+        ordered = monitor.state.conveyor.ordered_product
+        for reading in score_spectra(self._new(arrivals), models, ordered, self.config.quantity):
             serial += 1
             result = monitor.observe(reading, serial, now)
             if result.values and reading.product not in intervals:
@@ -120,7 +123,7 @@ class Line:
             self.history.unsettle_ids(seen)
 
     def _switch(self, command: Activate | Rollback, now: Now) -> str:
-        product = self.monitor.product_named(command.product)
+        product = product_named(command.product, self.monitor.products)
         choice = self.saved.models[product]
         old = self._models[choice.active]
         if isinstance(command, Rollback) and len(choice.used) == 1:

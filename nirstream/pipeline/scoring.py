@@ -1,7 +1,7 @@
 """Scoring a batch of one line's spectra, each with its product's model."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -10,22 +10,27 @@ from nirstream.model.arrays import Floats
 from nirstream.model.axis import align
 from nirstream.model.model import Model
 from nirstream.model.quantity import Quantity, to_absorbance
-from nirstream.monitor.line import LineMonitor
+from nirstream.monitor.product_watch import product_named
 from nirstream.monitor.records import Reading, Spectrum
 
 
 def score_spectra(
-    arrivals: Sequence[tuple[Spectrum, float]], monitor: LineMonitor, quantity: Quantity | None
+    arrivals: Sequence[tuple[Spectrum, float]],
+    models: Mapping[str, Model],
+    ordered: str,
+    quantity: Quantity | None,
 ) -> list[Reading]:
-    """`arrivals` holds how long each may have waited. `quantity` is the instrument's, if stated."""
+    """`arrivals` holds how long each may have waited, and `models` each product's.
+
+    `ordered` is the product of spectra that name none. `quantity` is the instrument's, if stated.
+    """
     readings: dict[int, Reading] = {}
     batches: dict[str, tuple[list[int], list[Floats]]] = defaultdict(lambda: ([], []))
-    ordered = monitor.state.conveyor.ordered_product
     for i, (spectrum, waited_s) in enumerate(arrivals):
         product, model, fault = "", None, spectrum.fault
         try:
-            product = monitor.product_named(spectrum.product or ordered)
-            model = monitor.products[product].model
+            product = product_named(spectrum.product or ordered, models)
+            model = models[product]
             if spectrum.values is not None:
                 values = on_axis(spectrum.values, spectrum.axis, model)
                 indices, rows = batches[product]
@@ -37,7 +42,7 @@ def score_spectra(
         readings[i] = Reading(spectrum, waited_s, product, fault, model)
 
     for product, (indices, rows) in batches.items():
-        model = monitor.products[product].model
+        model = models[product]
         with np.errstate(all="ignore"):
             absorbance = to_absorbance(np.array(rows, np.float64), quantity or model.quantity)
             stored = absorbance.astype("<f4")

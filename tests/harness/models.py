@@ -5,7 +5,6 @@ from importlib.resources import files
 
 import numpy as np
 
-from nirstream.formats.table import read_table
 from nirstream.model.analyte import Analyte, Term
 from nirstream.model.model import Model
 from nirstream.model.pretreatment import Pretreatment
@@ -59,16 +58,6 @@ def plain_spectrum(value=20.0, *, outlier=False):
 @cache
 def tecator():
     """A fat model fitted on the train rows, and the test rows."""
-    from nirstream.calibration.fit import CalibrationSet, FitOptions, calibrate
+    from nirstream.simulator.demo import fit_tecator
 
-    table = read_table(TECATOR)
-    train, test = (table.take(table.matches("split", [split])) for split in ("train", "test"))
-    data = CalibrationSet(
-        tuple(train.ids),
-        train.axis,
-        train.spectra,
-        {"fat": train.numbers("fat")},
-        axis_unit="nm",
-        units={"fat": "%"},
-    )
-    return calibrate(data, FitOptions(compare=False)).model, test
+    return fit_tecator()

@@ -1,0 +1,72 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from nirstream.cli.line_options import config_option
+from nirstream.cli.printing import say
+
+if TYPE_CHECKING:
+    from nirstream.service.probe import Heard
+
+
+@click.command()
+@config_option
+@click.option("--broker", "connect", is_flag=True, help="Also connect and subscribe.")
+@click.option(
+    "--listen",
+    type=click.FloatRange(0, 86400),
+    is_flag=False,
+    flag_value=10,
+    metavar="[SECONDS]",
+    help="Also show what arrives on each topic, and whether it fits.  [10 seconds]",
+)
+@click.option("--notify", is_flag=True, help="Also send a test message by each route.")
+def command(config_path: Path, connect: bool, listen: float | None, notify: bool) -> None:
+    """Check the configuration and models. It is safe beside a running daemon."""
+    import asyncio
+
+    from nirstream.config.loading import load_setup
+    from nirstream.model.axis import describe_axis
+    from nirstream.service import probe
+    from nirstream.service.mqtt import Broker
+    from nirstream.service.notifications import Notice, open_channels
+
+    setup = load_setup(config_path)
+    broker, channels = Broker(setup.config.mqtt), open_channels(setup.config.notifications)
+    for line, products in setup.models.items():
+        for product, model in products.items():
+            spectra = f"{model.quantity} on {describe_axis(model.positions)}"
+            what = f"{', '.join(model.names)} from {spectra}"
+            say(f"{line} {product}".strip() + f": model {model.id}, {what}")
+    say(f"{config_path} is valid")
+
+    fine = True
+    if connect or listen:
+        topics = asyncio.run(probe.listen(setup, broker, listen or 0))
+        say(f"The broker at {broker} accepts the connection and the subscriptions")
+        fine = all([_show(heard) for heard in topics if listen])  # noqa: C419 - each one prints
+    if notify and not channels:
+        raise click.UsageError("the configuration has no notifications")
+    for name, channel in channels.items() if notify else ():
+        sent = channel.send(Notice("nirstream test", "This route works. No alarm is raised."))
+        say(f"Route {name}: {'sent a test message' if sent else 'FAILED to send'}")
+        fine &= sent
+    if not fine:
+        raise click.ClickException("not everything is in order: see above")
+
+
+def _show(heard: "Heard") -> bool:
+    """True if all is well. Only spectra can be expected within seconds."""
+    say(
+        f"{heard.topic}: {heard.messages:,} messages"
+        + f". Latest: {heard.latest}" * bool(heard.latest)
+    )
+    for fault, count in heard.faults.most_common():
+        say(f"  {count:,} DO NOT FIT: {fault}")
+    if heard.example:
+        say(f"  One began: {heard.example}")
+    silent = heard.kind == "spectrum" and not heard.messages
+    if silent:
+        say("  NO SPECTRA. Check the topic, the instrument, and the broker's permissions")
+    return not (heard.faults or silent)

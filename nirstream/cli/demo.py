@@ -1,0 +1,60 @@
+from typing import TYPE_CHECKING
+
+import click
+
+from nirstream.cli.terminal import health_text, value_text
+
+if TYPE_CHECKING:
+    from nirstream.service.status import LineStatus
+
+
+@click.command()
+@click.option(
+    "--port", type=click.IntRange(1, 65535), help="The page's port.  [default: a free one]"
+)
+@click.option(
+    "--duration",
+    type=click.FloatRange(0, min_open=True),
+    default=90,
+    show_default=True,
+    metavar="SECONDS",
+    help="How long the line runs. The story repeats every 90 seconds.",
+)
+def command(port: int | None, duration: float) -> None:
+    """Watch a line foul and recover, with nothing to set up."""
+    click.echo(
+        "Real:      the spectra and lab values (minced meat, measured by Tecator), the fit,\n"
+        "           an MQTT broker on 127.0.0.1, and the daemon.\n"
+        "Simulated: the conveyor, the lab's pace, and the film on the window.\n\n"
+        "Fitting a model of fat. The first time, compiling the kernels takes a moment."
+    )
+    import asyncio
+    import signal
+    from pathlib import Path
+    from tempfile import TemporaryDirectory
+
+    from nirstream.simulator.demo import fit_tecator, run_demo
+
+    model, test = fit_tecator()
+    fat = model.analytes[0]
+    click.echo(
+        f"It uses {len(fat.channels)} of {len(model.axis)} channels, with a cross-validated error "
+        f"of {fat.error:.2f} %. The conveyor carries {len(test)} samples that it has not seen.\n"
+    )
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    with TemporaryDirectory(prefix="nirstream-demo-") as folder:
+        asyncio.run(run_demo(Path(folder), model, test, port, duration, _tell, _show))
+
+
+def _tell(text: str) -> None:
+    click.secho(f"\n{text}", bold=True)
+
+
+def _show(second: int, line: "LineStatus") -> None:
+    fat = line.products[0].analytes[0]
+    accuracy = f"RMSE unknown with {fat.pairs} lab values"
+    if known := fat.accuracy:
+        accuracy = f"RMSE {known.rmse:.2f} (limit {known.rmse_limit:.2f})  bias {known.bias:+.2f}"
+    alarms = click.style(" ".join(alarm.alarm for alarm in line.alarms if alarm.active), fg="red")
+    row = f"{second:3} s  fat {value_text(fat):>15}  {accuracy:35}  {health_text(line.health)}"
+    click.echo(f"{row}  {alarms}")
