@@ -1,4 +1,4 @@
-"""The web server: health checks, metrics, the status, and commands."""
+"""The web server: health checks, metrics, the status, commands, and the page."""
 
 import logging
 from collections.abc import AsyncIterator
@@ -15,30 +15,18 @@ from nirstream.errors import InputError
 from nirstream.formats.model_file import MAX_MODEL_BYTES, decode_model
 from nirstream.formats.payload_commands import decode_lab
 from nirstream.monitor.commands import Activate, AddLab, Command
-from nirstream.pipeline.line import Line
 from nirstream.pipeline.pipeline import StorageError
 from nirstream.service.access import add_headers, guard
+from nirstream.service.handling import DAEMON, line_of, reply
+from nirstream.service.page import add_page
 from nirstream.service.threads import in_thread
 
 if TYPE_CHECKING:
     from nirstream.service.daemon import Daemon
 
-DAEMON: "web.AppKey[Daemon]" = web.AppKey("daemon")
 MAX_BODY_BYTES = 1_000_000
 
 routes = web.RouteTableDef()
-
-
-def reply(content: object, status: int = 200) -> web.Response:
-    body = msgspec.json.encode(content)
-    return web.Response(body=body, status=status, content_type="application/json")
-
-
-def line_of(request: web.Request) -> Line:
-    lines, name = request.app[DAEMON].pipeline.lines, request.match_info["line"]
-    if name not in lines:
-        raise web.HTTPNotFound(text=f"there is no such line; the lines are {', '.join(lines)}")
-    return lines[name]
 
 
 @routes.get("/healthz")
@@ -111,6 +99,7 @@ async def serving(daemon: "Daemon", settings: Http, token: str) -> AsyncIterator
     app[DAEMON] = daemon
     app.on_response_prepare.append(add_headers)
     app.add_routes(routes)
+    add_page(app)
     logging.getLogger("aiohttp.server").addFilter(_not_a_bad_request)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1, auto_decompress=False)
     await runner.setup()
