@@ -15,7 +15,14 @@ from nirstream.cli.data_options import (
     select_rows,
 )
 from nirstream.cli.pretreatment_options import Steps, pretreatment_options
-from nirstream.cli.printing import print_json, print_notes, print_table, progress_bar, say
+from nirstream.cli.printing import (
+    command_line,
+    print_json,
+    print_notes,
+    print_table,
+    progress_bar,
+    say,
+)
 from nirstream.errors import InputError
 
 if TYPE_CHECKING:
@@ -119,7 +126,7 @@ def command(
         from nirstream.reports.calibration_page import calibration_page
 
         notes = [*table.notes, *(test_table.notes if test_table else ()), *warnings]
-        report.write_text(calibration_page(summary, str(output), notes), encoding="utf-8")
+        report.write_text(calibration_page(summary, command_line(), notes), encoding="utf-8")
     if as_json:
         analytes = {each.fit.name: each.figures() for each in summary.analytes}
         print_json({"model": calibration.model.id, "analytes": analytes})

@@ -2,6 +2,7 @@
 
 import io
 import re
+import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -38,6 +39,11 @@ def print_json(document: object) -> None:
     import msgspec
 
     click.echo(msgspec.json.format(msgspec.json.encode(document), indent=2))
+
+
+def command_line() -> str:
+    """The running command, as a report records it."""
+    return shlex.join(["nirstream", *sys.argv[1:]])
 
 
 def csv_stdout() -> TextIO:

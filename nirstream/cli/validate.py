@@ -10,7 +10,7 @@ from nirstream.cli.data_options import (
     check_outputs,
     reading_options,
 )
-from nirstream.cli.printing import print_json, print_notes, print_table, say
+from nirstream.cli.printing import command_line, print_json, print_notes, print_table, say
 
 
 @click.command(short_help="Compare a model's predictions with reference values.")
@@ -42,7 +42,7 @@ def command(
     if report:
         from nirstream.reports.validation_page import validation_page
 
-        report.write_text(validation_page(validation, str(model_file)), encoding="utf-8")
+        report.write_text(validation_page(validation, command_line()), encoding="utf-8")
     if as_json:
         analytes = {each.analyte.name: each.figures() for each in validation.analytes}
         print_json({"model": model.id, "analytes": analytes})

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from nirstream.model.analyte import Analyte
-from nirstream.model.arrays import Floats
+from nirstream.model.arrays import Floats, Ints
 from nirstream.model.screening import Screening
 from nirstream.reports import charts
 from nirstream.reports.charts import Chart, chart, plain_log_axis
@@ -17,7 +17,7 @@ from nirstream.reports.description import title
 
 class Points(NamedTuple):
     label: str
-    x: Floats
+    x: Floats | Ints
     y: Floats
     colour: str = charts.BLUE
     marker: str = "o"
@@ -47,9 +47,9 @@ def residual_chart(analyte: Analyte, sets: Sequence[Points]) -> Chart:
     def draw(axes: Axes) -> None:
         _interval(axes, analyte)
         _scatter(axes, [points._replace(x=points.y, y=points.x - points.y) for points in sets])
-        axes.set(xlabel=f"Predicted {title(analyte)}", ylabel="Reference - prediction")
+        axes.set(xlabel=f"Predicted {title(analyte)}", ylabel="Residual")
 
-    caption = "A bend or a funnel means that the error depends on the level."
+    caption = "Reference minus prediction. A bend or a funnel shows an error that depends on level."
     return chart(draw, "Residual against prediction", caption, height_in=2.9)
 
 
@@ -73,7 +73,7 @@ def sequence_chart(
                 rasterized=len(points.x) > charts.MOST_VECTOR_MARKS,
             )
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-        axes.set(xlabel="Spectrum, in file order", ylabel="Reference - prediction")
+        axes.set(xlabel="Spectrum, in file order", ylabel="Residual")
 
     return chart(draw, name, caption, wide=wide, height_in=2.1)
 

@@ -90,8 +90,8 @@ class AnalyteSummary:
     def conclusion(self) -> str:
         if self.fault:
             return f"This model is no good: {self.fault.rstrip('.')}."
-        interval = f"{number(self.analyte.interval)} {self.analyte.unit}".rstrip()
-        expected = f"Expect 95% of predictions within {interval} of the reference value."
+        interval = number(self.analyte.interval)
+        expected = f"Expect 95% of predictions within ± {interval} of the reference value."
         if self.test and self.test.checks[0].passed is not None and self.test.coverage < 0.85:
             return f"{expected} On the test set only {self.test.coverage:.0%} were."
         return expected

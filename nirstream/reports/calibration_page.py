@@ -17,12 +17,12 @@ from nirstream.reports.validation_page import outlier_rows
 _METHOD_STYLES = [(charts.BLUE, "o"), (charts.ORANGE, "^"), (charts.GREEN, "s")]
 
 
-def calibration_page(summary: CalibrationSummary, model_name: str, notes: Sequence[str]) -> str:
-    """`notes` are those from reading the data."""
+def calibration_page(summary: CalibrationSummary, command: str, notes: Sequence[str]) -> str:
+    """`command` is the line that made the model. `notes` are those from reading the data."""
     data, model, test = summary.data, summary.calibration.model, summary.test
     scores = model.score(data.spectra)
     absorbance = to_absorbance(data.spectra, data.quantity)[scores.usable]
-    facts = [("Model file", model_name), *description.model_facts(model)]
+    facts = description.model_facts(model)
     distances = [Points("Calibration", scores.t2, scores.q)]
     outliers = [["Calibration", *row] for row in outlier_rows(data.ids, scores)]
     if test:
@@ -47,7 +47,7 @@ def calibration_page(summary: CalibrationSummary, model_name: str, notes: Sequen
     return render(
         "calibration.html",
         model=model,
-        facts=facts,
+        facts=[*facts, ("Command", command)],
         notes=[*notes, *summary.notes],
         sections=sections,
         screening=model.screening and agreement.screening_chart(model.screening, distances),
@@ -68,11 +68,11 @@ def _agreement_charts(summary: AnalyteSummary) -> list[Chart]:
 
     fitted, unseen = [], []
     for method, style in zip(summary.methods, _METHOD_STYLES, strict=False):
-        numbers = fit.trusted_rows + 1.0
+        numbers = fit.trusted_rows + 1
         residuals = (fit.reference - method.fitted_values)[trusted]
         fitted.append(Points(method.label, numbers, residuals, *style))
         if test and method.test_values is not None:
-            numbers, residuals = test.rows + 1.0, test.reference - method.test_values
+            numbers, residuals = test.rows + 1, test.reference - method.test_values
         else:
             residuals = (fit.reference - method.fitted.held_out)[trusted]
         unseen.append(Points(method.label, numbers, residuals, *style))
@@ -80,12 +80,12 @@ def _agreement_charts(summary: AnalyteSummary) -> list[Chart]:
         agreement.prediction_chart(analyte, sets, "No point helped to fit its own prediction."),
         agreement.residual_chart(analyte, sets),
         agreement.sequence_chart(
-            analyte, fitted, "Residuals, calibration set", "Of the spectra that were fitted."
+            analyte, fitted, "Residuals, calibration set", "Spectra that were fitted, by method."
         ),
         agreement.sequence_chart(
             analyte,
             unseen,
             "Residuals, test set" if test else "Residuals, cross-validation",
-            "Of spectra that the fit did not see.",
+            "Spectra that the fit did not see, by method.",
         ),
     ]

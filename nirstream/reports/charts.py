@@ -2,6 +2,7 @@
 
 import base64
 import io
+import re
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from dataclasses import dataclass
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+from matplotlib.ticker import LogLocator, NullFormatter
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Markers differ too, for print.
 BLUE, ORANGE, GREEN, RED = "#0072b2", "#e69f00", "#009e73", "#d55e00"
@@ -73,22 +74,21 @@ def chart(
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         # The browser draws the text, with fonts of its own.
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure(figsize=(7.2 if wide else 3.5, height_in))
+        figure = Figure(figsize=(7.2 if wide else 3.5, height_in), layout="constrained")
         axes = figure.add_subplot()
         draw(axes)
         if axes.get_legend_handles_labels()[0]:
             axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=6 if wide else 3)
-        figure.tight_layout(pad=0.4)
         figure.savefig(svg, format="svg", dpi=200, metadata={"Date": None, "Creator": None})
     image = "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
     return Chart(title, caption, image, wide)
 
 
 def plain_log_axis(axes: Axes, which: str) -> None:
-    """A logarithmic `x` or `y` axis, labelled 0.01 and 100 since labels are plain text."""
+    """A logarithmic `x` or `y` axis, labelled 0.01 and 1e5 since labels are plain text."""
     axes.set(**{f"{which}scale": "log"})
     axis = axes.xaxis if which == "x" else axes.yaxis
     low, high = sorted(axis.get_view_interval())
     axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,), numticks=7))
-    axis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    axis.set_major_formatter(lambda x, _: re.sub(r"e\+?(-?)0", r"e\1", f"{x:.4g}"))
     axis.set_minor_formatter(NullFormatter())

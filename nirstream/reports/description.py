@@ -42,7 +42,7 @@ def model_facts(model: Model) -> Facts:
         ("Method", origin.method),
         ("Made", " by ".join(filter(None, (origin.created, origin.software)))),
         ("Recalibrated from", origin.parent),
-        ("Data", origin.data and f"{origin.data}, {origin.samples} spectra"),
+        ("Calibration data", origin.data and f"{origin.data}, {origin.samples} spectra"),
         ("Data SHA-256", origin.data_sha256),
         ("Axis", f"{describe_axis(model.positions)} {model.axis_unit}".rstrip()),
         ("Input", _QUANTITIES[model.quantity]),
@@ -62,7 +62,7 @@ def analyte_facts(model: Model, analyte: Analyte) -> Facts:
     facts = [
         ("Range", f"{analyte.low:g} to {analyte.high:g}"),
         ("Error", f"{number(analyte.error)} (RMSE on {analyte.error_samples} unseen samples)"),
-        ("95% interval", f"prediction +- {number(analyte.interval)}"),
+        ("95% interval", f"prediction ± {number(analyte.interval)}"),
         ("Channels", f"{len(analyte.channels)} of {len(model.axis)}"),
         *(
             (f"Term {index}", f"{len(term.channels)} channels of: {term.pretreatment}")

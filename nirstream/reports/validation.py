@@ -87,9 +87,9 @@ class AnalyteValidation:
 
         slope_margin = a.slope_limit - abs(a.slope - 1)
         return [
-            check("Bias", a.bias, f"0 +- {number(a.bias_limit)}", a.bias_limit - abs(a.bias)),
+            check("Bias", a.bias, f"0 ± {number(a.bias_limit)}", a.bias_limit - abs(a.bias)),
             check("SEP", a.sep, f"at most {number(self.sep_limit)}", self.sep_limit - a.sep),
-            check("Slope", a.slope, f"1 +- {number(a.slope_limit)}", slope_margin),
+            check("Slope", a.slope, f"1 ± {number(a.slope_limit)}", slope_margin),
             check("RPD", a.rpd, f"at least {LOWEST_RPD}", a.rpd - LOWEST_RPD),
         ]
 

@@ -16,7 +16,7 @@ from nirstream.reports.validation import AnalyteValidation, Validation
 _LARGEST_RESIDUALS = 10
 
 
-def validation_page(validation: Validation, model_name: str) -> str:
+def validation_page(validation: Validation, command: str) -> str:
     model, table, scores = validation.model, validation.table, validation.scores
     distances = [Points("Validation", scores.t2, scores.q)]
     sections = [
@@ -33,7 +33,7 @@ def validation_page(validation: Validation, model_name: str) -> str:
         model=model,
         facts=[
             ("Validation data", f"{table.source}, {len(table)} spectra"),
-            ("Model file", model_name),
+            ("Command", command),
             *description.model_facts(model),
         ],
         notes=[*table.notes, *validation.notes],
@@ -60,7 +60,7 @@ def _charts(test: AnalyteValidation, scores: Scores) -> list[Chart]:
         agreement.residual_chart(test.analyte, sets),
         agreement.sequence_chart(
             test.analyte,
-            [Points("", test.rows + 1.0, test.residuals)],
+            [Points("", test.rows + 1, test.residuals)],
             "Residuals in order",
             "A trend or a step points to a change in the instrument, the product or the lab.",
             wide=True,

@@ -94,6 +94,9 @@ class TableBuilder:
         if not ((steps > 0).all() or (steps < 0).all()):
             axis, spectra = np.sort(axis), spectra.take(np.argsort(axis), axis=1)
             notes.append("the channels were put in order")
+        first, last = min(header.channels, default=0), max(header.channels, default=0)
+        if strays := [repr(header.cells[i]) for i in header.named if first < i < last]:
+            notes.append(f"among the channels, but not taken for one: {some(strays)}")
         if self._skipped:
             notes.append(f"skipped {some(self._skipped)}")
         if self._bad_cells:

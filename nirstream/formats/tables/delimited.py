@@ -4,13 +4,13 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 
 import charset_normalizer
 
 from nirstream.errors import InputError
 from nirstream.formats.tables.builder import TableBuilder
-from nirstream.formats.tables.header import HEAD_ROWS, breadth
+from nirstream.formats.tables.header import HEAD_ROWS
 from nirstream.formats.tables.layout import start_table
 from nirstream.formats.tables.limits import MAX_LINE_CHARACTERS, check_limit
 from nirstream.formats.tables.record import Table
@@ -65,20 +65,19 @@ def _cells_alone(line: str, separator: str) -> list[str]:
 
 
 def _separator(head: list[str]) -> str:
-    """The one that gives the broadest row. A cell that holds a tab or semicolon counts for
-    nothing, or decimal commas would win."""
+    """The one that cuts the most lines in a row into equally many cells. Decimal commas can do
+    that too, so the comma loses a tie."""
     if head and (declared := re.fullmatch(r'"?sep=([^"\w\n])"?\s*', head[0])):
         return declared[1]
+    lines = [line for line in head if line.strip()]
 
-    def broadest(separator: str) -> int:
-        rows = (_cells_alone(line, separator) for line in head if separator in line)
-        return max(
-            (breadth([c for c in row if ";" not in c and "\t" not in c]) for row in rows), default=0
-        )
+    def longest_run(separator: str) -> int:
+        counts = (len(_cells_alone(line, separator)) if separator in line else 1 for line in lines)
+        return max((len(list(run)) for count, run in groupby(counts) if count > 1), default=0)
 
-    breadths = {separator: broadest(separator) for separator in "\t;|,"}
-    best = max(breadths, key=breadths.__getitem__)
-    return best if breadths[best] else " "
+    runs = {separator: longest_run(separator) for separator in "\t;|,"}
+    best = max(runs, key=runs.__getitem__)
+    return best if runs[best] > 1 or (lines and best in lines[-1]) else " "
 
 
 def _add_plain(builder: TableBuilder, row: int, line: str, separator: str) -> bool:

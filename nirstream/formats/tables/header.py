@@ -16,7 +16,7 @@ from nirstream.model.axis import MAX_CHANNELS
 
 HEAD_ROWS = 100
 
-_NUMBER = r"\d+(?:[.,]\d+)?(?:e[-+]\d+)?"
+_NUMBER = r"[0-9]{1,9}(?:[.,][0-9]+)?(?:e[-+][0-9]{1,2})?"
 _LABEL = re.compile(rf"(\D{{0,20}}?)({_NUMBER})[\s_.(\[]*(nm|cm-1|cm\^-1|cm\.1|1/cm)?[)\]]?")
 _PREFIXES = {"", "x", "nm", "wl", "wn", "wavelength", "wavenumber"}
 
@@ -35,14 +35,14 @@ class Header:
     axis_unit: str
 
 
-def breadth(cells: Sequence[str]) -> int:
+def _breadth(cells: Sequence[str]) -> int:
     """How many different names a row could give. The first column often has none."""
     return len({cell.strip() for cell in cells[1:]} - {""})
 
 
 def find_header(rows: Sequence[Sequence[str]]) -> int | None:
     """The first row of names or positions that is about as broad as any. Titles are narrower."""
-    breadths = [breadth(cells) for cells in rows]
+    breadths = [_breadth(cells) for cells in rows]
     needed = 0.7 * max(breadths, default=0)
     for index, cells in enumerate(rows):
         if breadths[index] < needed or not any(map(str.strip, cells)):
