@@ -1,0 +1,165 @@
+"""Two daemons, one broker, Prometheus and Alertmanager, all on the shipped files.
+
+The tests share one plant, and follow its night in order: a drift, and then a daemon that stops.
+"""
+
+import json
+import re
+import subprocess
+import time
+from contextlib import ExitStack
+from types import SimpleNamespace
+
+import pytest
+import yaml
+
+from nirstream.formats.model_file import save_model
+from tests.harness.client import Client
+from tests.harness.models import plain_model, plain_spectrum
+from tests.harness.programs import Daemon, http, need, wait_until
+from tests.harness.shipped import DEPLOY, Alertmanager, Prometheus, ShippedBroker, Webhook, login
+
+pytestmark = pytest.mark.xdist_group("prometheus")
+
+# What Grafana puts in their place. The line's only product has no name.
+VARIABLES = {
+    "$job": "nirstream",
+    "$instance": ".*",
+    "$line": "belt1",
+    "$product": ".*",
+    "$analyte": "fat",
+    "$__rate_interval": "1m",
+    "$__interval": "2s",
+}
+
+
+@pytest.fixture(scope="module")
+def plant(tmp_path_factory):
+    """The lab finds belt1's predictions 3 sigmas too low, and belt2's right."""
+    folder = tmp_path_factory.mktemp("plant")
+    save_model(plain_model(), model := folder / "plain.json")
+    product = {"model": model, "analytes": {"fat": {"low": 15, "high": 30}}}
+    with ExitStack() as stack:
+        start = stack.enter_context
+        hook, broker = start(Webhook()), start(ShippedBroker(folder))
+        mqtt = dict(zip(("username", "password"), login("nirstream"), strict=True))
+        route = {"hook": {"url": f"json://127.0.0.1:{hook.server_port}/apprise"}}
+        first = Daemon(
+            folder / "1", broker.port, {"belt1": product}, mqtt=mqtt, notifications=route
+        )
+        second = Daemon(
+            folder / "2", broker.port, {"belt2": {"products": {"pork": product}}}, mqtt=mqtt
+        )
+        alertmanager = start(Alertmanager(folder, hook.server_port))
+        prometheus = start(Prometheus(folder, [first.port, second.port], alertmanager.port))
+        start(first)
+        start(second)
+        instrument = start(Client(broker.port, login=login("instrument")))
+        lab = start(Client(broker.port, login=login("lab")))
+        control = start(Client(broker.port, "nirstream/+/result", login=login("control")))
+        for number in range(8):
+            for line, error in ("belt1", 3), ("belt2", 0):
+                sample, fat = {"sample_id": f"S{number}"}, 20 + number
+                spectrum = {"time": time.time(), "values": plain_spectrum(fat)}
+                instrument.send(f"nirstream/{line}/spectrum", sample | spectrum)
+                lab.send(f"nirstream/{line}/lab", sample | {"values": {"fat": fat + error}})
+        wait_until(lambda: first.metric("rmse") and prometheus.query("nirstream_rmse"), 60)
+        yield SimpleNamespace(**locals())
+    assert "Traceback" not in first.log + second.log
+
+
+def announced(plant, status, **labels):
+    """The alerts with these labels that Alertmanager has sent to whoever is on call."""
+    return [
+        alert
+        for message in plant.hook.on("/on-call")
+        for alert in message["alerts"]
+        if alert["status"] == status and labels.items() <= alert["labels"].items()
+    ]
+
+
+def fill(query):
+    return re.sub(r"\$\w+", lambda name: VARIABLES[name[0]], query)
+
+
+def test_two_daemons_share_the_broker_and_prometheus_without_a_clash(plant):
+    wait_until(lambda: len(plant.control.received) >= 16)
+    assert [len(plant.control.on(f"nirstream/belt{n}/result")) for n in (1, 2)] == [8, 8]
+    clients = re.findall(r" as (nirstream\S+) ", plant.broker.log)
+    assert len(clients) == len(set(clients)) == 4
+
+    def owners():
+        series = plant.prometheus.query('nirstream_spectra_total{status="ok"} == 8')
+        return {found["metric"]["line"]: found["metric"]["instance"] for found in series}
+
+    expected = {"belt1": f"127.0.0.1:{plant.first.port}", "belt2": f"127.0.0.1:{plant.second.port}"}
+    wait_until(lambda: owners() == expected)
+
+
+def test_drift_reaches_the_webhook_by_both_routes(plant):
+    alert = wait_until(lambda: announced(plant, "firing", alarm="residual_drift"))[0]
+    assert alert["annotations"]["summary"] == "belt1 fat: residual_drift"
+    wait_until(lambda: any("residual_drift" in m["message"] for m in plant.hook.on("/apprise")))
+    assert not announced(plant, "firing", line="belt2")
+
+
+def test_promtool_finds_nothing_wrong_with_the_metrics(plant):
+    metrics = http(plant.first.url + "/metrics")[1]
+    assert "nirstream_rmse{" in metrics
+    command = [need("promtool", "prometheus"), "check", "metrics"]
+    done = subprocess.run(command, input=metrics, capture_output=True, text=True)
+    assert (done.returncode, done.stdout + done.stderr) == (0, "")
+
+
+def test_every_metric_in_the_rules_exists(plant):
+    (group,) = yaml.safe_load((DEPLOY / "prometheus/nirstream.rules.yml").read_text())["groups"]
+    expressions = " ".join(rule["expr"] for rule in group["rules"])
+    selectors = re.findall(r"\b(?:nirstream|process)_\w+(?:\{.*?\})?", expressions)
+    assert len(selectors) >= len(group["rules"])
+    assert [selector for selector in selectors if not plant.prometheus.query(selector)] == []
+
+
+def test_every_dashboard_query_returns_data_with_the_labels_that_it_shows(plant):
+    def answers(query, labels):
+        now = time.time()
+        span = {"start": now - 60, "end": now, "step": 1}
+        data = plant.prometheus.get("/api/v1/query_range", query=fill(query), **span)["data"]
+        return any(set(labels) - {"product"} <= found["metric"].keys() for found in data["result"])
+
+    queries = []
+    for path in (DEPLOY / "grafana/dashboards").glob("*.json"):
+        board = json.loads(path.read_text())
+        targets = [target for panel in board["panels"] for target in panel.get("targets", [])]
+        for target in targets + board["annotations"].get("list", []):
+            shown = target.get("legendFormat") or target.get("titleFormat", "")
+            queries.append((target["expr"], re.findall(r"{{(\w+)}}", shown)))
+        for variable in board["templating"]["list"][1:]:
+            series, label = re.fullmatch(r"label_values\((.+), (\w+)\)", variable["query"]).groups()
+            queries.append((series, [label]))
+    assert len(queries) > 40
+
+    save_model(plain_model(intercept=3), better := plant.folder / "better.json")
+    plant.first.cli("model", "activate", better)
+    wait_until(lambda: plant.prometheus.query(f'{{model="{plain_model(intercept=3).id}"}}'))
+    plant.first.cli("model", "rollback")
+    for query, labels in queries:
+        wait_until(lambda q=query, names=labels: answers(q, names), what=query)
+
+
+def test_stopped_daemon_raises_its_own_alert_and_its_drift_is_not_called_resolved(plant):
+    def drift():
+        alerts = plant.alertmanager.alerts()
+        return [
+            a["status"]["state"] for a in alerts if a["labels"].get("alarm") == "residual_drift"
+        ]
+
+    wait_until(lambda: plant.prometheus.query('nirstream_alarm_active{alarm="residual_drift"} > 0'))
+    wait_until(lambda: drift() == ["active"])
+    plant.first.stop()
+    instance = f"127.0.0.1:{plant.first.port}"
+    plant.hook.posts.clear()
+    wait_until(lambda: announced(plant, "firing", alertname="NirstreamDown", instance=instance))
+    wait_until(lambda: drift() == ["suppressed"])
+    assert not plant.prometheus.query('nirstream_alarm_active{line="belt1"}')
+    assert plant.prometheus.query('ALERTS{alarm="residual_drift"}')
+    assert plant.second.ready()
