@@ -173,7 +173,7 @@ def test_a_sample_pairs_although_the_tablets_clock_is_wrong(page, plant):
     assert [value["time"] for value in detail["open_values"]] == [1_782_907_200]  # 12:00 UTC
 
 
-def test_held_values_are_withdrawn_or_confirmed_and_their_ids_stay_text(page, plant):
+def test_held_values_are_withdrawn_corrected_or_confirmed_and_their_ids_stay_text(page, plant):
     plant.pair("typo", MARKUP, 22, 225)
     plant.scan("typo", 22, sample_id="next")
     plant.scan("typo", 22, sample_id=MARKUP)
@@ -183,6 +183,13 @@ def test_held_values_are_withdrawn_or_confirmed_and_their_ids_stay_text(page, pl
     expect(page.locator(".alarm")).to_contain_text(MARKUP)
     expect(page.locator("main img")).to_have_count(0)
     held.get_by_role("button", name="Withdraw").tap()
+    expect(held).to_have_count(0)
+
+    expect(send_lab(page, "next", "215")).to_contain_text("held as a likely typing error")
+    held.get_by_role("button", name="Correct").tap()
+    page.get_by_label("Right value").fill("21,5")
+    page.get_by_label("Right value").press("Enter")
+    expect(page.locator("#open .outcome")).to_contain_text("fat 21.5 paired")
     expect(held).to_have_count(0)
 
     expect(send_lab(page, "next", "226")).to_contain_text("held as a likely typing error")

@@ -75,8 +75,8 @@ export function showControl({ cusum, cusum_limit: limit }) {
     x: [Math.min(ago(0), -10), 0],
     y: [-reach, reach],
     over(pens) {
-      pens.limit(limit, "too low", true);
-      pens.limit(-limit, "too high", false);
+      pens.limit(limit, "lab higher", true);
+      pens.limit(-limit, "lab lower", false);
       for (const side of sides) {
         pens.path(side, "trace", 2);
         for (const point of side) {

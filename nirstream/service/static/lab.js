@@ -1,7 +1,7 @@
 // Taking a sample, sending its lab values, and settling those that are held or did not pair.
 
 import { carryOut } from "./api.js";
-import { fill, find, repeat, write } from "./dom.js";
+import { ask, fill, find, repeat, write } from "./dom.js";
 import { dayText, listed, parseNumber, parseTime, secondText, sentence, words, zone } from "./format.js";
 
 const sampleForm = find("#sample");
@@ -26,7 +26,7 @@ export function showLabLists(line, { open_values, awaited_samples }) {
     Object.assign(option, { value: id, label: `taken ${dayText(time)}` });
   });
 
-  const send = (command) => carryOut(line.name, find("#open"), () => command);
+  const send = (makeCommand) => carryOut(line.name, find("#open"), makeCommand);
   repeat(find("#open ul"), open_values, (value) => value.number, (item, value) => {
     const { sample_id, sampled_at, analyte, held, number } = value;
     item.dataset.severity = held ? "warning" : "info";
@@ -35,14 +35,22 @@ export function showLabLists(line, { open_values, awaited_samples }) {
       kind: held ? "held" : "not paired",
       sample: listed(sample_id && `Sample ${sample_id}`, sampled_at && dayText(sampled_at)),
       reason: held
-        ? `A typing error? The prediction was ${value.prediction.toPrecision(4)}. To correct it, send it again.`
+        ? `A typing error? The prediction was ${value.prediction.toPrecision(4)}.`
         : sentence(value.reason.replace(/^./, (first) => first.toUpperCase())),
     });
-    find("[name=confirm]", item).hidden = !held;
-    find("[name=confirm]", item).onclick = () => send({ command: "confirm", number });
     // With its time, since a newer sample may carry the same id by now.
-    const withdrawal = { sample_id, time: value.time ?? sampled_at, values: { [analyte]: null } };
-    find("[name=withdraw]", item).onclick = () => send({ command: "lab", samples: [withdrawal] });
+    const changeTo = (right) => ({
+      command: "lab",
+      samples: [{ sample_id, time: value.time ?? sampled_at, values: { [analyte]: right } }],
+    });
+    const button = (name) => find(`[name=${name}]`, item);
+    button("correct").hidden = button("confirm").hidden = !held;
+    button("confirm").onclick = () => send(() => ({ command: "confirm", number }));
+    button("withdraw").onclick = () => send(() => changeTo(null));
+    button("correct").onclick = async () => {
+      const answer = await ask(find("#ask-value"), { title: `Correct ${analyte} ${value.value}` });
+      if (answer) send(() => changeTo(parseNumber(answer.value.trim(), analyte)));
+    };
   });
 }
 

@@ -21,7 +21,7 @@ export function productOf(line) {
 
 export function showLines({ lines, time }, chosen, stale) {
   const tiles = find("#tiles");
-  tiles.className = chosen ? "single" : lines.length > 6 ? "many" : "few";
+  tiles.className = chosen ? "single" : lines.length > 4 ? "many" : "few";
   repeat(tiles, chosen ? [chosen] : lines, (line) => line.name, (tile, line) => {
     showTile(tile, line, time, stale);
   });
