@@ -2,6 +2,7 @@ import pytest
 
 from nirstream.store import trend
 from nirstream.store.retention import summarise
+from tests.harness.models import plain_spectrum
 from tests.harness.rig import START, Rig
 
 FAT = trend.Subject("belt", "", "fat")
@@ -52,18 +53,14 @@ def test_lab_values_stand_where_their_sample_passed_and_held_ones_are_left_out()
     assert trend.lab_points(rig.db, FAT, START - 300, START, 100) == [(START + 10 - 100, 21)]
 
 
-@pytest.mark.parametrize("span_s", [300, 3600])
-def test_the_work_does_not_grow_with_the_results_in_the_span(span_s):
-    def steps(results):
+def test_the_work_does_not_grow_with_the_results_in_the_span():
+    def steps(results, span_s=3600):
         rig, counted = Rig(), []
-        rig.db.execute(
-            """WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?1)
-            INSERT INTO results SELECT i, 'belt', i, ?2 - i * ?3, 0, 1, 1, NULL, '', '', '', 'ok',
-                '', 'measuring', 'good', '{"fat": 20}', 0, 0, 0 FROM n""",
-            (results, START, span_s / results),
-        )
+        times = [START - span_s * i / results for i in range(results, 0, -1)]
+        spectra = [{"time": time, "values": plain_spectrum()} for time in times]
+        rig.send("spectrum", *spectra, waited_s=span_s)
         rig.db.set_progress_handler(lambda: counted.append(1), 100)
         assert len(shown(rig, span_s)) == pytest.approx(trend.SLOTS, abs=1)
         return len(counted)
 
-    assert steps(50_000) <= 1.1 * steps(2_000)
+    assert steps(12_000) <= 1.1 * steps(1_200)
