@@ -8,6 +8,8 @@ from scipy.sparse.csgraph import connected_components
 
 from nirstream.model.arrays import Floats, Ints
 
+FOLDS = 5
+
 
 def number_samples(spectra: Floats, *labels: Sequence[Hashable] | None) -> Ints:
     """A number (n,) for each row's sample. Rows that share a spectrum or a label share it."""

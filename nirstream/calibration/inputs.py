@@ -52,7 +52,7 @@ class CalibrationSet:
         """A digest of the numbers, whatever file they came in."""
         digest = sha256()
         for array in (self.axis, self.spectra, *self.references.values()):
-            digest.update(np.ascontiguousarray(array, dtype="<f8"))
+            digest.update(np.asarray(array, dtype="<f8").tobytes())
         return digest.hexdigest()
 
 

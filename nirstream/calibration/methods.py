@@ -1,4 +1,4 @@
-"""The methods that `fit` offers."""
+"""The methods that choose one winner: the paper's EN and AEN, and PLS."""
 
 import warnings
 from collections.abc import Sequence
@@ -8,55 +8,79 @@ import numpy as np
 from sklearn.cross_decomposition import PLSRegression
 
 from nirstream.calibration.inputs import Method
-from nirstream.calibration.nets import Design, Fold, Net, adaptive_nets, best_of, elastic_nets
+from nirstream.calibration.nets import (
+    Design,
+    Net,
+    Split,
+    Trial,
+    adaptive_nets,
+    best_of,
+    elastic_nets,
+)
 from nirstream.calibration.results import PathTrace
-from nirstream.calibration.search import Problem, Solution, search, split, winner
+from nirstream.calibration.search import Family, Problem, Solution, make_split, search, winner
 from nirstream.model.arrays import Floats
+from nirstream.model.axis import MAX_CHANNELS
 from nirstream.model.pretreatment import Pretreatment
 
-_NETS = {"en": elastic_nets, "aen": adaptive_nets, "auto": adaptive_nets}
+PLS_COMPONENTS = 25
 
 
-class _Pls(Net):
-    @property
-    def labels(self) -> list[str]:
-        return [f"{k + 1} components" for k in range(len(self.press))]
-
-
-def solve(problem: Problem, method: Method, most: int | None) -> Solution:
+def solve(
+    problem: Problem, method: Method, pretreatments: Sequence[Pretreatment], most: int | None
+) -> Solution:
+    """The best pretreatment and settings of "en", "aen" or "pls", with at most `most` channels."""
     if method == "pls":
-        return winner(problem, search(problem, _pls, standardise=False, thin=False))
-    family = partial(_NETS[method], most=most)
-    return winner(problem, search(problem, family, standardise=method != "auto"))
+        family = Family(_pls, standardise=False, widest=MAX_CHANNELS)
+    else:
+        nets = elastic_nets if method == "en" else _both_stages
+        family = Family(partial(nets, most=most), standardise=True)
+    with warnings.catch_warnings():
+        # scikit-learn's PLS says so when fewer components already fit exactly.
+        warnings.filterwarnings("ignore", "y residual is constant")
+        return winner(problem, search(problem, pretreatments, family))
 
 
-def trace(problem: Problem, method: Method, pretreatment: Pretreatment) -> PathTrace:
-    _, channels, folds, whole = split(problem, pretreatment, standardise=True)
-    net = best_of(_NETS[method](folds, whole))
-    squares = np.square(np.concatenate([fold.y for fold in folds])[:, None] - net.held_out)
-    used = net.coefs[-1].any(axis=0)
-    return PathTrace(
-        method,
-        net.l1s,
-        net.l2,
-        net.gamma,
-        channels[used],
-        net.coefs[-1][:, used],
-        squares.mean(axis=0),
-        squares.std(axis=0, ddof=1) / np.sqrt(len(squares)),
-        net.best,
-    )
+def trace(problem: Problem, pretreatment: Pretreatment, most: int | None) -> tuple[PathTrace, ...]:
+    """The paths of EN and AEN on one pretreatment."""
+    split, stride = make_split(problem, pretreatment, Family(elastic_nets, standardise=True))
+    channels = pretreatment.channels(problem.axis)[::stride]
+    first = best_of(elastic_nets(split))
+    nets: dict[Method, Net] = {"en": first, "aen": best_of(adaptive_nets(split, first, most))}
+    known = ~np.isnan(split.held_out_y)
+    traces = []
+    for method, net in nets.items():
+        squares = np.square(split.held_out_y[known, None] - net.held_out[known])
+        used = net.coefs[-1].any(axis=0)
+        traces.append(
+            PathTrace(
+                method=method,
+                l1s=net.l1s,
+                l2=net.l2,
+                gamma=net.gamma,
+                channels=channels[used],
+                coefficients=net.coefs[-1][:, used],
+                mse=squares.mean(axis=0),
+                mse_error=squares.std(axis=0, ddof=1) / np.sqrt(len(squares)),
+                chosen=net.best,
+            )
+        )
+    return tuple(traces)
 
 
-def _pls(folds: Sequence[Fold], whole: Design) -> list[Net]:
-    count = min(25, len(whole.xty), *(len(fold.design.y) - 1 for fold in folds))
-    coefs = [_pls_coefs(design, count) for design in (*(fold.design for fold in folds), whole)]
-    held_out = np.vstack([f.design.predict(f.X, c) for f, c in zip(folds, coefs, strict=False)])
-    return [_Pls(np.zeros(count), 0, 0, coefs, held_out, np.zeros(count))]
+def _both_stages(split: Split, most: int | None) -> list[Net]:
+    return adaptive_nets(split, best_of(elastic_nets(split)), most)
+
+
+def _pls(split: Split) -> list[Trial]:
+    count = min(PLS_COMPONENTS, *(min(len(d.y) - 1, len(d.xty)) for d in split.designs))
+    labels = [f"{k} component{'s' * (k > 1)}" for k in range(1, count + 1)]
+    return [split.validate(lambda index: _pls_coefs(split.designs[index], count), labels)]
 
 
 def _pls_coefs(design: Design, count: int) -> Floats:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        pls = PLSRegression(count, scale=False).fit(design.X, design.y)
+    """Coefficients (count, channels) of 1 to `count` components, which are nested."""
+    if not design.xty.any():
+        return np.zeros((count, len(design.xty)))
+    pls = PLSRegression(count, scale=False).fit(design.X, design.y)
     return np.cumsum(pls.x_rotations_ * pls.y_loadings_, axis=1).T

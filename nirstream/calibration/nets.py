@@ -1,13 +1,14 @@
 """The paper's two stages, on plain matrices: elastic net paths, cross-validated."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from joblib import Parallel, delayed
 
-from nirstream.calibration.path import gram_path, largest_l1
-from nirstream.model.arrays import Floats, Ints
+from nirstream.calibration.path import GRAM_CHANNELS, elastic_net_path, gram_path, largest_l1
+from nirstream.model.arrays import Floats
 
 L2S = (1e-7, 1e-5, 1e-3)
 GAMMAS = (0.5, 1.0, 2.0)
@@ -35,11 +36,27 @@ class Design:
 
     @cached_property
     def gram(self) -> Floats:
-        return self.X.T @ self.X
+        gram: Floats = self.X.T @ self.X
+        return gram
+
+    def path(self, l1s: Floats, l2: float, weights: Floats, most: int | None = None) -> Floats:
+        """Coefficients (l1s, channels) of the scaled channels. See `gram_path` for `most`."""
+        if most is None and len(self.xty) > GRAM_CHANNELS:
+            return elastic_net_path(self.X, self.y, l1s, l2, weights)
+        return gram_path(self.gram, self.xty, l1s, l2, weights, most)
+
+    def ridge(self, l2s: Floats) -> Floats:
+        """Coefficients (l2s, channels) without the L1 term, from the smaller Gram matrix."""
+        wide = self.X.shape[0] < self.X.shape[1]
+        values, vectors = np.linalg.eigh(self.X @ self.X.T if wide else self.gram)
+        solved = (self.y if wide else self.xty) @ vectors / (values.clip(0) + l2s[:, None])
+        coefs: Floats = solved @ vectors.T @ self.X if wide else solved @ vectors.T
+        return coefs
 
     def predict(self, X: Floats, coefs: Floats) -> Floats:
         """Predictions (n, ...) from coefficients (..., channels) of the scaled channels."""
-        return ((X - self.mean) * self.scale) @ coefs.T + self.y_mean
+        predictions: Floats = ((X - self.mean) * self.scale) @ coefs.T + self.y_mean
+        return predictions
 
     def unscale(self, coefs: Floats) -> tuple[Floats, float]:
         """Coefficients and intercept for X as it was given."""
@@ -48,37 +65,53 @@ class Design:
 
 
 @dataclass(frozen=True, eq=False)
-class Fold:
-    """A design, and the `rows` held out of it with their X and y."""
+class Split:
+    """The `designs` of each fold's training rows and then of all rows, and what each fold holds
+    out. A held-out y of NaN is predicted, but counts in no error."""
 
-    design: Design
-    rows: Ints
-    X: Floats
-    y: Floats
+    designs: Sequence[Design]
+    held_out_X: Sequence[Floats]
+    held_out_y: Floats
+    jobs: int | None = 1
+
+    def validate(self, fit: Callable[[int], Floats], labels: Sequence[str]) -> "Trial":
+        """`fit` gives the coefficients (settings, channels) of the design with that index."""
+        indices = range(len(self.designs))
+        coefs = Parallel(self.jobs, prefer="threads")(map(delayed(fit), indices))
+        folds = zip(self.designs, self.held_out_X, coefs, strict=False)
+        held_out = np.vstack([design.predict(X, fitted) for design, X, fitted in folds])
+        press = np.nansum(np.square(self.held_out_y[:, None] - held_out), axis=0)
+        return Trial(labels, coefs, held_out, press)
 
 
 @dataclass(frozen=True, eq=False)
-class Net:
-    """One path. `coefs` has a (levels, channels) array for each fold, and last for all rows.
+class Trial:
+    """Several settings, cross-validated. `coefs` has a (settings, channels) array a design.
 
-    `held_out` (held-out rows, levels) follows the folds' order; `press` is (levels,).
+    `held_out` (held-out rows, settings) follows the folds' order; `press` is (settings,).
     """
 
-    l1s: Floats
-    l2: float
-    gamma: float
+    labels: Sequence[str]
     coefs: list[Floats]
     held_out: Floats
     press: Floats
 
     @property
-    def labels(self) -> list[str]:
-        gamma = f", gamma {self.gamma:g}" if self.gamma else ""
-        return [f"l1 {l1:.3g}, l2 {self.l2:g}{gamma}" for l1 in self.l1s]
-
-    @property
     def best(self) -> int:
         return int(self.press.argmin())
+
+    @property
+    def best_coefs(self) -> list[Floats]:
+        return [coefs[self.best] for coefs in self.coefs]
+
+
+@dataclass(frozen=True, eq=False)
+class Net(Trial):
+    """A trial along a path. `l1s` are those of the design of all rows; EN's gamma is 0."""
+
+    l1s: Floats
+    l2: float
+    gamma: float
 
 
 def adaptive_weights(first: Floats, gamma: float) -> Floats:
@@ -87,36 +120,43 @@ def adaptive_weights(first: Floats, gamma: float) -> Floats:
         return np.abs(first) ** -gamma
 
 
-def cross_validate(
-    folds: Sequence[Fold],
-    whole: Design,
+def net(
+    split: Split,
     l2: float,
-    most: int | None,
     gamma: float = 0.0,
     firsts: Sequence[Floats] | None = None,
+    levels: int = LEVELS,
+    most: int | None = None,
 ) -> Net:
-    """The path in every design, weighted by its own first stage where there is one."""
-    designs = [*(fold.design for fold in folds), whole]
-    shares = np.geomspace(1, 10 ** -(5 + gamma), LEVELS)
-    coefs = []
-    for index, design in enumerate(designs):
-        weights = adaptive_weights(firsts[index], gamma) if firsts else np.ones(len(design.xty))
-        l1s = shares * largest_l1(design.xty, weights)
-        coefs.append(gram_path(design.gram, design.xty, l1s, l2, weights, most))
-    held_out = np.vstack([f.design.predict(f.X, c) for f, c in zip(folds, coefs, strict=False)])
-    residuals = np.concatenate([fold.y for fold in folds])[:, None] - held_out
-    return Net(l1s, l2, gamma, coefs, held_out, np.square(residuals).sum(axis=0))
+    """The path in every design, weighted by that design's own first stage, if any.
+
+    Penalties are matched across designs as shares of each one's largest useful l1.
+    """
+    designs = split.designs
+    if firsts:
+        weights = [adaptive_weights(first, gamma) for first in firsts]
+    else:
+        weights = [np.ones(len(design.xty)) for design in designs]
+    shares = np.geomspace(1, 10.0 ** -(5 + gamma), levels)
+    l1s = [shares * largest_l1(d.xty, w) for d, w in zip(designs, weights, strict=True)]
+    rest = f", l2 {l2:.3g}" + (f", gamma {gamma:g}" if gamma else "")
+    trial = split.validate(
+        lambda index: designs[index].path(l1s[index], l2, weights[index], most),
+        [f"l1 {l1:.3g}{rest}" for l1 in l1s[-1]],
+    )
+    return Net(trial.labels, trial.coefs, trial.held_out, trial.press, l1s[-1], l2, gamma)
 
 
 def best_of(nets: Iterable[Net]) -> Net:
-    return min(nets, key=lambda net: net.press[net.best])
+    return min(nets, key=lambda candidate: candidate.press.min())
 
 
-def elastic_nets(folds: Sequence[Fold], whole: Design, most: int | None = None) -> list[Net]:
-    return [cross_validate(folds, whole, l2, most) for l2 in L2S]
+def elastic_nets(split: Split, most: int | None = None, l2s: Sequence[float] = L2S) -> list[Net]:
+    return [net(split, l2, most=most) for l2 in l2s]
 
 
-def adaptive_nets(folds: Sequence[Fold], whole: Design, most: int | None = None) -> list[Net]:
-    first = best_of(elastic_nets(folds, whole))
-    firsts = [coefs[first.best] for coefs in first.coefs]
-    return [cross_validate(folds, whole, first.l2, most, gamma, firsts) for gamma in GAMMAS]
+def adaptive_nets(
+    split: Split, first: Net, most: int | None = None, gammas: Sequence[float] = GAMMAS
+) -> list[Net]:
+    """The second stage, on the best point of the first."""
+    return [net(split, first.l2, gamma, first.best_coefs, most=most) for gamma in gammas]

@@ -30,7 +30,7 @@ def elastic_net_path(
         raise ValueError(f"X must be (samples, channels) and y (samples,): {X.shape}, {y.shape}")
     if not (np.isfinite(X).all() and np.isfinite(y).all()):
         raise ValueError("X and y must be finite")
-    if l1s.ndim != 1 or not all(np.all((0 <= p) & (p < np.inf)) for p in (l1s, l2)):
+    if l1s.ndim != 1 or not all(np.all((p >= 0) & (p < np.inf)) for p in (l1s, l2)):
         raise ValueError("l1s must be a list of penalties and l2 one, all finite and not negative")
     weights = np.ones(X.shape[1]) if weights is None else np.asarray(weights, dtype=float)
     if weights.shape != X.shape[1:] or not (weights > 0).all():

@@ -1,30 +1,29 @@
 """Cross-validating many settings on several pretreatments, for one analyte."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import TypeAlias
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 from joblib import Parallel, delayed
-from msgspec.structs import replace
 
-from nirstream.calibration.inputs import FitOptions
-from nirstream.calibration.nets import Design, Fold, Net
+from nirstream.calibration.nets import Design, Split, Trial
 from nirstream.calibration.path import GRAM_CHANNELS
 from nirstream.model.analyte import Curve, Term
-from nirstream.model.arrays import Floats, Ints
-from nirstream.model.pretreatment import Pretreatment, SavitzkyGolay
+from nirstream.model.arrays import Bools, Floats, Ints
+from nirstream.model.pretreatment import Pretreatment
 from nirstream.model.record import floats
 
-# Given the folds and the design of all rows, the paths to choose from.
-Family: TypeAlias = Callable[[Sequence[Fold], Design], list[Net]]
+
+def _unwatched() -> None:
+    pass
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
     """Absorbance spectra (n, channels) with values `y`, and each row's sample and fold.
 
-    Rows of fold -1 are never fitted on. `tick` is called as each pretreatment is done.
+    A row whose y is NaN is predicted, but teaches nothing. `tick` is called after each job.
     """
 
     spectra: Floats
@@ -32,38 +31,62 @@ class Problem:
     y: Floats
     samples: Ints
     folds: Ints
-    pretreatments: tuple[Pretreatment, ...]
     jobs: int = 1
-    tick: Callable[[], None] = lambda: None
+    tick: Callable[[], None] = _unwatched
+
+    @property
+    def trusted(self) -> Bools:
+        trusted: Bools = ~np.isnan(self.y)
+        return trusted
+
+    def without(self, rows: Bools) -> Self:
+        return replace(self, y=np.where(rows, np.nan, self.y))
+
+    def rmse(self, predictions: Floats) -> float:
+        return float(np.sqrt(np.nanmean(np.square(self.y - predictions))))
+
+
+class Family(NamedTuple):
+    """The trials to run on each pretreatment, and how they take their channels.
+
+    Of more than `widest` filtered channels, every second or further one is offered: neighbours say
+    much the same. Unfiltered ones are thinned only beyond the size of a Gram matrix.
+    """
+
+    trials: Callable[[Split], Sequence[Trial]]
+    standardise: bool
+    widest: int = GRAM_CHANNELS
 
 
 @dataclass(frozen=True, eq=False)
 class Pool:
-    """Every setting tried on one pretreatment, fitted on all rows and cross-validated.
+    """Every setting tried on one pretreatment: fitted on all rows, and `held_out` (n, settings).
 
-    `coefs` is (settings, channels), on the pretreated spectra at `channels` of the axis.
-    `held_out` is (n, settings).
+    `coefs` is (settings, channels), on the pretreated spectra at every `stride`-th channel.
     """
 
     pretreatment: Pretreatment
-    channels: Ints
+    stride: int
     labels: list[str]
     coefs: Floats
     intercepts: Floats
     held_out: Floats
 
-    def term(self, coefs: Floats) -> Term:
+    def channels(self, axis: Floats) -> Ints:
+        return self.pretreatment.channels(axis)[:: self.stride]
+
+    def term(self, coefs: Floats, axis: Floats) -> Term:
         used = np.flatnonzero(coefs)
         return Term(
             pretreatment=self.pretreatment,
-            channels=tuple(self.channels[used].tolist()),
+            channels=tuple(self.channels(axis)[used].tolist()),
             coefficients=floats(coefs[used]),
         )
 
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """A method's answer. `held_out` (n,) owes nothing to a row's own fold, not even a setting."""
+    """A method's answer. `held_out` (n,) comes from fits and choices made without a row's fold."""
 
     settings: str
     terms: tuple[Term, ...]
@@ -72,65 +95,44 @@ class Solution:
     curve: Curve | None = None
 
 
-def pretreatments(axis: Floats, options: FitOptions) -> tuple[Pretreatment, ...]:
-    """The user's pretreatment, or those to search: raw and SNV, each with 0 to 2 derivatives."""
-    if fixed := options.pretreatment:
-        return (replace(fixed, ranges=fixed.ranges or options.ranges),)
-    kept = Pretreatment(ranges=options.ranges).channels(axis)
-    runs = np.split(kept, np.flatnonzero(np.diff(kept) > 1) + 1)
-    window = min(14 * _stride(len(kept)), min(map(len, runs)) // 3, 200) | 1
-    filters = [SavitzkyGolay(window, 2, derivative) for derivative in (1, 2) if window >= 5]
-    return tuple(
-        Pretreatment(ranges=options.ranges, scatter=scatter, savgol=savgol)
-        for scatter in ("none", "snv")
-        for savgol in (None, *filters)
-    )
+def make_split(problem: Problem, pretreatment: Pretreatment, family: Family) -> tuple[Split, int]:
+    """The folds of the pretreated spectra, and the stride at which channels were taken."""
+    spectra, axis, trusted = problem.spectra, problem.axis, problem.trusted
+    widest = family.widest if pretreatment.savgol else max(family.widest, GRAM_CHANNELS)
+    stride = -(-len(pretreatment.channels(axis)) // widest)
+    outs = [problem.folds == fold for fold in np.unique(problem.folds)]
+    designs: list[Design] = []
+    held_out = []
+    for out in (*outs, np.zeros_like(trusted)):
+        train = trusted & ~out
+        if not designs or pretreatment.scatter == "msc":  # only MSC learns from the rows
+            X = pretreatment.learn(spectra[train], axis).apply(spectra, axis)[:, ::stride]
+        designs.append(Design(X[train], problem.y[train], family.standardise))
+        held_out.append(X[out])
+    return Split(designs, held_out[:-1], np.concatenate([problem.y[out] for out in outs])), stride
 
 
-def split(
-    problem: Problem, pretreatment: Pretreatment, standardise: bool, thin: bool = True
-) -> tuple[Pretreatment, Ints, list[Fold], Design]:
-    """The pretreatment as learnt, its channels, the folds, and the design of all rows.
-
-    `thin` offers every second or further channel only, where there are too many for a Gram matrix.
-    """
-    spectra, axis, y = problem.spectra, problem.axis, problem.y
-    channels = pretreatment.channels(axis)
-    stride = _stride(len(channels)) if thin else 1
-    learnt = pretreatment.learn(spectra, axis)
-    X = learnt.apply(spectra, axis)[:, ::stride]
-    whole, folds = Design(X, y, standardise), []
-    for fold in np.unique(problem.folds):
-        out = problem.folds == fold
-        if learnt.reference:
-            X = pretreatment.learn(spectra[~out], axis).apply(spectra, axis)[:, ::stride]
-        design = Design(X[~out], y[~out], standardise)
-        folds.append(Fold(design, np.flatnonzero(out), X[out], y[out]))
-    return learnt, channels[::stride], folds, whole
-
-
-def search(problem: Problem, family: Family, standardise: bool, thin: bool = True) -> list[Pool]:
-    """A pool for each of the problem's pretreatments. Each is one joblib job."""
-    portable = Problem(problem.spectra, problem.axis, problem.y, problem.samples, problem.folds, ())
+def search(problem: Problem, pretreatments: Sequence[Pretreatment], family: Family) -> list[Pool]:
+    """A pool for each pretreatment. The folds of each are one joblib job."""
+    portable = replace(problem, tick=_unwatched)
+    jobs = (delayed(_pool)(portable, pretreatment, family) for pretreatment in pretreatments)
     pools = []
-    for pool in Parallel(problem.jobs, prefer="threads", return_as="generator")(
-        delayed(_pool)(portable, pretreatment, family, standardise, thin)
-        for pretreatment in problem.pretreatments
-    ):
+    for pool in Parallel(problem.jobs, prefer="threads", return_as="generator")(jobs):
         pools.append(pool)
         problem.tick()
     return pools
 
 
 def blend(
-    problem: Problem, held_out: Floats, weigh: Callable[[Floats], Floats]
+    problem: Problem, pools: Sequence[Pool], weigh: Callable[[Floats], Floats]
 ) -> tuple[Floats, Floats]:
-    """Shares (settings,) from the settings' PRESS, and honest held-out predictions (n,).
+    """Each setting's share, as `weigh` gives it from their PRESS, and held-out predictions (n,).
 
     The error of the best of many settings is flattered. So each fold is predicted with the shares
-    that the other folds would have given.
+    that the other folds alone would give.
     """
-    squares = np.square(problem.y[:, None] - held_out)
+    held_out = np.hstack([pool.held_out for pool in pools])
+    squares = np.nan_to_num(np.square(problem.y[:, None] - held_out))
     honest = np.empty(len(held_out))
     for fold in np.unique(problem.folds):
         out = problem.folds == fold
@@ -140,12 +142,12 @@ def blend(
 
 def winner(problem: Problem, pools: Sequence[Pool]) -> Solution:
     """The one setting with the least PRESS."""
-    shares, held_out = blend(problem, np.hstack([pool.held_out for pool in pools]), _all_to_best)
+    shares, held_out = blend(problem, pools, _all_to_best)
     settings = [(pool, index) for pool in pools for index in range(len(pool.labels))]
     pool, index = settings[int(shares.argmax())]
     return Solution(
         f"{pool.pretreatment}; {pool.labels[index]}",
-        (pool.term(pool.coefs[index]),),
+        (pool.term(pool.coefs[index], problem.axis),),
         float(pool.intercepts[index]),
         held_out,
     )
@@ -157,22 +159,17 @@ def _all_to_best(press: Floats) -> Floats:
     return shares
 
 
-def _stride(channels: int) -> int:
-    return -(-channels // GRAM_CHANNELS)
-
-
-def _pool(
-    problem: Problem, pretreatment: Pretreatment, family: Family, standardise: bool, thin: bool
-) -> Pool:
-    learnt, channels, folds, whole = split(problem, pretreatment, standardise, thin)
-    nets = family(folds, whole)
-    coefs = np.vstack([net.coefs[-1] for net in nets]) * whole.scale
-    order = np.argsort(np.concatenate([fold.rows for fold in folds]))
+def _pool(problem: Problem, pretreatment: Pretreatment, family: Family) -> Pool:
+    split, stride = make_split(problem, pretreatment, family)
+    trials, whole = family.trials(split), split.designs[-1]
+    coefs = np.vstack([trial.coefs[-1] for trial in trials]) * whole.scale
+    held_out = np.empty((len(problem.y), len(coefs)))
+    held_out[np.argsort(problem.folds, kind="stable")] = np.hstack([t.held_out for t in trials])
     return Pool(
-        learnt,
-        channels,
-        [label for net in nets for label in net.labels],
+        pretreatment.learn(problem.spectra[problem.trusted], problem.axis),
+        stride,
+        [label for trial in trials for label in trial.labels],
         coefs,
         whole.y_mean - coefs @ whole.mean,
-        np.hstack([net.held_out for net in nets])[order],
+        held_out,
     )

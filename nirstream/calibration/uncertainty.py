@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nirstream.model.arrays import Floats, Ints
+from nirstream.model.arrays import Bools, Floats, Ints
 from nirstream.model.statistics import t_point
 
 
@@ -16,8 +16,15 @@ class Uncertainty(NamedTuple):
     interval: float
 
 
-def estimate(residuals: Floats, samples: Ints) -> Uncertainty:
-    """From held-out residuals (n,) and the number of each one's sample."""
-    error = max(float(np.sqrt(np.mean(np.square(residuals)))), 1e-12)
+def estimate(residuals: Floats, samples: Ints, trusted: Bools | None = None) -> Uncertainty:
+    """From held-out residuals (n,) and the number of each one's sample.
+
+    The line will meet samples like the distrusted ones too. So they count, but as no more than
+    three times the RMSE of the rest.
+    """
+    squares = np.square(residuals)
+    if trusted is not None:
+        squares = np.where(trusted, squares, np.fmin(squares, 9 * squares[trusted].mean()))
+    error = max(float(np.sqrt(squares.mean())), 1e-12)
     count = len(np.unique(samples))
     return Uncertainty(error, count, error * t_point(0.975, count))

@@ -3,8 +3,11 @@
 import re
 from typing import Self
 
+import numpy as np
 from msgspec.structs import replace
 
+from nirstream.model import kernels
+from nirstream.model.arrays import Floats
 from nirstream.model.pretreatment import Pretreatment
 from nirstream.model.record import Record, floats, require
 
@@ -31,6 +34,10 @@ class Curve(Record, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         require(self.low <= self.high, "low must not be above high")
+
+    def apply(self, scores: Floats) -> Floats:
+        shape = floats((self.centre, self.quadratic, self.low, self.high))
+        return np.array([kernels.bend(score, *shape) for score in scores])
 
 
 class Analyte(Record, frozen=True, kw_only=True):

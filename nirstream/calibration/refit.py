@@ -1,0 +1,84 @@
+"""Fitting an analyte again, on its original data together with a line's pairs."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from nirstream.calibration.candidates import VARIED_FILTERS, pretreatments
+from nirstream.calibration.consensus import fit_consensus
+from nirstream.calibration.distilling import channel_limit, distil, straightened
+from nirstream.calibration.folds import FOLDS, assign_folds, number_samples
+from nirstream.calibration.inputs import CalibrationSet, FitOptions
+from nirstream.calibration.outliers import WRONG
+from nirstream.calibration.search import Problem
+from nirstream.model.analyte import Analyte
+from nirstream.model.arrays import Floats, Ints
+from nirstream.model.axis import align
+from nirstream.model.model import Model
+from nirstream.model.quantity import to_absorbance
+from nirstream.model.record import require
+
+# Pairs are repeated until they are this many to each original row.
+_WEIGHT = 0.5
+
+
+def refit(
+    model: Model,
+    analyte: Analyte,
+    original: CalibrationSet,
+    spectra: Floats,
+    lab: Floats,
+    samples: Ints,
+    jobs: int,
+) -> tuple[Analyte, Floats]:
+    """The analyte refitted as `auto` does, and its held-out predictions of the pairs.
+
+    One model must then suit the instrument as it was and as it is, so it avoids what changed.
+    """
+    old_spectra, old_y, old_samples = _sound_rows(model, analyte, original)
+    copies = np.tile(np.arange(len(lab)), max(1, round(_WEIGHT * len(old_y) / len(lab))))
+    problem = Problem(
+        np.vstack([spectra[copies], old_spectra]),
+        model.positions,
+        np.r_[lab[copies], old_y],
+        np.r_[samples[copies], old_samples + samples.max() + 1],
+        np.r_[
+            assign_folds(samples, lab, FOLDS, seed=0)[copies],
+            assign_folds(old_samples, old_y, FOLDS, seed=0),
+        ],
+        jobs,
+    )
+    options = FitOptions(ranges=analyte.terms[0].pretreatment.ranges if analyte.terms else ())
+    varied = pretreatments(model.positions, options, VARIED_FILTERS)
+    fitted = straightened(problem, varied, fit_consensus(problem, varied))
+    solution = distil(problem, *fitted, channel_limit(len(varied[0].channels(model.positions))))
+    refitted = replace(
+        analyte,
+        low=min(analyte.low, float(lab.min())),
+        high=max(analyte.high, float(lab.max())),
+        intercept=solution.intercept,
+        terms=solution.terms,
+        curve=solution.curve,
+    )
+    return refitted, solution.held_out[: len(lab)]
+
+
+def _sound_rows(
+    model: Model, analyte: Analyte, original: CalibrationSet
+) -> tuple[Floats, Floats, Ints]:
+    """Spectra, values and samples of the original rows, without those that the fit distrusted."""
+    named = {name.casefold(): values for name, values in original.references.items()}
+    require(analyte.name.casefold() in named, f"the original data have no {analyte.name}")
+    y = named[analyte.name.casefold()]
+    aligned = align(original.spectra, original.axis, model.positions)
+    spectra = to_absorbance(np.asarray(aligned, dtype=np.float64), original.quantity)
+    residuals = y - model.score(spectra, "absorbance").values[:, model.names.index(analyte.name)]
+    rows = np.flatnonzero(np.isfinite(residuals))
+    samples = number_samples(spectra, original.ids, original.groups)
+    require(
+        len(np.unique(samples[rows])) >= 2 * FOLDS,
+        f"the original data have under {2 * FOLDS} usable samples of {analyte.name}",
+    )
+    # An earlier repair has moved the model away from these rows, all alike.
+    sizes = np.abs(residuals[rows] - np.median(residuals[rows]))
+    rows = rows[sizes <= WRONG * max(analyte.error, 1.4826 * np.median(sizes))]
+    return spectra[rows], y[rows], samples[rows]
