@@ -4,6 +4,7 @@ from typing import Any
 import click
 
 from nirstream.cli.line_options import change_options, config_option, send
+from nirstream.cli.printing import print_notes
 from nirstream.cli.terminal import print_rows
 
 _id_option = click.option("--sample-id", default="", help="The sample's id.")
@@ -82,21 +83,26 @@ def import_table(
     from nirstream.formats.lab_table import read_lab_table
     from nirstream.monitor.commands import MAX_SAMPLES, AddLab, LabSample
     from nirstream.service.client import carry_out
+    from nirstream.store.database import reading
+    from nirstream.store.history import StoredHistory
 
     setup = load_setup(config_path)
     line = setup.config.line(line)
     analytes = dict.fromkeys(name for model in setup.models[line].values() for name in model.names)
     lab = read_lab_table(table, list(analytes), setup.config.lines[line].time_zone, **layout)
-    for note in lab.notes:
-        click.echo(note, err=True)
+    print_notes(lab.notes)
     samples = tuple(LabSample(dict(row.values), row.sample_id or "", row.time) for row in lab.rows)
     commands = [
         AddLab(samples[start : start + MAX_SAMPLES], by=by, why=why or f"imported {table.name}")
         for start in range(0, len(samples), MAX_SAMPLES)
     ]
-    for outcome in carry_out(config_path, line, commands):
-        click.echo(outcome)
-    click.echo(f"Imported {len(samples):,} samples from {table}")
+    carry_out(config_path, line, commands)
+    with reading(setup.config.state_dir) as db:
+        counts = StoredHistory(db, line).count_values()
+    totals = ", ".join(f"{count:,} {status}" for status, count in counts.items())
+    click.echo(f"Imported {len(samples):,} samples. The line's values are now: {totals or 'none'}")
+    if counts.keys() & {"held", "unpaired"}:
+        click.echo("`nirstream lab list` shows those that are held or unpaired, and why")
 
 
 @command.command("list")

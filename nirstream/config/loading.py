@@ -27,6 +27,12 @@ class Setup:
 
 
 class _Loader(yaml.SafeLoader):
+    # Numbers are left for pydantic to read where it wants one. YAML makes 83 of a password 0123.
+    yaml_implicit_resolvers = {
+        first: [(tag, form) for tag, form in resolvers if tag.endswith(("bool", "null", "merge"))]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         """YAML lets a repeated key silently replace the first, and with it a whole line."""
         seen = set()
@@ -36,7 +42,7 @@ class _Loader(yaml.SafeLoader):
                     problem = f"the key {key.value} is given twice"
                     raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
                 seen.add(key.value)
-                key.tag = "tag:yaml.org,2002:str"  # a line may be called 010, or an analyte NO
+                key.tag = "tag:yaml.org,2002:str"  # an analyte may be called NO
         return super().construct_mapping(node, deep)
 
 

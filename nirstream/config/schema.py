@@ -74,7 +74,7 @@ class Tls(Section):
 class Mqtt(Section):
     host: str = Field(default="127.0.0.1", min_length=1)
     port: Port | None = None
-    protocol: Literal["auto", "5", "3.1.1", 5] = "auto"
+    protocol: Literal["auto", "5", "3.1.1"] = "auto"
     client_id: Name | None = None
     username: str | None = None
     password: SecretStr | None = None

@@ -60,7 +60,7 @@ def decode_state(payload: bytes, *, retained: bool) -> SetState:
 def _object(payload: bytes) -> dict[str, Any]:
     if len(payload) > _MAX_BYTES:
         raise InputError(f"the message has {len(payload):,} bytes, and the limit is {_MAX_BYTES:,}")
-    document = fields.parse(simdjson.Parser(), payload)
+    document = fields.parse(payload)
     if not isinstance(document, simdjson.Object):
         raise InputError("the message must be a JSON object")
     return document.as_dict()

@@ -8,7 +8,11 @@ import simdjson
 from nirstream.errors import InputError
 from nirstream.monitor.commands import MAX_NAME
 
-MAX_PAYLOAD_BYTES = 4_000_000
+MAX_PAYLOAD_BYTES = 2_000_000
+
+# A parser keeps buffers of 15 times its largest message, so only small ones share this one.
+_shared_parser = simdjson.Parser()
+_SHARED_BYTES = 250_000
 
 Path: TypeAlias = Sequence[str]
 
@@ -20,8 +24,10 @@ def check_size(payload: bytes) -> None:
         )
 
 
-def parse(parser: simdjson.Parser, payload: bytes) -> Any:
-    """The document, valid until the parser's next use. Nesting beyond 1,024 levels is refused."""
+def parse(payload: bytes, *, briefly: bool = False) -> Any:
+    """Nesting beyond 1,024 levels is refused. `briefly` promises that no part of the document
+    is kept until the next call, which saves making a parser."""
+    parser = _shared_parser if briefly and len(payload) <= _SHARED_BYTES else simdjson.Parser()
     try:
         return parser.parse(payload)
     except (ValueError, RuntimeError) as error:

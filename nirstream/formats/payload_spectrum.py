@@ -26,7 +26,6 @@ class SpectrumDecoder:
     def __init__(self, settings: PayloadSettings) -> None:
         self._settings = settings
         self._zone, self._ticks = settings.time_zone, settings.ticks_per_second
-        self._parser = simdjson.Parser()
         readers: dict[str, Callable[[Any, str], Any]] = {
             "id": fields.text,
             "time": lambda value, _: parse_time(value, self._zone, self._ticks),
@@ -66,7 +65,7 @@ class SpectrumDecoder:
 
     def _json(self, payload: bytes, found: dict[str, Any]) -> None:
         try:
-            document = fields.parse(self._parser, payload)
+            document = fields.parse(payload, briefly=True)
         except InputError:
             self._salvage(payload, found)
             raise

@@ -16,6 +16,10 @@ from nirstream.model.screening import Screening
 
 _STRAIGHT = Curve(centre=0.0, quadratic=0.0, low=0.0, high=0.0)
 
+# A prediction this many calibrated ranges beyond the range is an outlier, even if screening is
+# missing or does not cover the channel at fault.
+_WILD_RANGES = 10
+
 # Bounds the memory that a model file can ask for: 160 MB of folded weights.
 _MAX_WEIGHTS = 20_000_000
 
@@ -31,6 +35,7 @@ class Folded(NamedTuple):
     centre: Floats
     loadings: Floats
     variances: Floats
+    limits: Floats
 
 
 def fold(axis: Floats, analytes: Sequence[Analyte], screening: Screening | None) -> Folded:
@@ -58,7 +63,6 @@ def fold(axis: Floats, analytes: Sequence[Analyte], screening: Screening | None)
 
     scatters = [correction.scatter_on(axis) for correction in corrections]
     same_mask = [True, *(np.array_equal(a.mask, b.mask) for a, b in pairwise(scatters))]
-    curves = [(analyte.intercept, analyte.curve or _STRAIGHT) for analyte in analytes]
     return Folded(
         np.array([(s.kind, s.reference_mean, m) for s, m in zip(scatters, same_mask, strict=True)]),
         np.array([(scatter.mask, scatter.slope_weights) for scatter in scatters]),
@@ -66,11 +70,18 @@ def fold(axis: Floats, analytes: Sequence[Analyte], screening: Screening | None)
             [(index, corrections.index(part), row.sum()) for (index, part), row in rows.items()]
         ).reshape(-1, 3),
         np.array(list(rows.values())).reshape(-1, len(axis)),
-        np.array([(b, c.centre, c.quadratic, c.low, c.high) for b, c in curves], dtype=np.float64),
+        np.array(list(map(_constants, analytes)), dtype=np.float64),
         centre,
         loadings,
         variances,
+        np.array([screening.t2_limit, screening.q_limit] if screening else [0, 0], np.float64),
     )
+
+
+def _constants(analyte: Analyte) -> tuple[float, ...]:
+    curve, reach = analyte.curve or _STRAIGHT, _WILD_RANGES * (analyte.high - analyte.low)
+    bend = curve.centre, curve.quadratic, curve.low, curve.high
+    return analyte.intercept, *bend, analyte.low - reach, analyte.high + reach
 
 
 def _scatter_part(pretreatment: Pretreatment) -> Pretreatment:

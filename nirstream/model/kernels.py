@@ -12,10 +12,13 @@ from nirstream.model.arrays import Floats, Ints
 NO_SCATTER, SNV, MSC = 0, 1, 2
 
 # Columns that follow the analytes in the output of `score`.
-LEVEL, T2, Q = -3, -2, -1
+LEVEL, T2, Q, OUTLIER = -4, -3, -2, -1
 
 # A spectrum whose spread is below this share of its level holds only rounding error.
 _FLAT = 1e-7
+
+# Beyond this it holds an instrument's mark for "no value", such as the largest float32.
+ABSURD = 1e20
 
 # Sums may be reordered, and so vectorised. No flag here assumes away NaN or infinity.
 _kernel = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
@@ -37,7 +40,7 @@ def _mean_and_spread(x: Floats, mask: Floats) -> tuple[float, float]:
         squares += d * d
     mean = shift + total / count
     spread = np.sqrt((squares - total * total / count) / (count - 1))
-    return mean, spread if _FLAT * abs(mean) < spread < np.inf else np.nan
+    return mean, spread if _FLAT * abs(mean) < spread < ABSURD else np.nan
 
 
 @_kernel
@@ -104,7 +107,7 @@ def apply_filter(spectra: Floats, starts: Ints, weights: Floats) -> Floats:
 
 
 @_kernel
-def _bend(score: float, centre: float, quadratic: float, low: float, high: float) -> float:
+def bend(score: float, centre: float, quadratic: float, low: float, high: float) -> float:
     """score + quadratic (score - centre)^2 from low to high, and its tangent beyond them."""
     inside = min(max(score, low), high)
     return score + quadratic * (inside - centre) * (inside - centre + 2 * (score - inside))
@@ -121,8 +124,11 @@ def score(
     centre: Floats,
     loadings: Floats,
     variances: Floats,
+    limits: Floats,
 ) -> Floats:
-    """Predictions, then level, T2 and Q: (spectra, analytes + 3). Unusable spectra give NaN.
+    """Predictions, then level, T2, Q and 1 for an outlier: (spectra, analytes + 4).
+
+    An unusable spectrum gives NaN for all but its level.
 
     spectra          (n, channels), absorbance
     scatters         (s, 3): kind, reference mean, whether the mask is that of the row before.
@@ -130,11 +136,13 @@ def score(
     scatter_vectors  (s, 2, channels): mask, MSC slope weights
     terms            (t, 3): analyte, scatter, sum of the weights
     weights          (t, channels)
-    analytes         (a, 5): intercept, then the curve's centre, quadratic, low and high
+    analytes         (a, 7): intercept; the curve's centre, quadratic, low and high; and the
+                     lowest and highest prediction that is no outlier
     centre, loadings, variances   screening's PCA: (channels,), (c, channels), (c,).
                      With no components, T2 and Q are NaN
+    limits           (2,): on T2 and Q
     """
-    out = np.full((len(spectra), len(analytes) + 3), np.nan)
+    out = np.full((len(spectra), len(analytes) + 4), np.nan)
     offsets, scales = np.empty(len(scatters)), np.empty(len(scatters))
     products = np.empty(max(len(terms), len(loadings)))
     centred = np.empty(len(centre))
@@ -157,10 +165,11 @@ def score(
         for t in range(len(terms)):
             s = int(terms[t, 1])
             row[int(terms[t, 0])] += (products[t] - offsets[s] * terms[t, 2]) / scales[s]
-        total = 0.0
+        total, outlier = 0.0, False
         for a in range(len(analytes)):
-            row[a] = _bend(row[a], analytes[a, 1], analytes[a, 2], analytes[a, 3], analytes[a, 4])
+            row[a] = bend(row[a], analytes[a, 1], analytes[a, 2], analytes[a, 3], analytes[a, 4])
             total += row[a]
+            outlier |= not analytes[a, 5] <= row[a] <= analytes[a, 6]
 
         if len(loadings):
             mask, offset, inverse = scatter_vectors[-1, 0], offsets[-1], 1 / scales[-1]
@@ -175,8 +184,10 @@ def score(
                 t2 += products[c] ** 2 / variances[c]
             row[T2], row[Q] = t2, max(q, 0.0)
             total += t2 + q
+            outlier |= t2 > limits[0] or q > limits[1]
+        row[OUTLIER] = outlier
         if not np.isfinite(total):
             for a in range(len(analytes)):
                 row[a] = np.nan
-            row[T2] = row[Q] = np.nan
+            row[T2] = row[Q] = row[OUTLIER] = np.nan
     return out

@@ -39,7 +39,8 @@ class Scores:
     """`values` is (spectra, analytes) and the rest (spectra,).
 
     `level` is the mean absorbance. T2 and Q are NaN for a model without screening, and with the
-    values for an unusable spectrum: one that is flat or not finite.
+    values for an unusable spectrum: one that is flat or not finite. An `outlier` is past the
+    limit on T2 or Q, or predicted many times the calibrated range beyond it.
     """
 
     values: Floats
@@ -106,12 +107,8 @@ class Model(Record, frozen=True, kw_only=True, dict=True):
     def score(self, spectra: ArrayLike, quantity: Quantity | None = None) -> Scores:
         """Predictions with screening. `quantity` is the spectra's, where it is not the model's."""
         out = kernels.score(self._absorbance(spectra, quantity or self.quantity), *self._screened)
-        t2, q = out[:, kernels.T2], out[:, kernels.Q]
-        if self.screening:
-            outlier = (t2 > self.screening.t2_limit) | (q > self.screening.q_limit)
-        else:
-            outlier = np.zeros(len(out), dtype=np.bool_)
-        return Scores(out[:, : kernels.LEVEL], out[:, kernels.LEVEL], t2, q, outlier)
+        level, t2, q, outlier = out[:, kernels.LEVEL :].T
+        return Scores(out[:, : kernels.LEVEL], level, t2, q, outlier == 1)
 
     def _absorbance(self, spectra: ArrayLike, quantity: Quantity) -> Floats:
         # Read-only arrays are another type to numba, and would be compiled for separately.

@@ -20,7 +20,7 @@ MAX_VALUE = 1e30
 Value: TypeAlias = Annotated[float, Meta(gt=-MAX_VALUE, lt=MAX_VALUE)]
 
 # More at once would keep the spectra waiting.
-MAX_SAMPLES = 200
+MAX_SAMPLES = 20
 
 
 class _Command(

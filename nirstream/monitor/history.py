@@ -63,9 +63,6 @@ class History(Protocol):
     def has_result(self, serial: int) -> bool:
         """False once it has aged out."""
 
-    def distrust_times(self, since_serial: int) -> None:
-        """No result from this one on may be paired by its time."""
-
     def sample_time(self, sample_id: str, near: float | None) -> float | None:
         """When a sample with this id was taken: nearest to a time, or else the latest."""
 

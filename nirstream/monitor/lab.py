@@ -15,13 +15,15 @@ from nirstream.monitor.settings import MonitorSettings
 MAX_WAITING = 10_000
 _WAITING_FOR_S = 7 * 86400
 
+# After reading this many predictions, pairing again leaves the rest for the next tick.
+_SETTLE_WORK = 20_000
+
 
 class Lab:
     def __init__(
         self, history: History, settings: MonitorSettings, products: Mapping[str, ProductWatch]
     ) -> None:
-        self._history, self._products = history, products
-        self._pairing = Pairing(history, settings)
+        self._history, self._settings, self._products = history, settings, products
         self._names = {
             name.casefold(): name for product in products.values() for name in product.analytes
         }
@@ -29,15 +31,20 @@ class Lab:
     def add(self, command: AddLab, now: Now) -> str:
         if any(not sample.sample_id and sample.time is None for sample in command.samples):
             raise InputError("a lab value needs a sample_id or the time of sampling")
-        if self._history.waiting(now.wall - _WAITING_FOR_S) >= MAX_WAITING:
-            self._refuse_unpaired(command)
+        pairing = Pairing(self._history, self._settings)
+        full = self._history.waiting(now.wall - _WAITING_FOR_S) >= MAX_WAITING
+        if full and not all(map(pairing.has_spectra, command.samples)):
+            raise InputError(
+                f"{MAX_WAITING:,} lab values of the last week have not paired, "
+                "so only values that have spectra are taken"
+            )
         saved: list[LabValue] = []
         for sample in command.samples:
             for given, value in sample.values.items():
                 analyte = self._names.get(given.strip().casefold(), given)
                 # By now a newer run may carry the id, and the repeat would pair with that one too.
-                if not (command.repeated and self._pairing.has(sample, analyte, value)):
-                    saved.append(self._pairing.add(sample, analyte, value, now.wall))
+                if not (command.repeated and pairing.has(sample, analyte, value)):
+                    saved.append(pairing.add(sample, analyte, value, now.wall))
         self._review(saved, now)
         return self._describe(saved)
 
@@ -65,14 +72,9 @@ class Lab:
 
     def settle(self, now: Now) -> None:
         """Pairs values again for which spectra or a sample time have come since."""
-        self._review([self._pairing.pair(value) for value in self._history.unsettled()], now)
-
-    def _refuse_unpaired(self, command: AddLab) -> None:
-        if not all(map(self._pairing.has_spectra, command.samples)):
-            raise InputError(
-                f"{MAX_WAITING:,} lab values of the last week have not paired, "
-                "so only values that have spectra are taken"
-            )
+        if values := self._history.unsettled():
+            pairing = Pairing(self._history, self._settings)
+            self._review([pairing.pair(v) for v in values if pairing.work < _SETTLE_WORK], now)
 
     def _review(self, values: Iterable[LabValue], now: Now) -> None:
         # In every product, since a value may have left one product's pairs for another's.

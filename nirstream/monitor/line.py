@@ -74,7 +74,7 @@ class LineMonitor:
         history: History,
         now: Now,
     ) -> None:
-        self.settings, self.state, self._history = settings, state, history
+        self.settings, self.state = settings, state
         self.alarms = Alarms(state.alarms, settings.alarms)
         self.products = {
             name: ProductWatch(
@@ -110,11 +110,9 @@ class LineMonitor:
         """Judges the spectrum that will be stored under `serial`."""
         spectrum, conveyor, feed = reading.spectrum, self.state.conveyor, self.state.feed
         time = now.wall if spectrum.time is None else spectrum.time
-        timed, live, distrust_from = self.state.clock.judge(
+        timed, live, distrust = self.state.clock.judge(
             spectrum.time, reading.waited_s, serial, now, self.settings.max_age_s
         )
-        if distrust_from is not None:
-            self._history.distrust_times(distrust_from)
         if missing := feed.gap(spectrum):
             message = f"{missing:,} spectra never arrived, before number {spectrum.seq}."
             self.alarms.state(_GAP, message, now)
@@ -148,7 +146,17 @@ class LineMonitor:
             if reading.outlier or out_of_range:
                 health = at_best(health, "out_of_specification")
         result = Result(
-            reading, time, timed, live, status, reason, state, health, values, out_of_range
+            reading,
+            time,
+            timed,
+            live,
+            status,
+            reason,
+            state,
+            health,
+            values,
+            out_of_range,
+            distrust,
         )
         self.recent.note(result, now)
         return result

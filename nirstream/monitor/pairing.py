@@ -5,6 +5,7 @@ when it arrives, and again whenever later spectra or a sample time may bear on i
 """
 
 from collections import Counter
+from functools import lru_cache
 from math import fsum
 from typing import NamedTuple
 
@@ -30,9 +31,14 @@ class _Anchor(NamedTuple):
 
 
 class Pairing:
+    """For one turn of work, in which no spectra arrive. `work` counts the predictions read."""
+
     def __init__(self, history: History, settings: MonitorSettings) -> None:
-        self._history = history
-        self._settings = settings
+        self._history, self._settings = history, settings
+        self.work = 0
+        # A sample's analytes come one after another, and share these answers.
+        self._run = lru_cache(4)(lambda id, near: self._counted(history.run(id, near)))
+        self._between = lru_cache(1)(lambda start, end: self._counted(history.between(start, end)))
 
     def add(self, sample: LabSample, analyte: str, value: float | None, now: float) -> LabValue:
         """Adds, corrects or withdraws one analyte's value."""
@@ -83,6 +89,10 @@ class Pairing:
     def has_spectra(self, sample: LabSample) -> bool:
         return bool(self._find(LabValue(sample.sample_id, sample.time, "", None, 0.0))[1])
 
+    def _counted(self, scored: list[Scored]) -> list[Scored]:
+        self.work += len(scored)
+        return scored
+
     def _find(self, value: LabValue) -> tuple[float | None, list[Scored]]:
         """When the sample was taken, and its predictions."""
         anchor = self._anchor(value)
@@ -99,7 +109,7 @@ class Pairing:
         if not value.sample_id:
             return _Anchor(None, [])
         near = value.sampled_at if value.time is None else value.time
-        run = self._history.run(value.sample_id, near)
+        run = self._run(value.sample_id, near)
         taken = self._history.sample_time(value.sample_id, near)
         if near is None:
             times = [time for time in (run[0].moment if run else None, taken) if time is not None]
@@ -112,7 +122,7 @@ class Pairing:
         if sampled_at is None:
             return []
         centre, half = sampled_at - self._settings.transport_delay_s, self._settings.window_s / 2
-        return self._history.between(centre - half, centre + half)
+        return self._between(centre - half, centre + half)
 
     def _obstacle(self, value: LabValue, sampled_at: float | None, scored: list[Scored]) -> str:
         if sampled_at is None:

@@ -69,7 +69,10 @@ class Reading(Struct, frozen=True, gc=False):
 
 
 class Result(Struct, frozen=True, gc=False):
-    """What is stored and published. `timed` says that a lab value may pair by `time`."""
+    """What is stored and published. `timed` says that a lab value may pair by `time`.
+
+    `distrust_from` is the serial of the first earlier result whose time this one proves wrong.
+    """
 
     reading: Reading
     time: float
@@ -81,3 +84,4 @@ class Result(Struct, frozen=True, gc=False):
     health: HealthStatus
     values: dict[str, float]
     out_of_range: list[str]
+    distrust_from: int | None

@@ -15,7 +15,6 @@ class Section(BaseModel):
         extra="forbid",
         allow_inf_nan=False,
         hide_input_in_errors=True,
-        coerce_numbers_to_str=True,
         defer_build=True,
     )
 

@@ -78,7 +78,7 @@ class Line:
         results.add_results(self._db, self.name, judged, now.wall)
         results.add_outgoing(self._db, outgoing)
         taken = [result for _, _, result in judged]
-        self._unsettle(taken, now)
+        self.unsettle(taken, now)
         return taken
 
     def execute(self, command: Command, now: Now) -> str:
@@ -108,8 +108,11 @@ class Line:
             new.append(arrival)
         return new
 
-    def _unsettle(self, taken: Sequence[Result], now: Now) -> None:
-        """Lab values may have come before these spectra."""
+    def unsettle(self, taken: Sequence[Result], now: Now) -> None:
+        """Marks the lab values that these results, once stored, may bear on."""
+        for result in taken:
+            if result.distrust_from is not None:
+                self.history.distrust_times(result.distrust_from)
         if times := [result.time for result in taken if result.timed]:
             delay_s, half_s = self.config.transport_delay_s, self.config.window_s / 2
             self.history.unsettle_times(

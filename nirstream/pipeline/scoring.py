@@ -8,6 +8,7 @@ import numpy as np
 from nirstream.errors import InputError
 from nirstream.model.arrays import Floats
 from nirstream.model.axis import align
+from nirstream.model.kernels import ABSURD
 from nirstream.model.model import Model
 from nirstream.model.quantity import Quantity, to_absorbance
 from nirstream.monitor.product_watch import product_named
@@ -69,6 +70,6 @@ def on_axis(values: Floats, axis: Floats | None, model: Model) -> Floats:
 
 
 def _why_unusable(absorbance: Floats) -> str:
-    if np.isfinite(absorbance).all():
+    if np.abs(absorbance).max() < ABSURD:
         return "the spectrum is flat"
-    return "the spectrum holds values that are not finite"
+    return "the spectrum holds values that are not finite, or absurdly large"

@@ -75,7 +75,15 @@ class Daemon:
         for name, line in config.lines.items():
             if name not in self._subscribers:
                 known = setting(self.pipeline.db, f"session:{name}") == f"{self.id}@{self._broker}"
-                new = Subscriber(name, self.id, self._broker, known, self._arrived, self._log_line)
+                new = Subscriber(
+                    name,
+                    self.id,
+                    self._broker,
+                    known,
+                    self._arrived,
+                    self._log_line,
+                    lambda: "batch" in self._storage_faults,
+                )
                 self._subscribers[name] = new, tasks.create_task(new.run())
             self._subscribers[name][0].configure(line, _READ_AHEAD_BYTES // len(config.lines))
         self.notifier.configure(channels, tasks)
@@ -118,8 +126,9 @@ class Daemon:
         )
 
     def _arrived(self, line: str) -> None:
-        self._waiting[line] = None
-        self._work.set()
+        if line in self._subscribers:  # one that a reload has removed may still be reading
+            self._waiting[line] = None
+            self._work.set()
 
     async def _process(self) -> None:
         while await self._work.wait() and not self._stopping:

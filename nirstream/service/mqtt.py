@@ -68,7 +68,7 @@ class Connection:
         self._reply: asyncio.Future[Any] = self._loop.create_future()
         self._socket: Any = None
         self._fd, self._packets, self._writing = -1, 0, False
-        self.paused = self.session_present = False
+        self.paused = self.session_present = self._has_will = False
         self.window = _MAX_IN_FLIGHT
         self.on_message: Callable[[MQTTMessage], None] = lambda _: None
         # Is given the packet id, and why the broker refused the message if it did.
@@ -96,6 +96,7 @@ class Connection:
 
     async def open(self, will: tuple[str, bytes] | None = None) -> None:
         if will:
+            self._has_will = True
             self._client.will_set(*will, qos=1, retain=True)
         try:
             await in_thread(self._connect)
@@ -169,7 +170,8 @@ class Connection:
     def close(self, reason: str = "the connection was closed") -> None:
         self._end(reason)
         if self._fd >= 0:
-            self._client.disconnect()
+            if not self._has_will:  # a goodbye would cancel the will, even if a bug ends the daemon
+                self._client.disconnect()
             self.flush()
             self._unwatch()
             self._socket.close()

@@ -29,6 +29,9 @@ _BACKLOG_RATE = 200
 # What a message weighs besides its payload, so that tiny ones are bounded too.
 _OVERHEAD_BYTES = 4_000
 
+# Pairing one lab value on a fast line costs as much as scoring hundreds of spectra.
+_LAB_A_BATCH = 8
+
 _RUN = secrets.token_hex(4).encode()
 
 
@@ -47,7 +50,7 @@ class Subscriber:
     """`problem` says why the line is not subscribed, if so. `room_bytes` bounds what is read ahead.
 
     `has_session` says that the broker should know this client; `arrived` is called when there are
-    messages to `take`, and `changed` when `problem` does.
+    messages to `take`, and `changed` when `problem` does. `stalled` says that nothing is stored.
     """
 
     def __init__(
@@ -58,9 +61,10 @@ class Subscriber:
         has_session: bool,
         arrived: Callable[[str], None],
         changed: Callable[[str], None],
+        stalled: Callable[[], bool],
     ) -> None:
         self._line, self._broker, self.has_session = line, broker, has_session
-        self._arrived, self._changed = arrived, changed
+        self._arrived, self._changed, self._stalled = arrived, changed, stalled
         self._client_id = f"{daemon_id}-{line}"
         self._echo_topic = f"nirstream/_daemon/{daemon_id}/echo/{line}"
         self._kinds: dict[str, str] = {}
@@ -117,7 +121,7 @@ class Subscriber:
             self._connection = None
 
     def _send_echo(self, connection: Connection) -> None:
-        if connection.paused:
+        if connection.paused or self._stalled():
             # Only to keep the connection alive. Echoes that nobody reads would pile up in paho.
             connection.publish(self._echo_topic, b"", qos=0)
             self._heard_at, self._since_echo = steady(), 0
@@ -149,7 +153,10 @@ class Subscriber:
             )
         )
         self._since_echo += 1
-        self._bytes += len(payload) + _OVERHEAD_BYTES
+        weight = (
+            _OVERHEAD_BYTES if kind in ("spectrum", "state") else self.room_bytes // _LAB_A_BATCH
+        )
+        self._bytes += len(payload) + weight
         if self._bytes >= self.room_bytes and self._connection:
             self._connection.pause()
             self._has_room.clear()

@@ -13,11 +13,9 @@ from typing import Any, NamedTuple
 import msgspec
 
 from nirstream.formats.times import format_time
+from nirstream.store.history import LAB_STATUS
 
 _PAGE = 2000
-
-_LAB_STATUS = """CASE WHEN value IS NULL THEN 'withdrawn' WHEN prediction IS NULL THEN 'unpaired'
-    WHEN held THEN 'held' ELSE 'paired' END"""
 
 
 class _Export(NamedTuple):
@@ -51,7 +49,7 @@ EXPORTS = {
         "number",
         "coalesce(sampled_at, received)",
         f"""number, sample_id, sampled_at AS time, line, analyte, value AS lab,
-        {_LAB_STATUS} AS status, prediction, reason, received""",
+        {LAB_STATUS} AS status, prediction, reason, received""",
     ),
     "alarms": _Export(
         "alarm_events",

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache, partial
 from math import inf
 from typing import Any
 
@@ -21,6 +22,8 @@ _MEAN_OF = 500
 _SETTLE = 200
 
 LAB_COLUMNS = ", ".join(LabValue.__struct_fields__)
+LAB_STATUS = """CASE WHEN value IS NULL THEN 'withdrawn' WHEN prediction IS NULL THEN 'unpaired'
+    WHEN held THEN 'held' ELSE 'paired' END"""
 _SCORED = "serial, moment, product, model, status = 'outlier', predictions"
 _USABLE = "status IN ('ok', 'outlier') AND state != 'maintenance'"
 _decode = msgspec.json.Decoder(dict[str, float]).decode
@@ -29,6 +32,7 @@ _decode = msgspec.json.Decoder(dict[str, float]).decode
 class StoredHistory:
     def __init__(self, db: sqlite3.Connection, line: str) -> None:
         self._db, self._line = db, line
+        self._mean_spectrum = lru_cache(1)(partial(_mean_spectrum, db))  # analytes share it
 
     def between(self, start: float, end: float) -> list[Scored]:
         return _scored(
@@ -79,6 +83,7 @@ class StoredHistory:
         return self._db.execute(query, (serial,)).fetchone() is not None
 
     def distrust_times(self, since_serial: int) -> None:
+        """No result from this one on may be paired by its time."""
         # The unary plus keeps SQLite to the serials, rather than all of the line's results.
         since = "+line = ? AND serial >= ?"
         self._query(
@@ -117,14 +122,10 @@ class StoredHistory:
         ).lastrowid
         if spectra is None:
             return
-        chosen = json.dumps(spectra[:: len(spectra) // _MEAN_OF + 1])
-        query = "SELECT absorbance FROM spectra WHERE serial IN (SELECT value FROM json_each(?))"
-        stored = [np.frombuffer(blob, "<f4") for (blob,) in self._db.execute(query, (chosen,))]
-        if stored and len(stored) == len(json.loads(chosen)):
-            mean = np.mean(stored, axis=0, dtype=np.float64).astype("<f4")
-            self._db.execute("INSERT OR REPLACE INTO pair_spectra VALUES (?, ?)", (number, mean))
-        elif not spectra:
+        if not spectra:
             self._db.execute("DELETE FROM pair_spectra WHERE number = ?", (number,))
+        elif mean := self._mean_spectrum(tuple(spectra[:: len(spectra) // _MEAN_OF + 1])):
+            self._db.execute("INSERT OR REPLACE INTO pair_spectra VALUES (?, ?)", (number, mean))
 
     def unsettle_times(self, start: float, end: float) -> None:
         """Marks the values sampled in this span to be paired again."""
@@ -150,6 +151,11 @@ class StoredHistory:
             WHERE line = ? AND prediction IS NULL AND received >= ?"""
         count: int = self._query(query, received_since).fetchone()[0]
         return count
+
+    def count_values(self) -> dict[str, int]:
+        """The lab values by their status."""
+        query = f"SELECT {LAB_STATUS}, count(*) FROM lab_values WHERE line = ? GROUP BY 1"
+        return dict(self._query(query))
 
     def held(self) -> list[LabValue]:
         return self._values("held")
@@ -181,6 +187,15 @@ class StoredHistory:
     def _query(self, query: str, *parameters: object) -> sqlite3.Cursor:
         """The line is the first parameter."""
         return self._db.execute(query, (self._line, *parameters))
+
+
+def _mean_spectrum(db: sqlite3.Connection, serials: tuple[int, ...]) -> bytes | None:
+    """None if any of them has aged out."""
+    query = "SELECT absorbance FROM spectra WHERE serial IN (SELECT value FROM json_each(?))"
+    stored = [np.frombuffer(blob, "<f4") for (blob,) in db.execute(query, (json.dumps(serials),))]
+    if len(stored) < len(serials):
+        return None
+    return bytes(np.mean(stored, axis=0, dtype=np.float64).astype("<f4"))
 
 
 def _scored(rows: Iterable[Sequence[Any]]) -> list[Scored]:

@@ -50,6 +50,7 @@ def add_results(
                 +result.live,
                 nan if spectrum.seq is None else spectrum.seq,
                 spectrum.sample_id,
+                spectrum.belt or "",
                 reading.product,
                 reading.model.id if reading.model else "",
                 result.status,
@@ -64,7 +65,7 @@ def add_results(
         )
         if reading.absorbance is not None:
             spectra.append((serial, reading.absorbance))
-    db.executemany(f"INSERT INTO results VALUES ({', '.join('?' * 19)})", rows)
+    db.executemany(f"INSERT INTO results VALUES ({', '.join('?' * 20)})", rows)
     db.executemany("INSERT INTO spectra VALUES (?, ?)", spectra)
 
 
@@ -86,5 +87,8 @@ def remove_outgoing(db: sqlite3.Connection, serials: Collection[int]) -> None:
 
 
 def count_outgoing(db: sqlite3.Connection) -> int:
-    count: int = db.execute("SELECT count(*) FROM outbox").fetchone()[0]
+    """Up to a limit, since counting takes time and a refused topic's results pile up for days."""
+    count: int = db.execute("SELECT count(*) FROM (SELECT 1 FROM outbox LIMIT 100000)").fetchone()[
+        0
+    ]
     return count

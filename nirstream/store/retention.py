@@ -15,6 +15,7 @@ from nirstream.store.results import last_serial
 
 _STEP_RESULTS = 2_000
 _STEP_BYTES = 4_000_000
+_RESULT_BYTES = 200
 
 # The file does not grow into the last of the disk, and the alarm comes well before that.
 _RESERVE_BYTES = 250_000_000
@@ -110,7 +111,9 @@ def prune(db: sqlite3.Connection, usage: Usage) -> bool:
     # The latest result always stays, since the next serial follows from it. So does what is not
     # yet summarised.
     first = db.execute("SELECT coalesce(min(serial), 0) FROM results").fetchone()[0]
-    upto = min(first + min(_STEP_RESULTS, excess // 200 + 1), _summarised(db))
+    upto = min(
+        first + min(_STEP_RESULTS, excess // (_RESULT_BYTES + spectrum_bytes) + 1), _summarised(db)
+    )
     for table in ("results", "spectra", "outbox"):
         db.execute(f"DELETE FROM {table} WHERE serial < ?", (upto,))
     return bool(upto > first)

@@ -28,6 +28,7 @@ CREATE TABLE results (
     live INTEGER NOT NULL,
     seq INTEGER,
     sample_id TEXT NOT NULL,
+    belt TEXT NOT NULL,  -- the signal, if it came with the spectrum
     product TEXT NOT NULL,
     model TEXT NOT NULL,
     status TEXT NOT NULL,

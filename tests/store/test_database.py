@@ -1,0 +1,59 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from nirstream.errors import InputError
+from nirstream.store.database import FILE_NAME, backup, reading, writing
+from tests.harness.rig import Rig
+
+
+@pytest.fixture
+def state(tmp_path):
+    with writing(tmp_path / "state") as db:
+        rig = Rig(db=db)
+        rig.pair(1)
+    return tmp_path / "state"
+
+
+def test_a_second_writer_is_refused_but_readers_are_not(state):
+    with writing(state):
+        with pytest.raises(InputError, match="another nirstream"), writing(state):
+            pass
+        with reading(state) as db:
+            assert db.execute("SELECT count(*) FROM results").fetchone() == (1,)
+
+
+def newer(path):
+    with closing(sqlite3.connect(path)) as db:
+        db.execute("PRAGMA user_version = 2")
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (newer, "format version 2"),
+        (lambda path: path.write_bytes(b""), "damaged"),
+        (lambda path: path.write_bytes(b"x" * 5000), "damaged"),
+        (lambda path: path.write_bytes(path.read_bytes()[:9000]), "damaged"),
+    ],
+)
+def test_a_newer_or_damaged_database_is_refused_untouched(state, spoil, message):
+    spoil(state / FILE_NAME)
+    before = (state / FILE_NAME).read_bytes()
+    with pytest.raises(InputError, match=message), writing(state) as db:
+        Rig(db=db)
+    assert (state / FILE_NAME).read_bytes() == before
+
+
+def test_a_backup_taken_while_writing_restores_the_statistics(state, tmp_path):
+    (restored := tmp_path / "restored").mkdir()
+    with writing(state) as db:
+        rig = Rig(db=db)
+        rig.time += 100
+        rig.pair(3)
+        backup(state, restored / FILE_NAME)
+        with pytest.raises(InputError, match="exists already"):
+            backup(state, restored / FILE_NAME)
+    with writing(restored) as db:
+        assert Rig(db=db).accuracy().window.bias == pytest.approx(2)
