@@ -1,0 +1,40 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+
+# These run without outside data. `make bench-data` needs NIRSTREAM_DATA: see docs/performance.md.
+BENCHMARKS = daemon scoring commands files fit_speed
+DATA_BENCHMARKS = accuracy solver recalibration monitoring
+FAULT_BENCHMARKS = faults backlog years mutations soak
+
+.PHONY: demo test lint bench bench-data bench-faults
+
+demo: $(VENV)/installed
+	$(BIN)/nirstream demo
+
+test: $(VENV)/installed-dev
+	$(BIN)/pytest -n auto --maxprocesses 4
+
+lint: $(VENV)/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/installed-dev
+	set -e; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name; done
+
+bench-data: BENCHMARKS = $(DATA_BENCHMARKS)
+bench-faults: BENCHMARKS = $(FAULT_BENCHMARKS)
+bench-data bench-faults: bench
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+$(VENV)/installed-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@ $(VENV)/installed

@@ -1,0 +1,94 @@
+"""`load_model().predict` and the kernel, beside SciPy with scikit-learn and plain NumPy.
+
+    python -m benchmarks.scoring
+
+Each time is the best of several, on one thread.
+"""
+
+import re
+import timeit
+
+import numpy as np
+from numba import njit
+from threadpoolctl import threadpool_limits
+
+from benchmarks import plain_script, synthetic
+from nirstream.model import kernels
+from nirstream.model.folding import fold
+
+SIZES = [(100, 1), (700, 1), (1426, 1), (1426, 10), (8000, 1), (8000, 10)]
+BATCH = 10_000
+
+
+def best_s(call, *arguments):
+    timer = timeit.Timer(lambda: call(*arguments))
+    number = max(int(0.1 / timer.timeit(2) * 2), 1)
+    return min(timer.repeat(5, number)) / number
+
+
+def folded_numpy(model):
+    """The kernel's arithmetic for one SNV correction, with BLAS for the products."""
+    folded = fold(model.positions, model.analytes, model.screening)
+    rows, count = np.vstack([folded.weights, folded.loadings]), len(folded.weights)
+    constants = folded.weights @ folded.centre + folded.analytes[:, 0]
+
+    def score(spectra):
+        z = spectra - spectra.mean(axis=1, keepdims=True)
+        z /= np.sqrt(np.einsum("ij,ij->i", z, z) / (z.shape[1] - 1))[:, None]
+        z -= folded.centre
+        products = z @ rows.T
+        squares = products[:, count:] ** 2
+        q = np.einsum("ij,ij->i", z, z) - squares.sum(axis=1)
+        return products[:, :count] + constants, squares @ (1 / folded.variances), q
+
+    return score
+
+
+@njit(fastmath={"reassoc"})
+def read_once(values):
+    total = 0.0
+    for i in range(len(values)):
+        total += values[i]
+    return total
+
+
+def vector_instructions():
+    """A cached kernel cannot be inspected, so it is compiled again with its own options."""
+    model = synthetic.model(100)
+    fresh = njit(**{k: v for k, v in kernels.score.targetoptions.items() if k != "nopython"})(
+        kernels.score.py_func
+    )
+    fresh(synthetic.spectra(1, 100), *fold(model.positions, model.analytes, model.screening))
+    return re.findall(r"vfn?madd\w+pd\s.*%[yz]mm|fmla\s+v", fresh.inspect_asm(fresh.signatures[0]))
+
+
+def row(channels, analytes):
+    model, spectra = synthetic.model(channels, analytes), synthetic.spectra(BATCH, channels)
+    net, twin = plain_script.fitted_net(channels, analytes), folded_numpy(model)
+    scores = model.score(spectra)
+    for ours, theirs in zip((scores.values, scores.t2, scores.q), twin(spectra), strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=1e-7)
+
+    def pipeline(x):
+        return net.predict(plain_script.pretreat(x))
+
+    one, batch = best_s(model.predict, spectra[0]), best_s(model.predict, spectra)
+    screened, memory = best_s(model.score, spectra), best_s(read_once, spectra.ravel())
+    return (
+        f"| {channels:,} / {analytes} "
+        f"| {one * 1e6:.1f} µs, {best_s(pipeline, spectra[:1]) / one:.0f}x "
+        f"| {batch * 1e3:.1f} ms, {best_s(pipeline, spectra) / batch:.0f}x "
+        f"| {screened * 1e3:.1f} ms, {best_s(twin, spectra) / screened:.1f}x "
+        f"| {memory / batch:.0%}, {memory / screened:.0%} of {spectra.nbytes / memory / 1e9:.0f} GB/s |"
+    )
+
+
+if __name__ == "__main__":
+    print(
+        "\n| Channels / analytes | `predict`, one | `predict`, 10,000 | With T2 and Q, 10,000 "
+        "| Share of the speed of only reading them |\n|---|---|---|---|---|"
+    )
+    with threadpool_limits(1):
+        for size in SIZES:
+            print(row(*size), flush=True)
+    print(f"\nThe kernel holds {len(vector_instructions())} vector multiply-add instructions.")

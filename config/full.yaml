@@ -1,0 +1,105 @@
+# Every key, with its default unless the comment says "for example".
+# Paths are relative to this file, and may name environment variables.
+
+mqtt:
+  host: 127.0.0.1
+  port: 8883                # for example; 1883, or 8883 with tls
+  protocol: auto            # 5, or 3.1.1 if the broker refuses that; or name one
+  client_id: hall-a         # for example; otherwise made up once and kept in the database
+  username: nirstream       # for example
+  password_file: secrets/mqtt_password   # for example; or `password`, in this file
+  keepalive_s: 15
+  tls:                      # for example; `true` trusts the system's authorities
+    ca_file: secrets/ca.crt
+    cert_file: secrets/daemon.crt        # only if the broker wants a client certificate
+    key_file: secrets/daemon.key
+
+http:
+  host: 127.0.0.1           # 0.0.0.0 lets the network read the page and the metrics
+  port: 17800
+  names: [nir.plant.example]   # for example; host names besides this computer's own
+
+state_dir: state            # the database and the token
+
+storage:
+  budget_gb: 20             # the oldest raw spectra and single results make way at this size
+  min_history_days: 5       # storage_low is raised if results will reach back less far
+
+notifications:              # for example; any URL of apprise, under a name of your choice
+  shift:
+    url: mailto://alarms.plant.example?from=nir@plant.example&to=shift@plant.example
+    min_severity: warning   # info, warning or critical
+  on-call:
+    url_file: secrets/on_call_url        # keeps a secret URL out of this file
+    min_severity: critical
+
+lines:
+  belt1:
+    model: fat.json
+    analytes:               # for example; none needs an entry
+      fat:
+        low: 10             # out_of_spec watches these two
+        high: 30
+        deadband: 0.5       # how far back inside before it clears; by default half of sigma
+        sigma: 1.5          # the expected residual; by default the model's own error
+        rmse_limit: 2.5     # by default it follows from sigma
+        checked_by_lab: true   # false if no lab ever measures it, so that none is awaited
+
+    # What the instrument sends
+    format: json            # or text, float32, float64, int16, uint16, int32, uint32
+    byte_order: little      # of binary formats
+    header: false           # true if a float64 time and a uint64 sequence number come first
+    scale: 1                # each value is multiplied by this
+    reversed: false         # true if the channels come in the opposite order to the model's
+    quantity: absorbance    # for example; or reflectance, reflectance_percent; else the model's
+    time_unit: s            # of times that are numbers; or ms, us, ns
+    time_zone: Europe/Berlin   # for example; without it, a time needs an offset
+    fields:                 # dots lead into nested objects and lists; null ignores a field
+      values: values
+      id: id
+      time: time
+      seq: seq
+      sample_id: sample_id
+      product: product
+      belt: belt
+      axis: axis
+    lab_fields:
+      values: values
+      sample_id: sample_id
+      time: time
+      revision: revision
+    topics:
+      spectrum: nirstream/belt1/spectrum
+      lab: nirstream/belt1/lab
+      sample: nirstream/belt1/sample
+      state: nirstream/belt1/state
+      result: nirstream/belt1/result
+      health: nirstream/belt1/health
+      alarm: nirstream/belt1/alarm       # followed by /<alarm>/<product>/<analyte>
+
+    # Pairing lab values
+    transport_delay_s: 0    # from the instrument to the sampling point; negative if that is first
+    window_s: 60            # the predictions in this span are averaged
+    window_pairs: 20        # the rolling statistics cover this many
+    min_pairs: 5            # with fewer, accuracy is unknown
+    lab_overdue_h: 72       # and so it is once the latest pair is this old
+
+    # Watching the spectra
+    no_spectra_s: 60
+    max_age_s: 30           # an older spectrum is not live; also the tolerance between clocks
+    smoothing_s: 30         # the time constant of the prediction that out_of_spec watches
+    changeover_s: 30        # spectra stay out of averages for this long after a product change
+    empty_belt:
+      level_below: 0.1      # for example; a mean absorbance beyond these means no product
+      level_above: 5
+      max_s: 1800           # no_product is raised after this long
+    alarms:                 # for example; the defaults are in docs/monitoring.md
+      out_of_spec: {severity: critical, delay_s: 60, clear_delay_s: 30}
+
+  belt2:                    # for example: several products, and an instrument with its own JSON
+    products:
+      beef: {model: fat.json, analytes: {fat: {high: 20}}}
+      pork: {model: fat.json}
+    topics: {spectrum: hall-a/nir2/scan}
+    fields: {values: scan.data, time: meta.timestamp, id: meta.scanId, product: meta.recipe}
+    time_unit: ms
