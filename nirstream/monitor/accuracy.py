@@ -145,4 +145,19 @@ def _cusum(residuals: Sequence[float], sigma: float) -> tuple[list[CusumPoint], 
         high, low = min(max(high + z - _SLACK, 0), _CAP), min(max(low - z - _SLACK, 0), _CAP)
         drifting = max(high, low) > (CUSUM_LIMIT / 2 if drifting else CUSUM_LIMIT)
         points.append(CusumPoint(high, low))
-    return points, (high_start if high > low else low_start) if drifting else None
+    if not drifting:
+        return points, None
+    side, start = (0, high_start) if high > low else (1, low_start)
+    passed = (i for i in range(start, len(points)) if points[i][side] > CUSUM_LIMIT)
+    return points, _likeliest_step(residuals, start, next(passed, start))
+
+
+def _likeliest_step(residuals: Sequence[float], first: int, last: int) -> int:
+    """Where, from `first` to `last`, a step away from zero fits best: sum(e)^2 / n is largest.
+
+    The sum has often left zero by chance a few pairs before a large step.
+    """
+    return max(
+        range(first, last + 1),
+        key=lambda start: math.fsum(residuals[start:]) ** 2 / (len(residuals) - start),
+    )

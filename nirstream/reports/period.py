@@ -16,12 +16,10 @@ from nirstream.model.analyte import Analyte
 from nirstream.model.arrays import Floats
 from nirstream.model.model import Model
 from nirstream.model.statistics import compare
-from nirstream.monitor import commands
 from nirstream.monitor.accuracy import REMEMBERED_PAIRS, CusumPoint, Sigma, assess
-from nirstream.monitor.alarms import AlarmEvent, Alarms, Key
+from nirstream.monitor.alarms import Alarms
 from nirstream.monitor.analyte_watch import AnalyteState, AnalyteWatch
 from nirstream.monitor.history import LabValue, Pair
-from nirstream.monitor.records import clock_text
 from nirstream.monitor.settings import AnalyteSettings
 from nirstream.pipeline.line import SavedLine
 from nirstream.pipeline.models import Models
@@ -87,8 +85,16 @@ def gather_period(
     paired = [value for value in values if value.prediction is not None]
     span = past.serials(db, since, until)
     results = past.count_results(db, line, span)
-    start = min([entry.time for entry in journal[:1]] + [v.sampled_at or inf for v in paired] + [now])
-    start, end = since if since > -inf else start, min(until, now)
+    alarms = episodes(past.alarm_events(db, line, until), since)
+    known = [
+        *(entry.time for entry in journal),
+        *(value.sampled_at for value in paired if value.sampled_at),
+        *(episode.cleared or episode.raised.time for episode in alarms),
+        *(past.arrival(db, serial) for serial in span[-1:]),
+    ]
+    # An open end is where the records begin or end.
+    start = since if since > -inf else min(known, default=now)
+    end = until if until < now else max(known, default=now)
     trends = _trends(past.minutes(db, line, since, until), start, end)
     if not (results or values or trends):
         raise InputError(f"the line {line} has no results or lab values in this period")
@@ -100,8 +106,8 @@ def gather_period(
     analytes = []
     for product, name in sorted({*trends, *used}):
         ids = used[product, name]
-        known = (models[id] for id in reversed([*saved.models[product].used, *ids]))
-        analyte = next((a for model in known for a in model.analytes if a.name == name), None)
+        latest = (models[id] for id in reversed([*saved.models[product].used, *ids]))
+        analyte = next((a for model in latest for a in model.analytes if a.name == name), None)
         if analyte is None:
             continue  # only a model that was rolled back predicted it, and it has no pairs
         limits, state = _settings(config, saved, product, name)
@@ -109,9 +115,13 @@ def gather_period(
         for id in ids:
             own, unused = models[id].analyte(name), Alarms([], {})
             watch = AnalyteWatch(product, id, own, limits, state, config, history, unused)
-            if record := _record(models[id], watch, history.pairs(product, id, name, -1), since, until):
+            if record := _record(
+                models[id], watch, history.pairs(product, id, name, -1), since, until
+            ):
                 records.append(record)
-        analytes.append(AnalyteRecord(product, analyte, limits, trends.get((product, name)), records))
+        analytes.append(
+            AnalyteRecord(product, analyte, limits, trends.get((product, name)), records)
+        )
 
     oldest = past.results_reach(db)
     return Period(
@@ -122,7 +132,7 @@ def gather_period(
         oldest if oldest and oldest > start else None,
         values,
         analytes,
-        episodes(past.alarm_events(db, line, until), since),
+        alarms,
         changes(journal, since),
     )
 

@@ -118,7 +118,7 @@ def _lab_row(value: LabValue, when: When) -> list[str]:
     standing = _standing(value)
     why = {
         "withdrawn": "Withdrawn",
-        "held": f"Held as a likely typing error: the prediction was {number(value.prediction or 0)}",
+        "held": f"Held as a likely typing error, predicted as {number(value.prediction or 0)}",
         "not paired": f"Not paired: {value.reason}",
     }[standing]
     shown = "" if value.value is None else f"{value.value:g}"

@@ -1,0 +1,250 @@
+"""How soon the monitor finds a fault, and how seldom it cries wolf, with default settings.
+
+python -m benchmarks.monitoring [known] [estimated] [spectral] [fermentation] [--splits N]
+"""
+
+import argparse
+import os
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import datasets
+from nirstream.calibration.fit import FitOptions, calibrate
+from nirstream.cli.calibration_data import calibration_set
+from nirstream.config.schema import LineConfig
+from nirstream.formats.table import read_table
+from nirstream.model.analyte import Analyte
+from nirstream.monitor.accuracy import CUSUM_LIMIT, Sigma, assess
+from nirstream.monitor.history import Pair
+from nirstream.monitor.records import Spectrum
+from nirstream.pipeline.replay import Recording, Scan, Trial, replay
+from nirstream.pipeline.replay_tables import START, TimeFormat, timeline
+from nirstream.simulator.faults import OPTICAL
+
+DEFAULTS = LineConfig(model=Path("model.json"))
+SWAPS = [
+    ("corn_m5", "corn_mp5", "protein"),
+    ("corn_m5", "corn_mp6", "protein"),
+    ("tablets_1", "tablets_2", "assay"),
+]
+HEALTHY_S, RAMP_S = 60, 3600
+VALUES_A_SPLIT = 2000
+
+
+def print_table(title, header, rows):
+    print(f"\n{title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
+
+
+@cache
+def fitted(name, analyte, split=0):
+    """The model that `fit` makes of a split's train rows, and its test rows."""
+    train, test = datasets.split(name, analyte, split)
+    return calibrate(train, FitOptions(compare=False)).model, test
+
+
+def as_pairs(lab, predictions):
+    both = zip(lab.tolist(), predictions.tolist(), strict=True)
+    return [Pair(i, "", i, *values) for i, values in enumerate(both)]
+
+
+def until_drift(pairs, start, analyte, sigma, expected=16):
+    """The lab values from `start` up to the one that raises residual_drift, or None."""
+    while True:
+        accuracy = assess(pairs[start : start + expected], analyte, sigma)
+        for pair, point in zip(accuracy.pairs, accuracy.cusum, strict=True):
+            if max(point) > CUSUM_LIMIT:
+                return pair.number + 1 - start
+        if start + expected >= len(pairs):
+            return None
+        expected *= 3
+
+
+def drift_runs(pairs, analyte, sigma, expected=16):
+    """The length of each run to an alarm. The monitor starts afresh after each."""
+    runs, start = [], 0
+    while run := until_drift(pairs, start, analyte, sigma, expected):
+        runs.append(run)
+        start += run
+    return runs
+
+
+def rmse_alarms(pairs, analyte, sigma):
+    """How often rmse_high is raised, likewise."""
+    alarms = start = 0
+    for end in range(1, len(pairs) + 1):
+        if assess(pairs[max(start, end - DEFAULTS.window_pairs) : end], analyte, sigma).rmse_high:
+            alarms, start = alarms + 1, end
+    return alarms
+
+
+def known(rng, _):
+    analyte = Analyte(
+        name="x", low=-9, high=9, error=1, error_samples=10**6, interval=2, intercept=0, terms=()
+    )
+    sigma, rows = Sigma(analyte.error, analyte.error_samples), []
+    for bias, values, expected in ((0, 5_000_000, 400), (1, 200_000, 16), (2, 50_000, 8)):
+        pairs = as_pairs(rng.normal(bias, 1, values), np.zeros(values))
+        runs = drift_runs(pairs, analyte, sigma, expected)
+        error = np.std(runs) / np.sqrt(len(runs))
+        part = pairs[: values // 25]
+        rmse = len(part) / rmse_alarms(part, analyte, sigma)
+        rows.append(
+            [f"{bias} sigma", f"{np.mean(runs):.2f} ± {error:.2f}", len(runs), f"{rmse:.0f}"]
+        )
+    header = ["Bias", "Lab values to residual_drift", "Runs", "Lab values to rmse_high"]
+    print_table("Sigma known, normal residuals (± is the standard error)", header, rows)
+
+
+def false_alarms(model, test, rng):
+    """Lab values, drift alarms and RMSE alarms on a split's test rows, drawn at random.
+
+    The last figure is the lab values that a bias of one sigma on top of them takes to be caught.
+    """
+    (analyte,), (lab,) = model.analytes, test.references.values()
+    predictions, sigma = (
+        model.predict(test.spectra)[:, 0],
+        Sigma(analyte.error, analyte.error_samples),
+    )
+    rows = rng.integers(len(lab), size=VALUES_A_SPLIT)
+    pairs = as_pairs(lab[rows], predictions[rows])
+    biased = as_pairs(lab[rows], predictions[rows] + rng.choice([-1, 1]) * analyte.error)
+    return (
+        len(pairs),
+        len(drift_runs(pairs, analyte, sigma, 100)),
+        rmse_alarms(pairs, analyte, sigma),
+        len(drift_runs(biased, analyte, sigma)),
+    )
+
+
+def estimated(rng, splits):
+    def row(name, counts):
+        values, *alarms = np.sum(counts, axis=0)
+        return [name, f"{values:,}", *(f"{values / n:,.0f}" if n else "none" for n in alarms)]
+
+    counts = {
+        name: [
+            false_alarms(*fitted(name, analyte, split), rng)
+            for analyte in analytes
+            for split in splits
+        ]
+        for name, analytes in datasets.BENCHMARK.items()
+    }
+    counts["all"] = [each for part in counts.values() for each in part]
+    header = ["Set", "Lab values", "per false residual_drift", "per false rmse_high"]
+    print_table(
+        f"Sigma as fit estimates it, {len(splits)} random splits of each analyte",
+        [*header, "to catch a bias of 1 sigma"],
+        [row(*each) for each in counts.items()],
+    )
+
+
+def drift_times(model, spectra, per_second=1):
+    """The seconds at which spectral_drift is raised in a stream of spectra."""
+    times = (START + i / per_second for i in range(10**9))
+    scans = (Scan(t, Spectrum(s, time=t)) for s, t in zip(spectra, times, strict=False))
+    (outcome,) = replay(Recording(scans, {"": model}), [Trial("", DEFAULTS)])
+    raised = (e for e in outcome.events if (e.alarm, e.change) == ("spectral_drift", "raised"))
+    return [event.time - START for event in raised]
+
+
+def draw(spectra, count, rng):
+    return [spectra[row] for row in rng.integers(len(spectra), size=count)]
+
+
+def spectral(rng, _):
+    rows = []
+    for first, second, analyte in SWAPS:
+        model, test = fitted(first, analyte)
+        healthy, swapped = test.spectra, datasets.split(second, analyte)[1].spectra
+        delays = [
+            (
+                drift_times(model, draw(healthy, HEALTHY_S, rng) + draw(swapped, 600, rng))
+                or [np.inf]
+            )[0]
+            - HEALTHY_S
+            + 1
+            for _ in range(100)
+        ]
+        bursts = [
+            sum(
+                len(drift_times(model, before + draw(swapped, 5 * rate, rng) + before, rate))
+                for before in (draw(healthy, 20 * rate, rng) for _ in range(count))
+            )
+            for rate, count in ((1, 100), (100, 10))
+        ]
+        day = len(drift_times(model, draw(healthy, 86400, rng)))
+        times = [f"{figure(delays):.0f} s" for figure in (np.median, np.max)]
+        rows.append(
+            [f"{first} to {second}", *times, day, f"{bursts[0]} in 100", f"{bursts[1]} in 10"]
+        )
+    header = ["Swap", "Median of 100", "Slowest", "Alarms in a healthy day"]
+    print_table("spectral_drift", [*header, "in 5 s bursts at 1/s", "at 100/s"], rows)
+
+    sets = [("corn_m5", "protein"), ("tablets_1", "assay"), ("tecator", "fat")]
+    print_table(
+        f"Faults that grow to size 1 in {RAMP_S} s: how far predictions had moved at the alarm",
+        ["Set", "Fault", "Size", "Mean move", "RMS move", "RMS move in sigmas"],
+        [
+            [" ".join(each), fault, *ramp(*fitted(*each), OPTICAL[fault], rng)]
+            for each in sets
+            for fault in OPTICAL
+        ],
+    )
+
+
+def ramp(model, test, fault, rng):
+    spectra = draw(test.spectra, RAMP_S, rng)
+    times = drift_times(model, (fault(s, i / RAMP_S) for i, s in enumerate(spectra)))
+    size = times[0] / RAMP_S if times else 1
+    move = (model.predict(fault(test.spectra, size)) - model.predict(test.spectra))[:, 0]
+    rms = np.sqrt(np.mean(move**2))
+    shown = f"{size:.2f}" if times else "no alarm by 1"
+    return shown, f"{move.mean():+.2g}", f"{rms:.2g}", f"{rms / model.analytes[0].error:.1f}"
+
+
+def fermentation(*_):
+    def table(part, **options):
+        folder = Path(os.environ["NIRSTREAM_DATA"], "sets")
+        return read_table(folder / f"fermentation_{part}.csv.gz", **options)
+
+    train = calibration_set(table("train"), ["glucose"])
+    tables = timeline(table("stream"), table("lab", spectra=False), ["glucose"], TimeFormat())
+    config, rows = DEFAULTS.model_copy(update={"window_s": tables.window_s}), []
+    for name, ranges in (("all channels", ()), ("950 to 1500 cm-1", ((950, 1500),))):
+        model = calibrate(train, FitOptions(compare=False, ranges=ranges)).model
+        (outcome,) = replay(tables.recording("", {"": model}, config), [Trial("", config)])
+        hours = {e.alarm: f"{(e.time - START) / 3600:.1f} h" for e in reversed(outcome.events)}
+        (glucose,) = outcome.analytes
+        rows.append(
+            [
+                name,
+                f"{glucose.analyte.error:.2f}",
+                f"{glucose.overall.rmse:.1f} ({glucose.overall.count} pairs)",
+                *(hours.get(a, "never") for a in ("spectral_drift", "residual_drift", "rmse_high")),
+                outcome.spectra["rejected"],
+            ]
+        )
+    header = ["Model", "Its error, g/L", "RMSE on the stream", "spectral_drift", "residual_drift"]
+    print_table("The fermentation stream", [*header, "rmse_high", "Rejected spectra"], rows)
+
+
+PARTS = {part.__name__: part for part in (known, estimated, spectral, fermentation)}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+    parser.add_argument("--splits", type=int, default=5)
+    parser.add_argument("--seed", type=int, default=1, help="of the draws and the splits")
+    options = parser.parse_args()
+    first = 1000 * options.seed
+    for name in options.parts or PARTS:
+        PARTS[name](np.random.default_rng(options.seed), range(first, first + options.splits))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,225 @@
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+from click.core import ParameterSource
+
+from nirstream.cli.data_options import EXISTING, EXISTING_FILE, Reading, reading_options
+from nirstream.cli.line_options import (
+    config_option,
+    line_option,
+    period_options,
+    product_option,
+    read_period,
+)
+from nirstream.cli.printing import print_json, print_notes, progress_bar
+from nirstream.errors import InputError
+
+if TYPE_CHECKING:
+    from nirstream.config.schema import LineConfig
+    from nirstream.model.model import Model
+    from nirstream.pipeline.replay import Outcome, Recording, Trial
+
+_FOR_HISTORY = "since", "until"
+_FOR_TABLES = "lab", "time_column", "date_order", "interval", *Reading._fields
+
+
+@dataclass(frozen=True)
+class _Line:
+    """Without a configuration there is no `state_dir`, and the first model is the `active` one."""
+
+    name: str
+    config: LineConfig
+    files: Mapping[str, Model]
+    active: Mapping[str, Model]
+    state_dir: Path | None
+
+
+@click.command(short_help="Try a model or other limits on past spectra and lab values.")
+@click.argument("data", nargs=-1, type=EXISTING)
+@click.option(
+    "--model", "model_paths", multiple=True, type=EXISTING_FILE, help="A model to try. Repeatable."
+)
+@click.option(
+    "--with-config",
+    "other_path",
+    type=EXISTING_FILE,
+    help="A changed copy of the configuration, to try its limits.",
+)
+@config_option
+@line_option
+@product_option
+@period_options
+@click.option("--json", "as_json", is_flag=True, help="Print every event and figure as JSON.")
+@click.option("--lab", type=EXISTING_FILE, help="A table of lab values for DATA.")
+@click.option("--time-column", metavar="COLUMN", help="The tables' times, if the name is unusual.")
+@click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read 01/02/2027.")
+@click.option(
+    "--interval",
+    type=click.FloatRange(0.001, 86400),
+    default=1.0,
+    metavar="SECONDS",
+    help="Between the spectra of a table without times.  [default: 1]",
+)
+@reading_options(references=False)
+def command(
+    data: tuple[Path, ...],
+    model_paths: tuple[Path, ...],
+    other_path: Path | None,
+    config_path: Path,
+    line: str | None,
+    product: str | None,
+    since: str | None,
+    until: str | None,
+    as_json: bool,
+    **table_options: Any,
+) -> None:
+    """Run a line's stored history, or the tables DATA, through the monitor again.
+
+    The alarms and statistics of each candidate stand beside those of the active model and limits.
+    Nothing is changed or published. With tables and --model, no configuration is needed.
+
+    \b
+    nirstream replay --model candidate.json --since 2027-01-02
+    nirstream replay --with-config tighter.yaml
+    nirstream replay scans.csv --lab lab.csv --model fat.json
+    """
+    source = click.get_current_context().get_parameter_source
+    for name in _FOR_HISTORY if data else _FOR_TABLES:
+        if source(name) is ParameterSource.COMMANDLINE:
+            only = "stored history" if data else "tables"
+            raise click.UsageError(f"--{name.replace('_', '-')} applies only to {only}")
+
+    from nirstream.cli import replay_output
+    from nirstream.formats.model_file import load_model
+    from nirstream.monitor.product_watch import product_named
+
+    models = {str(path): load_model(path) for path in model_paths}
+    configured = source("config_path") is not ParameterSource.DEFAULT or other_path or line
+    if data and models and not configured:
+        subject = _bare_line(model_paths[0], next(iter(models.values())))
+    else:
+        subject = _configured_line(config_path, line)
+    product = product_named(product, subject.active) if data or models or product else ""
+    trials = _trials(subject, product, models, other_path)
+    if data:
+        outcomes, notes, dated = _replay_tables(subject, product, trials, data, **table_options)
+    else:
+        (outcomes, notes), dated = _replay_history(subject, trials, since, until), True
+    notes += replay_output.doubts(outcomes, trials)
+    if as_json:
+        print_notes(notes)
+        print_json(replay_output.document(outcomes, notes))
+    else:
+        replay_output.print_outcomes(outcomes, notes, dated=dated)
+
+
+def _bare_line(path: Path, model: Model) -> _Line:
+    from nirstream.config.schema import LineConfig
+
+    return _Line("", LineConfig(model=path), {"": model}, {"": model}, None)
+
+
+def _configured_line(config_path: Path, name: str | None) -> _Line:
+    from nirstream.config.loading import load_setup
+    from nirstream.pipeline.replay_stored import active_models
+
+    setup = load_setup(config_path)
+    config, name = setup.config, setup.config.line(name)
+    files = setup.models[name]
+    active = active_models(config.state_dir, name, files)
+    return _Line(name, config.lines[name], files, active, config.state_dir)
+
+
+def _trials(
+    line: _Line, product: str, models: Mapping[str, Model], other_path: Path | None
+) -> list[Trial]:
+    """The other configuration's limits hold for each of the `models`, if there are both."""
+    from nirstream.config.loading import load_setup, product_of
+    from nirstream.pipeline.models import check_replacement
+    from nirstream.pipeline.replay import Trial
+
+    config, changed = line.config, {}
+    if other_path:
+        other = load_setup(other_path)
+        name = other.config.line(line.name)
+        config, files = other.config.lines[name], other.models[name]
+        if files.keys() != line.files.keys():
+            raise InputError(f"{other_path}: the line must have the same products")
+        changed = {p: model for p, model in files.items() if model.id != line.files[p].id}
+    trials = [Trial(name, config, changed | {product: model}) for name, model in models.items()]
+    if other_path and not models:
+        trials.append(Trial(str(other_path), config, changed))
+    for trial in trials:
+        for name, model in trial.models.items():
+            try:
+                stated = config.quantity is not None or line.state_dir is None
+                check_replacement(model, line.active[name], quantity_stated=stated)
+                product_of(model, config.all_products[name])
+            except InputError as error:
+                raise InputError(f"{trial.name}: {error}") from None
+    return [Trial("active", line.config), *trials] if line.state_dir else trials
+
+
+def _replay_history(
+    line: _Line, trials: Sequence[Trial], since: str | None, until: str | None
+) -> tuple[list[Outcome], list[str]]:
+    from nirstream.cli.replay_output import describe_reach
+    from nirstream.pipeline.replay_stored import stored_recording
+    from nirstream.store.database import reading
+
+    assert line.state_dir
+    period = read_period(since, until, line.config.time_zone)
+    with reading(line.state_dir) as db:
+        recording, reach = stored_recording(db, line.name, line.files, *period)
+        outcomes = _run(recording, trials, reach.start, reach.end)
+    return outcomes, describe_reach(reach, outcomes[0].spectra.total())
+
+
+def _replay_tables(
+    line: _Line,
+    product: str,
+    trials: Sequence[Trial],
+    data: Sequence[Path],
+    *,
+    reading: Reading,
+    lab: Path | None,
+    time_column: str | None,
+    date_order: Any,
+    interval: float,
+) -> tuple[list[Outcome], list[str], bool]:
+    """The outcomes, notes on them, and whether the tables have dates."""
+    from dataclasses import replace
+    from datetime import UTC
+
+    from nirstream.formats.table import read_table
+    from nirstream.pipeline.replay_tables import TimeFormat, timeline
+
+    models = [line.active[product], *(t.models[product] for t in trials if product in t.models)]
+    analytes = list(dict.fromkeys(name for model in models for name in model.names))
+    table = reading.read(data, analytes, models[0].positions)
+    values = read_table(lab, spectra=False) if lab else None
+    if values:
+        print_notes(values.notes)
+        print_notes(n for name in analytes if values.find(name) for n in values.non_values(name))
+    form = TimeFormat(time_column, date_order, line.config.time_zone or UTC, interval)
+    tables, config, notes = timeline(table, values, analytes, form), line.config, []
+    if lab and line.state_dir is None and tables.window_s > config.window_s:
+        config = config.model_copy(update={"window_s": tables.window_s})
+        trials = [replace(trial, config=config) for trial in trials]
+        notes.append(f"Spectra are far apart, so the pairing window is {config.window_s:.0f} s.")
+    recording = tables.recording(product, line.active, config)
+    return _run(recording, trials, tables.times.min(), tables.times.max()), notes, tables.dated
+
+
+def _run(recording: Recording, trials: Sequence[Trial], start: float, end: float) -> list[Outcome]:
+    from nirstream.pipeline.replay import replay
+
+    with progress_bar("Replaying") as show:
+        return replay(
+            recording, trials, show and (lambda time: show(int(time - start), int(end - start)))
+        )

@@ -1,0 +1,73 @@
+import json
+
+import numpy as np
+import pytest
+
+from nirstream.errors import InputError
+from nirstream.formats.model_file import load_model
+from nirstream.formats.times import format_time
+from tests.cli.calibrating import QUICK, run, spectra_of, tecator
+from tests.harness.models import plain_spectrum
+from tests.harness.plant import plant
+from tests.harness.rig import START
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def recalibrate(*arguments):
+    return run("model", "recalibrate", "-c", "nirstream.yaml", *arguments).stdout
+
+
+def pairs(rig, residuals):
+    for n, residual in enumerate(residuals):
+        rig.pair(residual + 0.1 * (-1) ** n, 15 + n)
+
+
+def test_it_learns_from_the_pairs_since_the_drift_began_and_from_no_held_one(tmp_path):
+    with plant(tmp_path) as rig:
+        # The CUSUM leaves zero three pairs before the step.
+        pairs(rig, [0] * 6 + [0.9] * 3 + [5] * 6 + [200] + [5] * 4)
+    found = json.loads(recalibrate("--json"))
+    fat = found["analytes"]["fat"]
+    assert (fat["pairs"], fat["remedy"], fat["gain"]) == (10, "bias", pytest.approx(0.8, abs=0.01))
+    assert load_model(found["file"]).predict(plain_spectrum(20)) == pytest.approx(25, abs=0.05)
+    everything = json.loads(recalibrate("--json", "--since", format_time(START)))
+    assert everything["analytes"]["fat"]["pairs"] == 19
+
+
+@pytest.mark.parametrize(
+    ("residuals", "verdict"),
+    [([], "too few"), ([5] * 4, "too few"), ([0] * 12, "Nothing is needed")],
+)
+def test_it_writes_nothing_without_cause(tmp_path, residuals, verdict):
+    with plant(tmp_path) as rig:
+        pairs(rig, residuals)
+    assert verdict in recalibrate("-o", "candidate.json")
+    assert not (tmp_path / "candidate.json").exists()
+
+
+def test_it_never_replaces_a_configured_model(tmp_path):
+    with plant(tmp_path), pytest.raises(InputError, match="is a configured model"):
+        recalibrate("-o", "model.json")
+
+
+def test_the_original_data_are_used_only_while_they_are_unchanged(tmp_path):
+    meat = tecator()
+    meat.to_csv("meat.csv", index=False)
+    run("fit", "meat.csv", "--test-rows", "split=test", "-t", "fat", *QUICK, "-o", "fat.json")
+    test = meat[meat.split == "test"][:12]
+    with plant(tmp_path, load_model("fat.json")) as rig:
+        for fat, spectrum in zip(test.fat, np.array(spectra_of(test)).tolist(), strict=True):
+            rig.pair(8, fat, values=spectrum)
+    assert "Calibration data: " in (text := recalibrate())
+    assert "meat.csv, 172 spectra" in text
+    assert "  refit " in text
+
+    meat.loc[0, "fat"] += 1
+    meat.to_csv("meat.csv", index=False)
+    assert "meat.csv is gone or has changed" in (text := recalibrate())
+    assert "  refit " not in text
+    assert "  refit " in recalibrate("--data", "meat.csv", "--rows", "split=train")
