@@ -51,7 +51,7 @@ class Plant(Machine):
         )
 
     def scored(self, name):
-        return f",{name}," in self.output("nirstream export results")
+        return f"\n{name}," in self.output("nirstream export results")
 
 
 @pytest.fixture(scope="module")
@@ -176,6 +176,7 @@ def test_backup_is_restored_by_the_manuals_steps(plant):
     wait_until(lambda: plant.scored("restored"))
     assert plant.scored("before")
     assert not plant.scored("after")
+    assert plant.output("stat -c '%U %a' /var/lib/nirstream") == "nirstream 750"
 
 
 def test_upgrade_switches_the_service_and_keeps_settings_secrets_and_data(plant):
