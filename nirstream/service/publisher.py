@@ -85,6 +85,7 @@ class Publisher:
 
     async def _session(self) -> None:
         connection = Connection(self._broker, self._client_id)
+        keepalive_s = self._broker.settings.keepalive_s
         connection.on_published, connection.after_reading = self._published, self._pump
         try:
             await connection.open(self._will)
@@ -92,11 +93,10 @@ class Publisher:
             self._rewind()
             self._say("")
             while True:
-                self._retry_refused(connection)
                 self._pump()
-                await connection.keep_alive(
-                    min(_RETRY_REFUSED_S, self._broker.settings.keepalive_s / 2)
-                )
+                await connection.keep_alive(min(_RETRY_REFUSED_S, keepalive_s / 2))
+                # Not at once: a broker may hang up as it refuses, and the other topics must flow.
+                self._retry_refused(connection)
         finally:
             self._connection = None
             self._in_flight.clear()
@@ -109,10 +109,13 @@ class Publisher:
 
     def _retry_refused(self, connection: Connection) -> None:
         """One message a topic, and the rest once that gets through."""
-        self._unsent |= dict.fromkeys(self.refused.keys() & self._retained.keys())
-        for row in self._probes.values():
-            if len(self._in_flight) < connection.window and row not in self._in_flight.values():
-                self._send(connection, row, steady())
+        room = max(connection.window - len(self._in_flight), 0)
+        for topic in list(self.refused)[:room]:
+            self.refused[topic] = self.refused.pop(topic)  # to the back of the queue
+            if topic in self._probes:
+                self._send(connection, self._probes[topic], steady())
+            elif topic in self._retained:
+                self._send_retained(connection, topic)
 
     def _pump(self) -> None:
         if not (connection := self._connection):
@@ -120,7 +123,8 @@ class Publisher:
         in_flight, now = self._in_flight, steady()
         while self._unsent and len(in_flight) < connection.window:
             del self._unsent[topic := next(iter(self._unsent))]
-            in_flight[connection.publish(topic, self._retained[topic], retain=True)] = topic
+            if topic not in self.refused:
+                self._send_retained(connection, topic)
         if self._more and not self._ready:
             self._read_outbox()
         while self._ready and len(in_flight) < connection.window:
@@ -129,6 +133,9 @@ class Publisher:
                 self._send(connection, row, now)
         connection.flush()
         self._progress.set()
+
+    def _send_retained(self, connection: Connection, topic: str) -> None:
+        self._in_flight[connection.publish(topic, self._retained[topic], retain=True)] = topic
 
     def _send(self, connection: Connection, row: Outgoing, now: float) -> None:
         payload = as_backlog(row.payload) if now > row.live_until else row.payload
@@ -172,6 +179,8 @@ class Publisher:
             del self.refused[topic]
             if self._probes.pop(topic, None):
                 self._rewind()
+            elif topic in self._retained:
+                self._unsent[topic] = None  # it may have changed since the probe
             self._changed()
 
     def _remember_topics(self) -> None:
