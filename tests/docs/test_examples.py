@@ -1,0 +1,62 @@
+"""The manual's examples, run as they are written."""
+
+import asyncio
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from nirstream import save_model
+from tests.harness.client import Client
+from tests.harness.models import plain_model, plain_spectrum
+from tests.harness.programs import Daemon, Mosquitto, free_port, wait_until
+
+ROOT = Path(__file__).parents[2]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.S | re.M)
+
+
+def test_getting_started_leads_from_a_table_to_a_drift_alarm(tmp_path):
+    (tmp_path / "config").mkdir()
+    with Mosquitto(tmp_path) as broker:
+        minimal, port = (ROOT / "config/minimal.yaml").read_text(), free_port()
+        minimal = minimal.replace("1883", str(broker.port)).replace("17800", str(port))
+        (tmp_path / "config/minimal.yaml").write_text(minimal)
+        script = "".join(blocks("docs/getting-started.md", "sh")).replace(
+            "cp nir", f"cp {ROOT}/nir"
+        )
+        # A reader takes a moment between the steps.
+        ready = "until nirstream status --json | grep -q '\"ready\": true'; do sleep 0.2; done"
+        script = script.replace("run &\n", f"run &\ntrap 'kill $!; wait' EXIT\n{ready}\n")
+        done = subprocess.run(
+            ["timeout", "170", "bash", "-ec", script],
+            cwd=tmp_path,
+            env=os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"},
+            capture_output=True,
+            text=True,
+        )
+    assert done.returncode == 0, done.stderr
+    assert re.findall(r"^belt1: (good|out of specification)", done.stdout, re.M) == [
+        "good",
+        "out of specification",
+    ]
+    assert len((tmp_path / "pairs.csv").read_text().splitlines()) == 1 + 2 * 43
+
+
+def test_the_example_publisher_is_understood(tmp_path):
+    save_model(plain_model(), tmp_path / "fat.json")
+    example = {}
+    exec(blocks("docs/mqtt.md", "python")[0], example)
+    with (
+        Mosquitto(tmp_path) as broker,
+        Daemon(tmp_path, broker.port, {"belt1": {"model": "fat.json"}}),
+        Client(broker.port, topic := "nirstream/belt1/result") as client,
+    ):
+        asyncio.run(example["publish"](plain_spectrum, port=broker.port, scans=3))
+        wait_until(lambda: len(client.on(topic)) == 3)
+        assert [(r["seq"], r["values"]) for r in client.on(topic)] == [
+            (n, {"fat": 20}) for n in range(3)
+        ]
