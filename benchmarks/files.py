@@ -1,6 +1,7 @@
 """`nirstream predict` and `convert` beside pandas and scikit-learn scripts, as whole processes.
 
-Each figure is the best of three runs. The outputs are compared before anything is printed.
+Each figure is the best of three runs, or of fewer once they have taken 8 s. The two outputs are
+compared first.
 """
 
 import subprocess
@@ -80,8 +81,13 @@ def write_models(folder, axis, rng):
 def measure(output, *arguments):
     """Seconds and peak megabytes."""
     command = [sys.executable, "-c", MEASURE, output, sys.executable, *arguments]
-    runs = [subprocess.run(command, capture_output=True, check=True) for _ in range(3)]
-    return np.min([np.array(run.stdout.split(), dtype=float) for run in runs], axis=0)
+    runs = []
+    while len(runs) < 3 and sum(seconds for seconds, _ in runs) < 8:
+        run = subprocess.run(command, capture_output=True, text=True, check=False)
+        if run.returncode:
+            sys.exit(run.stderr)
+        runs.append(list(map(float, run.stdout.split())))
+    return np.min(runs, axis=0)
 
 
 def run_case(folder, name, count, channels, separator, decimal):

@@ -25,6 +25,11 @@ def calibration_set(
             f"{table.source} has no channels. A channel's header is its wavelength or wavenumber, "
             "such as 1100. A table of reference values goes after --reference"
         )
+    if not any(map(table.find, targets)):
+        raise InputError(
+            f"{table.source} has no column {some(map(repr, targets))}. Its named columns are "
+            f"{some(table.columns, 20) or 'none'}. A separate table goes after --reference"
+        )
     references = {name: table.numbers(name) for name in targets}
     for name, values in references.items():
         if np.isnan(values).all():

@@ -69,6 +69,7 @@ class Reading(NamedTuple):
 
         from nirstream.formats.table import read_table
         from nirstream.formats.tables.join import join_references
+        from nirstream.formats.tables.replicates import with_replicates
 
         table = read_table(
             paths,
@@ -86,6 +87,7 @@ class Reading(NamedTuple):
                 spectra=False,
             )
             table = join_references(table, references, analytes, self.join_on)
+        table = with_replicates(table, analytes)
         if self.rows:
             table = table.take(select_rows(table, self.rows))
         noted = (note for name in analytes if table.find(name) for note in table.non_values(name))

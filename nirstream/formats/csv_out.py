@@ -1,8 +1,8 @@
 """The one CSV writer: numbers keep every digit, and text stays text in a spreadsheet."""
 
-import math
 import re
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import TextIO
 
 import msgspec
@@ -21,7 +21,11 @@ _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 def write_csv(stream: TextIO, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
     """None and NaN are empty cells. Text that would run as a formula gets a leading apostrophe."""
     stream.write(_line(header) + "\n")
-    stream.writelines(_line(row) + "\n" for row in rows)
+    remaining = iter(rows)
+    # By column within a batch, so that a column of floats is formatted in one call.
+    while batch := list(islice(remaining, 1000)):
+        columns = map(_column, zip(*batch, strict=True))
+        stream.write("\n".join(map(",".join, zip(*columns, strict=True))) + "\n")
 
 
 def write_spectra_csv(
@@ -33,20 +37,33 @@ def write_spectra_csv(
 ) -> None:
     """Each row followed by its spectrum, under `header` and the axis."""
     stream.write(",".join([_line(header), *(_cell(x).removesuffix(".0") for x in axis)]) + "\n")
-    encode = msgspec.json.Encoder().encode
     for row, spectrum in zip(rows, spectra, strict=True):
-        # JSON's numbers are the shortest that read back exactly, and far quicker than repr.
-        numbers = encode(spectrum.tolist())[1:-1].decode().replace("null", "")
-        stream.write(f"{_line(row)},{numbers}\n" if len(axis) else _line(row) + "\n")
+        stream.write(
+            f"{_line(row)},{_floats(spectrum.tolist())}\n" if len(axis) else _line(row) + "\n"
+        )
 
 
 def _line(cells: Sequence[Cell]) -> str:
     return ",".join(map(_cell, cells))
 
 
+def _column(cells: Sequence[Cell]) -> Iterable[str]:
+    kinds = set(map(type, cells))
+    if kinds <= {float, type(None)}:
+        return _floats(cells).split(",")
+    if kinds == {str}:
+        return map({text: _cell(text) for text in set(cells)}.__getitem__, cells)
+    return map(_cell, cells)
+
+
+def _floats(values: Sequence[Cell]) -> str:
+    """JSON's numbers are the shortest that read back exactly, and far quicker than repr."""
+    return msgspec.json.encode(values)[1:-1].decode().replace("null", "")
+
+
 def _cell(cell: Cell) -> str:
     if isinstance(cell, float):
-        return repr(float(cell)) if math.isfinite(cell) else ""
+        return _floats([float(cell)])
     if cell is None:
         return ""
     if isinstance(cell, bool | np.bool_):

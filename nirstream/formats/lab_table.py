@@ -70,7 +70,7 @@ def read_lab_table(
     columns = {name: table.numbers(name).tolist() for name in present}
 
     id_header = table.header(id_column) if id_column else usual_id_header(table)
-    date_header, clock_header = _time_headers(table, date_column, time_column)
+    date_header, clock_header = time_headers(table, date_column, time_column)
     if not (id_header or date_header):
         raise InputError(
             f"{table.source}: none of {some(table.columns, 20)} is a usual name for the sample id "
@@ -78,7 +78,7 @@ def read_lab_table(
         )
     if not date_header:
         notes.append(f"{table.source} has no sampling time, so values pair by sample id alone")
-    clock = _Clock(table, date_header, clock_header, _zone(time_zone), date_order)
+    clock = Clock(table, date_header, clock_header, _zone(time_zone), date_order)
 
     rows = []
     for i, row in enumerate(table.rows.tolist()):
@@ -96,7 +96,7 @@ def read_lab_table(
     return LabTable(tuple(rows), tuple(notes))
 
 
-class _Clock:
+class Clock:
     """Reads each row's sampling time from one column or two."""
 
     def __init__(
@@ -127,7 +127,7 @@ class _Clock:
             raise InputError(f"{self._table.place(index, header)}: {error}") from None
 
 
-def _time_headers(
+def time_headers(
     table: Table, date_column: str | None, time_column: str | None
 ) -> tuple[str | None, str | None]:
     """The column with the date, and the one with the time of day if that is apart."""
@@ -163,3 +163,6 @@ def _zone(zone: tzinfo | str | None) -> tzinfo | None:
         return ZoneInfo(zone) if isinstance(zone, str) else zone
     except (ZoneInfoNotFoundError, ValueError, OSError):
         raise InputError(f"{zone!r} is not a time zone, such as Europe/Berlin") from None
+
+
+_Clock, _time_headers = Clock, time_headers

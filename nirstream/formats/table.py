@@ -72,7 +72,8 @@ def _on_axis(table: Table, axis: Floats, owner: str, resample: bool) -> Table:
     if len(table.axis) == 0 or len(axis) == 0:
         raise InputError(
             f"{table.source} has {describe_axis(table.axis)}, but {owner} has "
-            f"{describe_axis(axis)}. A channel's header is its wavelength or wavenumber"
+            f"{describe_axis(axis)}. A channel's header is its wavelength or wavenumber; "
+            "a table of reference values goes after --reference"
         )
     try:
         with np.errstate(all="ignore"):

@@ -65,7 +65,7 @@ def analyte_facts(model: Model, analyte: Analyte) -> Facts:
         ("95% interval", f"prediction ± {number(analyte.interval)}"),
         ("Channels", f"{len(analyte.channels)} of {len(model.axis)}"),
         *(
-            (f"Term {index}", f"{len(term.channels)} channels of: {term.pretreatment}")
+            (f"Term {index}", f"{term.pretreatment}: {len(term.channels)} selected")
             for index, term in enumerate(analyte.terms, 1)
         ),
     ]

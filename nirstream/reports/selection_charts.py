@@ -67,9 +67,11 @@ def path_chart(trace: PathTrace) -> Chart:
             )
         )
         # Coefficients grow wild as the penalty vanishes, and would dwarf the part that matters.
-        reach = 1.05 * np.abs(trace.coefficients).max(initial=0)
-        reach = min(reach, 2.5 * np.abs(trace.coefficients[: trace.chosen + 1]).max(initial=0))
-        axes.set(ylabel="Standardised coefficient", ylim=(-(reach or 1), reach or 1))
+        reach = 2.5 * np.abs(trace.coefficients[: trace.chosen + 1]).max(initial=0) or np.inf
+        shown = trace.coefficients.clip(-reach, reach)
+        low, high = shown.min(initial=0), shown.max(initial=0)
+        margin = (high - low) / 20 or 1
+        axes.set(ylabel="Standardised coefficient", ylim=(low - margin, high + margin))
         _penalty_axis(axes, trace)
 
     gamma = f", gamma {trace.gamma:g}" if trace.gamma else ""

@@ -20,7 +20,7 @@ def test_text_that_would_run_as_a_formula_stays_text(text):
 
 def test_numbers_stay_numbers_with_every_digit():
     cells = written(-0.1 - 0.2, np.float64(1e-9), -3, np.int64(4), "-2.5")
-    assert cells == ["-0.30000000000000004", "1e-09", "-3", "4", "-2.5"]
+    assert cells == ["-0.30000000000000004", "1e-9", "-3", "4", "-2.5"]
 
 
 def test_what_is_unknown_is_empty():

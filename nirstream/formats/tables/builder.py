@@ -4,7 +4,6 @@ import re
 import unicodedata
 from array import array
 from collections.abc import Sequence
-from itertools import chain
 
 import numpy as np
 import simdjson
@@ -25,11 +24,12 @@ class TableBuilder:
     def __init__(self, header: Header, decimal: str = ".") -> None:
         self.header = header
         self._decimal = decimal
+        self._first_position = float(header.axis[0]) if header.channels else None
         self._marks: set[str] = set()
         self._parser = simdjson.Parser()
         self._values = array("d")
         self._rows = array("q")
-        self._named: list[list[str]] = []
+        self._named: list[str] = []  # row after row
         self._skipped: list[str] = []
         self._bad_cells: list[str] = []
         self._most_rows = min(
@@ -49,8 +49,9 @@ class TableBuilder:
             values = self._parser.parse(f"[{numbers}]").as_buffer(of_type="d")  # type: ignore[union-attr]
         except (ValueError, TypeError, RuntimeError):
             return False
-        spectrum = np.frombuffer(values)
-        if len(spectrum) != len(self.header.axis) or spectrum[0] == self.header.axis[0]:
+        spectrum = memoryview(values).cast("d")
+        # A row that starts as the axis does may be a header.
+        if len(spectrum) != len(self.header.channels) or spectrum[0] == self._first_position:
             return False
         self._values.frombytes(values)
         self._keep(row, named)
@@ -101,7 +102,7 @@ class TableBuilder:
             notes.append(f"skipped {some(self._skipped)}")
         if self._bad_cells:
             notes.append(f"spectra with no number at: {some(self._bad_cells, 5)}")
-        marks = self._marks or decimal_marks(map(str.strip, chain(*self._named[:200])))
+        marks = self._marks or decimal_marks(map(str.strip, self._named[:2000]))
         return Table(
             source=source,
             ids=[str(number) for number in range(1, len(self._rows) + 1)],
@@ -118,7 +119,7 @@ class TableBuilder:
     def _keep(self, row: int, named: list[str]) -> None:
         limits.check_limit(len(self._rows) + 1, self._most_rows, "rows for a table this wide")
         self._rows.append(row)
-        self._named.append(named)
+        self._named += named
 
     def _not_data(self, cells: list[str], filled: list[str]) -> str | None:
         header = self.header
@@ -145,7 +146,8 @@ class TableBuilder:
 
     def _columns(self) -> dict[str, list[str]]:
         columns: dict[str, list[str]] = {}
-        for index, raw in zip(self.header.named, zip(*self._named, strict=True), strict=True):
+        for offset, index in enumerate(self.header.named):
+            raw = self._named[offset :: len(self.header.named)]
             cells = [unicodedata.normalize("NFC", cell.strip().strip("\0")) for cell in raw]
             name = self.header.cells[index]
             if not name and not any(cells):

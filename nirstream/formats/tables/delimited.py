@@ -15,9 +15,9 @@ from nirstream.formats.tables.layout import start_table
 from nirstream.formats.tables.limits import MAX_LINE_CHARACTERS, check_limit
 from nirstream.formats.tables.record import Table
 
-# What Windows and spreadsheets write. Among every codec, a page of digits fits too many.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252", "cp1250", "cp1251"]
-_ENCODINGS += ["gb18030", "cp932", "cp949"]
+# A page of digits has too few letters to tell more code pages apart. The numbers are the same in
+# all of them.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "latin_1"]
 
 
 def read_delimited(content: bytes, source: str, *, spectra: bool) -> Table:
@@ -41,11 +41,13 @@ def read_delimited(content: bytes, source: str, *, spectra: bool) -> Table:
 
 
 def text_lines(content: bytes) -> Iterator[str]:
-    match = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS).best()
+    match = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best()
     if match is None:
-        raise InputError("not a table, nor an OPUS, SPC or JCAMP-DX file")
+        raise InputError(
+            "not a readable table (try saving it as UTF-8), OPUS, SPC or JCAMP-DX file"
+        )
     stream = io.TextIOWrapper(io.BytesIO(content), match.encoding, errors="replace")
-    del match
+    del match  # it holds a decoded copy
     while line := stream.readline(MAX_LINE_CHARACTERS + 1):
         check_limit(len(line), MAX_LINE_CHARACTERS, "characters in a line")
         yield line.removeprefix("\ufeff")

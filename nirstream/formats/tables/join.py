@@ -7,6 +7,7 @@ import numpy as np
 
 from nirstream.errors import InputError
 from nirstream.formats.tables.record import Table, name_key, some
+from nirstream.formats.tables.replicates import without_scan_number
 
 
 def join_references(
@@ -15,7 +16,7 @@ def join_references(
     """`spectra` with the columns of `references`. Notes list what did not join.
 
     The key is the column `on`. By default it is the id or, where they join more spectra, the
-    file's name or the sample name inside it. Letter case does not count.
+    file's name, the sample name inside it, or the id less a scan number. Case does not count.
     """
     for table in (references, *([] if on else [spectra])):
         if table.numbered:
@@ -35,7 +36,8 @@ def join_references(
                 )
 
     others = [spectra.columns[name] for name in ("file", "sample_name") if name in spectra.columns]
-    candidates = [spectra.text(on)] if on else [spectra.ids, *others]
+    unnumbered = [without_scan_number(name) for name in spectra.ids]
+    candidates = [spectra.text(on)] if on else [spectra.ids, *others, unnumbered]
     keys = max(candidates, key=lambda names: sum(_key(name) in row_of for name in names))
     matches = [row_of.get(_key(name)) for name in keys]
     if all(match is None for match in matches):
@@ -54,7 +56,9 @@ def join_references(
 
     notes = [*references.notes, *(n for name in present for n in references.non_values(name))]
     if lonely := [name for name, match in zip(keys, matches, strict=True) if match is None]:
-        notes.append(f"spectra with no row in {references.source}: {some(lonely, 50)}")
+        notes.append(
+            f"spectra with no row in {references.source}: {some(dict.fromkeys(lonely), 50)}"
+        )
     if unused := sorted(set(row_of.values()) - set(matches)):
         samples = some((references.ids[index] for index in unused), 50)
         notes.append(f"samples of {references.source} with no spectrum: {samples}")

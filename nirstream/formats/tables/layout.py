@@ -20,6 +20,7 @@ _AXIS = re.compile(r"wave(length|number)s?(nm|cm1)?|lambda|nm|cm1|1/cm|wl")
 
 # A file of two bare columns this long is one spectrum, as instruments export it.
 _FEWEST_POINTS = 16
+_LOWEST_POSITION = 100
 
 
 def start_table(
@@ -36,13 +37,23 @@ def start_table(
             "there is no header. The first row must name the columns, "
             "with each channel's wavelength or wavenumber, in order"
         )
-    return TableBuilder(read_header(head[index], spectra=spectra), decimal), index + 1
+    header = read_header(head[index], spectra=spectra)
+    if header.channels and _names_axis(header.cells[0]):
+        # Numbers run along both edges, and those in the hundreds are the axis.
+        below = next((cells[0] for cells in head[index + 1 :] if cells and cells[0]), "")
+        if (number := read_number(below)) and number[0] >= _LOWEST_POSITION:
+            if header.axis.min() >= _LOWEST_POSITION:
+                raise InputError(
+                    f"the axis could run along row {index + 1} or down the first column. If that "
+                    "column holds ids, name it id; if not, start each sample's name with a letter"
+                )
+            header = read_header(head[index], spectra=False)
+    return TableBuilder(header, decimal), index + 1
 
 
 def is_sideways(table: Table) -> bool:
     """Whether the first column is an axis, and so each other column a spectrum."""
-    first = next(iter(table.columns), "")
-    return len(table.axis) == 0 and bool(_AXIS.fullmatch(name_key(split_unit(first)[0])))
+    return len(table.axis) == 0 and _names_axis(next(iter(table.columns), ""))
 
 
 def turn(table: Table) -> Table:
@@ -63,11 +74,13 @@ def turn(table: Table) -> Table:
     if not names:
         raise InputError(f"{table.source} has an axis but no spectrum")
     unit = name_key(first)
+    # One column at a time, since replicates share a name.
+    spectra = [replace(table, columns={n: table.columns[n]}).numbers(n) for n in names]
     return Table(
         source=table.source,
         ids=[name.strip() for name in names] if len(names) > 1 else [PurePath(table.source).stem],
         axis=axis,
-        spectra=np.array([table.numbers(name) for name in names]),
+        spectra=np.array(spectra),
         rows=np.arange(1, len(names) + 1),
         columns=columns,
         decimal=table.decimal,
@@ -102,6 +115,10 @@ def _id_header(table: Table) -> str | None:
     category = kinds < 8 and 4 * kinds <= len(cells)
     measured = any((number := read_number(cell)) and number[1] for cell in cells[:50])
     return None if category or (measured and kinds < len(cells)) else headers[0]
+
+
+def _names_axis(header: str) -> bool:
+    return bool(_AXIS.fullmatch(name_key(split_unit(header)[0])))
 
 
 def _is_point(cells: Sequence[str]) -> bool:

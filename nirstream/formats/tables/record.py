@@ -42,7 +42,7 @@ class Table:
     None where the ids are file names or, if `numbered`, count the rows from 1. `rows` are the
     numbers that a spreadsheet shows. `decimal` is the decimal mark of the rest of the file, for a
     column that does not show its own. `quantity` and `axis_unit` are set only where the file
-    states them. After a join, `samples` are the ids in the table of reference values. `notes` tell
+    states them. `samples` names each row's sample, where that is known and not its id. `notes` tell
     the user what was skipped or assumed.
     """
 

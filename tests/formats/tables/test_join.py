@@ -4,6 +4,7 @@ import pytest
 from nirstream.errors import InputError
 from nirstream.formats.table import read_table
 from nirstream.formats.tables.join import join_references
+from nirstream.formats.tables.replicates import with_replicates
 
 SPECTRA = "id,file,1100,1102\nA,x.0,.1,.2\nA,y.0,.1,.3\n007,z.0,.1,.4\nlost,w.0,.1,.5\n"
 
@@ -34,6 +35,19 @@ def test_the_two_files_may_differ_in_decimal_mark(join):
 def test_file_names_are_the_key_where_the_lab_used_them(join):
     table = join("id,fat\ny.0,1\nx.0,2\n")
     np.testing.assert_array_equal(table.numbers("fat"), [2, 1, np.nan, np.nan])
+
+
+def test_numbered_scans_join_their_sample(join):
+    table = join("id,fat\nR1,1\nR2,2\n", "id,1100,1102\nR1_1,.1,.2\nR1_2,.1,.3\nR2_1,.1,.4\n")
+    assert table.numbers("fat").tolist() == [1, 1, 2]
+    assert table.samples == ["R1", "R1", "R2"]
+
+
+def test_numbered_scans_are_one_sample_only_where_their_values_agree(tmp_path):
+    rows = "R1_1,5 R1_2,5 R1_3, lot7-1,5 lot7-2,5 lot7-3,6 S-1,5 S-2,5"
+    (tmp_path / "d.csv").write_text("\n".join(["id,fat", *rows.split()]))
+    table = with_replicates(read_table(tmp_path / "d.csv"), ["fat"])
+    assert table.samples == ["R1", "R1", "R1", "lot7-1", "lot7-2", "lot7-3", "S-1", "S-2"]
 
 
 @pytest.mark.parametrize(

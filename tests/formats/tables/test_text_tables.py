@@ -106,6 +106,14 @@ def test_ids_survive_their_encoding(read, encoding, name):
     assert table.spectra.tolist() == SPECTRA
 
 
+@pytest.mark.parametrize(
+    ("encoding", "name"),
+    [("cp1251", "Пшеница"), ("cp1250", "Łódź"), ("gbk", "试样"), ("cp932", "小麦粉、サンプル")],
+)
+def test_numbers_are_right_in_any_windows_code_page(read, encoding, name):
+    assert read(GERMAN.replace("b2", name).encode(encoding)).spectra.tolist() == SPECTRA
+
+
 def test_a_quoted_cell_may_hold_separators_quotes_and_line_breaks(read):
     table = read(CLEAN.replace("b2", '"b, ""2""\nnext"').replace("c3", '"c,3"'))
     assert list(table.ids) == ["a1", 'b, "2"\nnext', "c,3"]
@@ -187,6 +195,15 @@ def test_numbered_analytes_are_not_channels(read):
     table = read("id,C16,C18,omega3,1100,1102\na,1,2,3,0.5,0.1\n")
     assert table.axis.tolist() == [1100, 1102]
     assert table.numbers("c18").tolist() == [2]
+
+
+def test_a_sideways_table_may_number_and_repeat_its_samples(read):
+    table = read("nm,1,2,3\n1100,.1,.2,.3\n1102,.4,.5,.6\n")
+    assert (list(table.ids), table.axis.tolist()) == (["1", "2", "3"], [1100, 1102])
+    assert read("nm,a,a,b,c,d\n1100,1,2,3,4,5\n1102,6,7,8,9,0\n").spectra[1].tolist() == [2, 7]
+    assert read("nm,1100,1102\n1,.1,.2\n2,.4,.5\n").axis.tolist() == [1100, 1102]
+    with pytest.raises(InputError, match="along row 1 or down the first column"):
+        read("nm,701,702\n1100,.1,.2\n1102,.4,.5\n")
 
 
 def test_two_bare_columns_are_one_spectrum_named_after_the_file(read):
