@@ -16,6 +16,7 @@ from tests.harness.models import plain_model
 from tests.harness.programs import NIRSTREAM, Daemon, Mosquitto, wait_until
 
 KEEPALIVE_S = 2
+SHIPPED_LIMITS = "max_queued_messages 10000000\nmax_inflight_messages 1000"
 _ALLOW_ALL = "topic readwrite #\nuser daemon\ntopic readwrite #\n"
 
 
@@ -38,7 +39,7 @@ class Site(ExitStack):
         self._knobs = faults_shim.open_knobs(self.folder / "knobs")
         with ExitStack() as stack:
             enter = stack.enter_context
-            settings = f"acl_file {self._acl}\n{self._broker_settings}"
+            settings = f"acl_file {self._acl}\n{SHIPPED_LIMITS}\n{self._broker_settings}"
             self.broker = enter(Mosquitto(self.folder, settings))
             self.proxy, self.endpoint = enter(Proxy(self.broker.port)), enter(Endpoint())
             topics = "nirstream/+/result", "nirstream/+/alarm/#", "nirstream/_daemon/+"
