@@ -65,7 +65,6 @@ class TableBuilder:
             return
         if kind := self._not_data(cells, filled):
             self._skipped.append(f"row {row} ({kind})")
-            limits.check_limit(len(self._skipped), limits.MAX_ROWS, "rows")
             return
         width = len(header.cells)
         if any(cells[width:]):

@@ -102,7 +102,7 @@ def _read_date(first: str, second: str, third: str, mark: str, order: DateOrder 
         order = "ymd" if order == "ymd" and len(third) < 4 else "dmy"
     elif order is None:
         if len(third) < 4:
-            raise InputError("has a two-digit year. Give --date-order dmy, mdy or ymd")
+            raise InputError("has a two-digit year. Give --date-order dmy or mdy")
         # Nobody writes the month first with dots.
         if mark != "." and int(first) != int(second):
             raise InputError("could have its day or its month first. Give --date-order dmy or mdy")

@@ -12,7 +12,7 @@ from nirstream.errors import InputError
 from nirstream.formats.tables.builder import TableBuilder
 from nirstream.formats.tables.header import HEAD_ROWS
 from nirstream.formats.tables.layout import start_table
-from nirstream.formats.tables.limits import MAX_LINE_CHARACTERS, check_limit
+from nirstream.formats.tables.limits import MAX_LINE_CHARACTERS, MAX_ROWS, check_limit
 from nirstream.formats.tables.record import Table
 
 # A page of digits has too few letters to tell more code pages apart. The numbers are the same in
@@ -21,7 +21,8 @@ _ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "latin_1"]
 
 
 def read_delimited(content: bytes, source: str, *, spectra: bool) -> Table:
-    lines = text_lines(content)
+    check_limit(max(content.count(b"\n"), content.count(b"\r")), MAX_ROWS, "lines")
+    lines = _lines(content)
     head = list(islice(lines, HEAD_ROWS))
     separator = _separator(head)
     builder, below = start_table(
@@ -40,7 +41,7 @@ def read_delimited(content: bytes, source: str, *, spectra: bool) -> Table:
     return builder.finish(source)
 
 
-def text_lines(content: bytes) -> Iterator[str]:
+def _lines(content: bytes) -> Iterator[str]:
     match = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best()
     if match is None:
         raise InputError(

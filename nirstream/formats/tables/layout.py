@@ -31,7 +31,10 @@ def start_table(
         raise InputError("the file is empty")
     if spectra and len(head) >= _FEWEST_POINTS and all(map(_is_point, head[:_FEWEST_POINTS])):
         return TableBuilder(read_header(["wavelength", "value"], spectra=False), decimal), 0
-    index = find_header(head)
+    # Replicates side by side repeat their name, which no other header does.
+    width = max(map(len, head))
+    sideways = (i for i, row in enumerate(head) if len(row) == width and _names_axis(row[0]))
+    index = next((i for i in sideways if width > 2 and all(head[i])), find_header(head))
     if index is None:
         raise InputError(
             "there is no header. The first row must name the columns, "

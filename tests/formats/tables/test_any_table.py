@@ -106,8 +106,9 @@ def test_a_file_that_unpacks_past_the_limit_is_refused_without_being_held(path, 
         (",".join(map(str, range(100_001))), "100,000 channels"),
         (",".join(f"{n}a" for n in range(1_001)), "1,000 columns that are not channels"),
         ("1," * 2**22 + "1", "8,388,608 characters in a line"),
+        ("\n" * 2_000_000, "2,000,000 lines"),
     ],
-    ids=["channels", "columns", "line"],
+    ids=["channels", "columns", "line", "lines"],
 )
 def test_a_table_past_a_limit_is_refused(path, header, limit):
     path.write_text(header + "\n")

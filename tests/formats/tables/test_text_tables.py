@@ -200,7 +200,7 @@ def test_numbered_analytes_are_not_channels(read):
 def test_a_sideways_table_may_number_and_repeat_its_samples(read):
     table = read("nm,1,2,3\n1100,.1,.2,.3\n1102,.4,.5,.6\n")
     assert (list(table.ids), table.axis.tolist()) == (["1", "2", "3"], [1100, 1102])
-    assert read("nm,a,a,b,c,d\n1100,1,2,3,4,5\n1102,6,7,8,9,0\n").spectra[1].tolist() == [2, 7]
+    assert read("nm,a,a,a,b,b\n1100,1,2,3,4,5\n1102,6,7,8,9,0\n").spectra[1].tolist() == [2, 7]
     assert read("nm,1100,1102\n1,.1,.2\n2,.4,.5\n").axis.tolist() == [1100, 1102]
     with pytest.raises(InputError, match="along row 1 or down the first column"):
         read("nm,701,702\n1100,.1,.2\n1102,.4,.5\n")
