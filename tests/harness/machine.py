@@ -22,7 +22,9 @@ class Machine(Program):
         self._init, self._cgroup = None, _own_cgroup() / f"nirstream-test-{os.getpid()}"
         join = ["sh", "-c", 'echo $$ >"$0/cgroup.procs" && exec "$@"', self._cgroup]
         boot = [Path(__file__).with_suffix(".sh"), folder / "root", *shared]
-        super().__init__([*join, "unshare", *_NAMESPACES, "--kill-child", *boot], folder / "log")
+        # It ends with the tests, even if they are killed.
+        unshare = ["setpriv", "--pdeathsig=KILL", "unshare", *_NAMESPACES, "--kill-child"]
+        super().__init__([*join, *unshare, *boot], folder / "log")
 
     def launch(self):
         self._cgroup.mkdir()

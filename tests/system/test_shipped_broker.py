@@ -1,5 +1,6 @@
 """The shipped Mosquitto configuration lets each user do its part only, and drops nothing."""
 
+import re
 import signal
 import subprocess
 import time
@@ -9,7 +10,7 @@ import pytest
 from tests.harness.client import Client
 from tests.harness.models import plain_spectrum
 from tests.harness.programs import Daemon, need, wait_until
-from tests.harness.shipped import ShippedBroker, login
+from tests.harness.shipped import DEPLOY, ShippedBroker, login
 
 SPECTRUM = "nirstream/belt/spectrum"
 
@@ -83,6 +84,14 @@ def test_daemon_is_allowed_all_that_it_needs(broker, daemon):
     # Only an echo that has come back makes the lag smaller.
     lags = []
     wait_until(lambda: lags.append(daemon.metric("lag_seconds")) or lags[-1] < max(lags))
+
+
+def test_largest_message_that_the_broker_takes_gets_a_result(broker, daemon):
+    settings = (DEPLOY / "mosquitto/nirstream.conf").read_text()
+    limit = int(re.search(r"^max_packet_size (\d+)", settings, re.M)[1])
+    with Client(broker.port, login=login("instrument")) as instrument:
+        instrument.send(SPECTRUM, bytes(limit - 100))
+    wait_until(lambda: daemon.metric("spectra_total", status="rejected") == 1)
 
 
 def test_long_queue_at_any_qos_survives_a_crash_of_the_broker_after_its_next_save(broker, daemon):

@@ -1,0 +1,94 @@
+"""The dashboard of all lines and daemons."""
+
+from grafana_foundation_sdk.builders import dashboard
+
+from deploy.grafana.board import DAEMON, HEALTH, HEALTH_HELP, board, rate
+from deploy.grafana.panels import listing, tiles, timeline, trend
+
+_ALARM_COLUMNS = ["severity", "line", "alarm", "product", "analyte"]
+
+
+def plant() -> dashboard.Dashboard:
+    health = {"{{line}}": f"nirstream_health{{{DAEMON}}}"}
+    to_line = (
+        dashboard.DashboardLink("Open this line")
+        .url("/d/nirstream-line?var-line=${__field.labels.line:percentencode}&${__url_time_range}")
+        .type("link")
+    )
+    batches = rate("nirstream_batch_seconds_bucket", DAEMON, "instance, le")
+    panels = [
+        tiles("Lines", HEALTH_HELP, health, 18, HEALTH).data_links([to_line]),
+        tiles(
+            "Daemons",
+            "The lines of a daemon that is down are missing from every other panel.",
+            {"{{instance}}": f"up{{{DAEMON}}}"},
+            6,
+            {0: ("Down", "red"), 1: ("Up", "green")},
+        ),
+        listing(
+            "Alarms",
+            "Raised and not shelved. The runbook has a section for each.",
+            f"nirstream_alarm_active{{{DAEMON}}} == 1",
+            _ALARM_COLUMNS,
+            "-",
+            24,
+        ),
+        timeline("Status history", HEALTH_HELP, health, HEALTH),
+        dashboard.Row("Daemons"),
+        trend(
+            "Spectra a second",
+            "Whatever their results, and those that never arrived.",
+            "short",
+            {
+                "{{line}}": rate("nirstream_spectra_total", DAEMON, "line"),
+                "{{line}} missing": rate("nirstream_spectra_missing_total", DAEMON, "line"),
+            },
+        ),
+        trend(
+            "Latency",
+            "The time to decode, score and commit a batch. Most of it is the disk's.",
+            "s",
+            {
+                "{{instance}} median": f"histogram_quantile(0.5, {batches})",
+                "{{instance}} 99%": f"histogram_quantile(0.99, {batches})",
+            },
+        ),
+        trend(
+            "Backlog of spectra",
+            "The longest that a message can have waited at the broker. Up to 3 s is normal.",
+            "s",
+            {"{{line}}": f"nirstream_lag_seconds{{{DAEMON}}}"},
+        ),
+        trend(
+            "Backlog of results",
+            "Stored, and not yet acknowledged by the broker.",
+            "short",
+            {"{{instance}}": f"nirstream_outbox_results{{{DAEMON}}}"},
+        ),
+        trend(
+            "Disk",
+            "At the budget, the oldest raw spectra and results are deleted. That is normal.",
+            "decbytes",
+            {
+                "{{instance}} stored": f"nirstream_storage_used_bytes{{{DAEMON}}}",
+                "{{instance}} free": f"nirstream_disk_free_bytes{{{DAEMON}}}",
+            },
+            {"{{instance}} budget": f"nirstream_storage_budget_bytes{{{DAEMON}}}"},
+            width=8,
+        ),
+        trend(
+            "Processor",
+            "A daemon can use one core, so near 100% it needs its lines spread over several.",
+            "percentunit",
+            {"{{instance}}": rate("process_cpu_seconds_total", DAEMON, "instance")},
+            width=8,
+        ),
+        trend(
+            "Memory",
+            "Resident. It does not grow with a backlog.",
+            "decbytes",
+            {"{{instance}}": f"process_resident_memory_bytes{{{DAEMON}}}"},
+            width=8,
+        ),
+    ]
+    return board("plant", "Every line's status and alarms, and the daemons.", [], panels)
