@@ -13,7 +13,7 @@ demo: $(VENV)/installed
 	$(BIN)/nirstream demo
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest -n auto --maxprocesses 4
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

@@ -31,8 +31,10 @@ def command(config_path: Path, connect: bool, listen: float | None, notify: bool
     from nirstream.service import probe
     from nirstream.service.mqtt import Broker
     from nirstream.service.notifications import Notice, open_channels
+    from nirstream.service.warming import warm_up
 
     setup = load_setup(config_path)
+    warm_up(setup)
     broker, channels = Broker(setup.config.mqtt), open_channels(setup.config.notifications)
     for line, products in setup.models.items():
         for product, model in products.items():

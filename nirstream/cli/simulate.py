@@ -23,6 +23,8 @@ _POSITIVE = click.FloatRange(0, 1e9, min_open=True)
 @click.option("-c", "--config", type=EXISTING_FILE, help="Take the broker and topics from here.")
 @click.option("--host", help="Or name the broker.")
 @click.option("--port", type=click.IntRange(1, 65535), default=1883, show_default=True)
+@click.option("--username", help="Log in as this user: the daemon's may not publish spectra.")
+@click.option("--password-file", type=EXISTING_FILE, help="That user's password.")
 @click.option("--line", help="The line to play to.")
 @click.option("--rate", type=_POSITIVE, default=1.0, show_default=True, help="Spectra a second.")
 @click.option(
@@ -43,6 +45,8 @@ def command(
     config: Path | None,
     host: str | None,
     port: int,
+    username: str | None,
+    password_file: Path | None,
     line: str | None,
     rate: float,
     count: int | None,
@@ -85,6 +89,9 @@ def command(
         mqtt, settings = Mqtt(host=host, port=port), LineConfig.model_construct()
     else:
         raise click.UsageError("give either --config, or --host and --line")
+    if username:
+        login = {"username": username, "password": None, "password_file": password_file}
+        mqtt = mqtt.model_copy(update=login)
 
     def fault(text: str) -> Fault:
         kind, _, given = text.partition("=")

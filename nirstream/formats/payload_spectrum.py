@@ -55,7 +55,8 @@ class SpectrumDecoder:
             if self._settings.reversed and "axis" not in found:
                 found["values"] = found["values"][::-1]
             if self._settings.scale != 1:
-                found["values"] = found["values"].astype(np.float64) * self._settings.scale
+                with np.errstate(all="ignore"):  # scoring rejects what is not finite
+                    found["values"] = found["values"].astype(np.float64) * self._settings.scale
         except InputError as error:
             found["values"], found["fault"] = None, str(error)
         if "time" in found and not found.get("id"):

@@ -165,10 +165,10 @@ def score(
         for t in range(len(terms)):
             s = int(terms[t, 1])
             row[int(terms[t, 0])] += (products[t] - offsets[s] * terms[t, 2]) / scales[s]
-        total, outlier = 0.0, False
+        usable, outlier = True, False
         for a in range(len(analytes)):
             row[a] = bend(row[a], analytes[a, 1], analytes[a, 2], analytes[a, 3], analytes[a, 4])
-            total += row[a]
+            usable &= abs(row[a]) < ABSURD
             outlier |= not analytes[a, 5] <= row[a] <= analytes[a, 6]
 
         if len(loadings):
@@ -183,10 +183,10 @@ def score(
                 q -= products[c] ** 2
                 t2 += products[c] ** 2 / variances[c]
             row[T2], row[Q] = t2, max(q, 0.0)
-            total += t2 + q
+            usable &= np.isfinite(t2 + q)
             outlier |= t2 > limits[0] or q > limits[1]
         row[OUTLIER] = outlier
-        if not np.isfinite(total):
+        if not usable:
             for a in range(len(analytes)):
                 row[a] = np.nan
             row[T2] = row[Q] = row[OUTLIER] = np.nan

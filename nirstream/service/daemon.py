@@ -38,7 +38,7 @@ _CATCH_UP_S = 0.25
 _BRIEF_FAULT_S = 2.0
 
 # What all lines together may read ahead of the store.
-_READ_AHEAD_BYTES = 8_000_000
+_READ_AHEAD_BYTES = 4_000_000
 
 
 class Daemon:

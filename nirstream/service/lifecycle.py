@@ -17,6 +17,7 @@ from nirstream.service.daemon import Daemon
 from nirstream.service.mqtt import Broker
 from nirstream.service.notifications import Channel, open_channels
 from nirstream.service.threads import in_thread
+from nirstream.service.warming import fill_cache, warm_up
 from nirstream.service.web import serving
 from nirstream.store.database import writing
 
@@ -31,6 +32,7 @@ class _Stopped(Exception):
 
 def run(config_path: Path) -> None:
     """Until SIGTERM or SIGINT. A bug in any task ends the process, for systemd to restart."""
+    fill_cache(config_path)
     setup, channels = _prepare(config_path)
     broker = Broker(setup.config.mqtt)
     with writing(setup.config.state_dir) as db:
@@ -47,11 +49,7 @@ def run(config_path: Path) -> None:
 
 def _prepare(config_path: Path) -> tuple[Setup, dict[str, Channel]]:
     setup = load_setup(config_path)
-    for products in setup.models.values():
-        for model in products.values():  # compiles the kernels, or loads them from the cache
-            model.score(model.positions)
-            if model.screening:
-                model.screening.residuals(model.positions[None], model.positions)
+    warm_up(setup)
     return setup, open_channels(setup.config.notifications)
 
 

@@ -1,0 +1,24 @@
+"""Having the kernels ready before the first spectrum."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from nirstream.config.loading import Setup
+from nirstream.model import kernels
+
+
+def warm_up(setup: Setup) -> None:
+    """Compiles the kernels, or loads them from numba's cache."""
+    for products in setup.models.values():
+        for model in products.values():
+            model.score(model.positions)
+            if model.screening:
+                model.screening.residuals(model.positions[None], model.positions)
+
+
+def fill_cache(config_path: Path) -> None:
+    """In another process, since the compiler's 30 MB are never given back."""
+    if not any(Path(kernels.score.stats.cache_path).glob("kernels.score-*.nbi")):
+        check = sys.executable, "-m", "nirstream", "check", "-c", config_path
+        subprocess.run(check, capture_output=True, check=False)  # start-up names any mistake
