@@ -1,10 +1,11 @@
 """How soon the monitor finds a fault, and how seldom it cries wolf, with default settings.
 
-python -m benchmarks.monitoring [known] [estimated] [spectral] [fermentation] [--splits N]
+python -m benchmarks.monitoring [known] [estimated] [spectral] [fermentation] [speed]
 """
 
 import argparse
 import os
+import time
 from functools import cache
 from pathlib import Path
 
@@ -20,8 +21,10 @@ from nirstream.monitor.accuracy import CUSUM_LIMIT, Sigma, assess
 from nirstream.monitor.history import Pair
 from nirstream.monitor.records import Spectrum
 from nirstream.pipeline.replay import Recording, Scan, Trial, replay
+from nirstream.pipeline.replay_stored import stored_recording
 from nirstream.pipeline.replay_tables import START, TimeFormat, timeline
 from nirstream.simulator.faults import OPTICAL
+from tests.harness.rig import Rig
 
 DEFAULTS = LineConfig(model=Path("model.json"))
 SWAPS = [
@@ -93,7 +96,7 @@ def known(rng, _):
         part = pairs[: values // 25]
         rmse = len(part) / rmse_alarms(part, analyte, sigma)
         rows.append(
-            [f"{bias} sigma", f"{np.mean(runs):.2f} ± {error:.2f}", len(runs), f"{rmse:.0f}"]
+            [f"{bias} sigma", f"{np.mean(runs):.4g} ± {error:.2g}", len(runs), f"{rmse:.0f}"]
         )
     header = ["Bias", "Lab values to residual_drift", "Runs", "Lab values to rmse_high"]
     print_table("Sigma known, normal residuals (± is the standard error)", header, rows)
@@ -186,7 +189,7 @@ def spectral(rng, _):
 
     sets = [("corn_m5", "protein"), ("tablets_1", "assay"), ("tecator", "fat")]
     print_table(
-        f"Faults that grow to size 1 in {RAMP_S} s: how far predictions had moved at the alarm",
+        f"Faults that grow by 1 in {RAMP_S} s: how far predictions had moved at the alarm",
         ["Set", "Fault", "Size", "Mean move", "RMS move", "RMS move in sigmas"],
         [
             [" ".join(each), fault, *ramp(*fitted(*each), OPTICAL[fault], rng)]
@@ -197,12 +200,14 @@ def spectral(rng, _):
 
 
 def ramp(model, test, fault, rng):
-    spectra = draw(test.spectra, RAMP_S, rng)
-    times = drift_times(model, (fault(s, i / RAMP_S) for i, s in enumerate(spectra)))
-    size = times[0] / RAMP_S if times else 1
+    for largest in (1, 4):
+        spectra = draw(test.spectra, largest * RAMP_S, rng)
+        if times := drift_times(model, (fault(s, i / RAMP_S) for i, s in enumerate(spectra))):
+            break
+    size = times[0] / RAMP_S if times else largest
     move = (model.predict(fault(test.spectra, size)) - model.predict(test.spectra))[:, 0]
     rms = np.sqrt(np.mean(move**2))
-    shown = f"{size:.2f}" if times else "no alarm by 1"
+    shown = f"{size:.2f}" if times else f"no alarm by {largest}"
     return shown, f"{move.mean():+.2g}", f"{rms:.2g}", f"{rms / model.analytes[0].error:.1f}"
 
 
@@ -232,7 +237,26 @@ def fermentation(*_):
     print_table("The fermentation stream", [*header, "rmse_high", "Rejected spectra"], rows)
 
 
-PARTS = {part.__name__: part for part in (known, estimated, spectral, fermentation)}
+def speed(rng, _):
+    """A stored history, made as the daemon makes it but without decoding or a disk."""
+    model, test = fitted("corn_m5", "protein")
+    rig, count = Rig(model), 20_000
+    line, started = rig.pipeline.lines["belt"], time.process_time()
+    for i, spectrum in enumerate(draw(test.spectra, count, rng)):
+        with rig.pipeline.transaction(["belt"], rig.now):
+            line.take_spectra([(Spectrum(spectrum, str(i), rig.time - 0.1), 0.0)], rig.now)
+        rig.tick()
+    live_s, started = time.process_time() - started, time.process_time()
+    replay(stored_recording(rig.db, "belt", {}, -np.inf, np.inf)[0], [Trial("", DEFAULTS)])
+    times = {"One by one, with ticks": live_s, "replay": time.process_time() - started}
+    print_table(
+        f"{count:,} spectra of {len(model.axis)} channels, one a second",
+        ["Through the pipeline", "Spectra a CPU second"],
+        [[name, f"{count / seconds:,.0f}"] for name, seconds in times.items()],
+    )
+
+
+PARTS = {part.__name__: part for part in (known, estimated, spectral, fermentation, speed)}
 
 
 def main():

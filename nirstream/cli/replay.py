@@ -100,6 +100,8 @@ def command(
 
     models = {str(path): load_model(path) for path in model_paths}
     configured = source("config_path") is not ParameterSource.DEFAULT or other_path or line
+    if data and not (models or configured or config_path.exists()):
+        raise click.UsageError("give a --model to replay the tables with, or a configuration (-c)")
     if data and models and not configured:
         subject = _bare_line(model_paths[0], next(iter(models.values())))
     else:

@@ -163,6 +163,3 @@ def _zone(zone: tzinfo | str | None) -> tzinfo | None:
         return ZoneInfo(zone) if isinstance(zone, str) else zone
     except (ZoneInfoNotFoundError, ValueError, OSError):
         raise InputError(f"{zone!r} is not a time zone, such as Europe/Berlin") from None
-
-
-_Clock, _time_headers = Clock, time_headers

@@ -22,7 +22,7 @@ from nirstream.model.analyte import Analyte
 from nirstream.model.model import Model
 from nirstream.model.statistics import Agreement, compare
 from nirstream.monitor.accuracy import Accuracy
-from nirstream.monitor.alarms import Alarm, AlarmEvent
+from nirstream.monitor.alarms import Alarm, AlarmEvent, Alarms
 from nirstream.monitor.commands import Command, ConfirmLab
 from nirstream.monitor.history import LabValue
 from nirstream.monitor.line import LineState
@@ -225,7 +225,12 @@ class _Run:
                 self._wanted = True
             if spectrum.sample_id and not (result.timed and result.live):
                 self._store()  # it may have to be found by the time of its arrival
-            if self._wanted or alarms.changes != changes or conveyor.empty_since is not None:
+            if (
+                self._wanted
+                or alarms.changes != changes
+                or conveyor.empty_since
+                or _delayed(alarms)
+            ):
                 self._next_tick = min(self._next_tick, max(self._last_tick + _TICK_S, time))
         self._store()
 
@@ -271,8 +276,11 @@ class _Run:
             monitor.recent.quiet_since + monitor.settings.no_spectra_s + _TICK_S / 2,
             *(alarm.shelved_until or inf for alarm in monitor.alarms),
         ]
-        if quiet_s < monitor.settings.no_spectra_s and any(
-            alarm.changing_since is not None for alarm in monitor.alarms
-        ):
+        if quiet_s < monitor.settings.no_spectra_s and _delayed(monitor.alarms):
             due.append(time + _TICK_S)
         self._next_tick = min(moment for moment in due if moment > time)
+
+
+def _delayed(alarms: Alarms) -> bool:
+    """Whether one of them is waiting out its delay."""
+    return any(alarm.changing_since is not None for alarm in alarms)

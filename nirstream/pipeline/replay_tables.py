@@ -18,7 +18,7 @@ import numpy as np
 
 from nirstream.config.schema import LineConfig
 from nirstream.errors import InputError
-from nirstream.formats.lab_table import _Clock, _time_headers
+from nirstream.formats.lab_table import Clock, time_headers
 from nirstream.formats.table import Table
 from nirstream.formats.tables.dates import DateOrder
 from nirstream.formats.tables.record import name_key, some, split_unit
@@ -185,7 +185,7 @@ def _times(table: Table, form: TimeFormat) -> _Times | None:
     elapsed = [header for header in ([named] if named else table.columns) if _unit_s(header)]
     date, clock = (None, None) if named and elapsed else _dated_headers(table, named, elapsed)
     if date:
-        read = _Clock(table, date, clock, form.zone, form.date_order).read
+        read = Clock(table, date, clock, form.zone, form.date_order).read
         return _Times(np.array([read(i) for i in range(len(table))], dtype=np.float64), True)
     if len(elapsed) > 1:
         raise InputError(
@@ -204,7 +204,7 @@ def _dated_headers(
     table: Table, named: str | None, elapsed: Sequence[str]
 ) -> tuple[str | None, str | None]:
     others = {header: cells for header, cells in table.columns.items() if header not in elapsed}
-    return _time_headers(replace(table, columns=others), None, named)
+    return time_headers(replace(table, columns=others), None, named)
 
 
 def _unit_s(header: str) -> int:

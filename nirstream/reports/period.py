@@ -92,8 +92,7 @@ def gather_period(
         *(episode.cleared or episode.raised.time for episode in alarms),
         *(past.arrival(db, serial) for serial in span[-1:]),
     ]
-    # An open end is where the records begin or end.
-    start = since if since > -inf else min(known, default=now)
+    start = max(since, min(known, default=now))
     end = until if until < now else max(known, default=now)
     trends = _trends(past.minutes(db, line, since, until), start, end)
     if not (results or values or trends):

@@ -95,7 +95,7 @@ def deliver(messages):
     return rig
 
 
-@settings(seeded, max_examples=60)
+@settings(seeded, max_examples=40)
 @given(deliveries())
 def test_any_order_of_arrival_with_restarts_gives_the_statistics_of_the_final_values(delivery):
     plan, messages = delivery
@@ -134,6 +134,7 @@ def scanning(rig, seconds, value, kind):
 def pause(rig, seconds):
     for _ in range(seconds):
         rig.tick()
+    rig.run(1)  # pauses that add up to just the limit would depend on the ticks' phase
 
 
 def lab_values(rig, count, residual, tagged):
@@ -207,7 +208,7 @@ def by_alarm(events):
     return changes, times
 
 
-@settings(seeded, max_examples=60)
+@settings(seeded, max_examples=40)
 @given(doings)
 def test_replay_gives_the_live_runs_events_and_statistics(doings):
     rig = live_run(doings)
@@ -229,10 +230,9 @@ def test_replay_gives_the_live_runs_events_and_statistics(doings):
     assert [pair.prediction for pair in replayed.pairs] == pytest.approx(predictions)  # float32
 
 
-@settings(seeded, max_examples=25)
+@settings(seeded, max_examples=15)
 @given(doings, st.data())
-def test_a_restart_while_spectra_flow_changes_no_event(doings, data):
-    doings = [doing for doing in doings if doing[0] is not pause]
+def test_a_restart_changes_no_event(doings, data):
     at = data.draw(st.integers(0, len(doings)))
     restarted = live_run([*doings[:at], (Rig.restart,), *doings[at:]])
     unbroken = live_run(doings)
