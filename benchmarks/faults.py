@@ -14,7 +14,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--spectra", type=int, default=200_000)
-    parser.add_argument("--rate", type=int, default=500, help="spectra a second")
+    parser.add_argument("--rate", type=int, default=250, help="spectra a second")
     parser.add_argument("--kills", type=int, default=50)
     parser.add_argument("--restarts", type=int, default=10, help="of the broker")
     parser.add_argument("--others", type=int, default=3, help="times each other fault comes")
