@@ -19,6 +19,6 @@ def warm_up(setup: Setup) -> None:
 
 def fill_cache(config_path: Path) -> None:
     """In another process, since the compiler's 30 MB are never given back."""
-    if not any(Path(kernels.score.stats.cache_path).glob("kernels.score-*.nbi")):
+    if not any(Path(str(kernels.score.stats.cache_path)).glob("kernels.score-*.nbi")):
         check = sys.executable, "-m", "nirstream", "check", "-c", config_path
         subprocess.run(check, capture_output=True, check=False)  # start-up names any mistake
