@@ -20,7 +20,8 @@ from nirstream.model.analyte import Analyte
 from nirstream.monitor.accuracy import CUSUM_LIMIT, Sigma, assess
 from nirstream.monitor.history import Pair
 from nirstream.monitor.records import Spectrum
-from nirstream.pipeline.replay import Recording, Scan, Trial, replay
+from nirstream.pipeline.replay import replay
+from nirstream.pipeline.replay_records import Recording, Scan, Trial
 from nirstream.pipeline.replay_stored import stored_recording
 from nirstream.pipeline.replay_tables import START, TimeFormat, timeline
 from nirstream.simulator.faults import OPTICAL

@@ -22,7 +22,7 @@ from nirstream.errors import InputError
 if TYPE_CHECKING:
     from nirstream.config.schema import LineConfig
     from nirstream.model.model import Model
-    from nirstream.pipeline.replay import Outcome, Recording, Trial
+    from nirstream.pipeline.replay_records import Outcome, Recording, Trial
 
 _FOR_HISTORY = "since", "until"
 _FOR_TABLES = "lab", "time_column", "date_order", "interval", *Reading._fields
@@ -143,7 +143,7 @@ def _trials(
     """The other configuration's limits hold for each of the `models`, if there are both."""
     from nirstream.config.loading import load_setup, product_of
     from nirstream.pipeline.models import check_replacement
-    from nirstream.pipeline.replay import Trial
+    from nirstream.pipeline.replay_records import Trial
 
     config, changed = line.config, {}
     if other_path:

@@ -11,7 +11,7 @@ from nirstream.cli.terminal import plain
 from nirstream.formats.times import format_time
 from nirstream.monitor.alarms import AlarmEvent, Key
 from nirstream.monitor.records import RESULT_STATUSES, clock_text, duration_text
-from nirstream.pipeline.replay import AnalyteOutcome, Outcome, Trial
+from nirstream.pipeline.replay_records import AnalyteOutcome, Outcome, Trial
 from nirstream.pipeline.replay_stored import Reach
 from nirstream.pipeline.replay_tables import START
 from nirstream.reports.description import number, title

@@ -6,29 +6,32 @@ many at a time, though each is judged at its own time.
 
 import sqlite3
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass, field
 from itertools import chain, groupby, islice
 from math import inf
-from typing import NamedTuple, TypeAlias
 
 import msgspec
 
 from nirstream.config.loading import Setup
-from nirstream.config.schema import Config, LineConfig
+from nirstream.config.schema import Config
 from nirstream.errors import InputError
-from nirstream.model.analyte import Analyte
-from nirstream.model.model import Model
-from nirstream.model.statistics import Agreement, compare
-from nirstream.monitor.accuracy import Accuracy
-from nirstream.monitor.alarms import Alarm, AlarmEvent, Alarms
-from nirstream.monitor.commands import Command, ConfirmLab
-from nirstream.monitor.history import LabValue
-from nirstream.monitor.line import LineState
-from nirstream.monitor.records import Now, Result, Spectrum
+from nirstream.model.statistics import compare
+from nirstream.monitor.alarms import Alarms
+from nirstream.monitor.commands import ConfirmLab
+from nirstream.monitor.records import Now, Result
 from nirstream.pipeline.line import Line, SavedLine
 from nirstream.pipeline.pipeline import Pipeline
+from nirstream.pipeline.replay_records import (
+    AnalyteOutcome,
+    Order,
+    Outcome,
+    Recording,
+    Scan,
+    Step,
+    Switch,
+    Trial,
+)
 from nirstream.pipeline.scoring import score_spectra
 from nirstream.store import past, results
 from nirstream.store.database import temporary
@@ -40,79 +43,7 @@ _NAME = "replay"
 # The daemon ticks every second. While nothing is about to change, a replay ticks less often,
 # and in a long silence only once in this share of it.
 _TICK_S, _CALM_TICK_S = 1.0, 10.0
-_SHARE_OF_SILENCE = 0.005
-
-
-class Scan(NamedTuple):
-    """A spectrum of absorbance that arrives at `time`, and how long it may have waited."""
-
-    time: float
-    spectrum: Spectrum
-    waited_s: float = 0.0
-
-
-class Order(NamedTuple):
-    """`value` is the lab value that the command confirms: its number differs in a replay."""
-
-    time: float
-    command: Command
-    value: LabValue | None = None
-
-
-class Switch(NamedTuple):
-    time: float
-    product: str
-    model: Model
-
-
-Step: TypeAlias = Scan | Order | Switch
-
-
-@dataclass(frozen=True, slots=True)
-class Recording:
-    """A line's `steps` in order, with its `models` and `state` before the first.
-
-    If it is `complete`, a pause in its spectra was the instrument's. A table may be a selection.
-    """
-
-    steps: Iterable[Step]
-    models: Mapping[str, Model]
-    state: LineState = field(default_factory=LineState)
-    complete: bool = False
-
-
-@dataclass(frozen=True, slots=True)
-class Trial:
-    """The settings to try. Products without one of its `models` use the recording's."""
-
-    name: str
-    config: LineConfig
-    models: Mapping[str, Model] = field(default_factory=dict)
-
-
-@dataclass(frozen=True, slots=True)
-class AnalyteOutcome:
-    """Under the last model: `overall` covers all its pairs, `accuracy` is the monitor's view."""
-
-    product: str
-    model: Model
-    analyte: Analyte
-    overall: Agreement
-    accuracy: Accuracy
-
-
-@dataclass(frozen=True, slots=True)
-class Outcome:
-    """`spectra` counts results by status, and `alarms` are those present at the end."""
-
-    name: str
-    start: float
-    end: float
-    spectra: Counter[str]
-    lab_values: list[LabValue]
-    events: list[AlarmEvent]
-    alarms: list[Alarm]
-    analytes: list[AnalyteOutcome]
+_SHARE_OF_SILENCE = 0.02
 
 
 def replay(
@@ -183,11 +114,10 @@ class _Run:
             while line.history.unsettled():
                 line.monitor.lab.settle(self._now)
         values = past.lab_values(self._db, _NAME, -inf, inf)
-        analytes = []
+        held, analytes = {value.number for value in values if value.held}, []
         for name, product in line.monitor.products.items():
             for watch in product.analytes.values():
                 pairs = line.history.pairs(name, product.model.id, watch.analyte.name, len(values))
-                held = {value.number for value in values if value.held}
                 pairs = [pair for pair in pairs if pair.number not in held]
                 overall = compare([pair.lab for pair in pairs], [pair.prediction for pair in pairs])
                 analytes.append(

@@ -20,7 +20,7 @@ from nirstream.monitor.product_watch import ProductState
 from nirstream.monitor.records import Spectrum, clock_text
 from nirstream.pipeline.line import SavedLine, decode_line
 from nirstream.pipeline.models import Models
-from nirstream.pipeline.replay import Order, Recording, Scan, Step, Switch
+from nirstream.pipeline.replay_records import Order, Recording, Scan, Step, Switch
 from nirstream.store import past
 from nirstream.store.database import FILE_NAME, reading
 from nirstream.store.lines import line_state

@@ -27,7 +27,7 @@ from nirstream.model.model import Model
 from nirstream.model.quantity import to_absorbance
 from nirstream.monitor.commands import EARLIEST, MAX_VALUE, AddLab, LabSample
 from nirstream.monitor.records import Spectrum
-from nirstream.pipeline.replay import Order, Recording, Scan
+from nirstream.pipeline.replay_records import Order, Recording, Scan
 
 # Where tables have no dates, this is their time 0.
 START = float(EARLIEST)

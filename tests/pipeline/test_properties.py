@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 
 from nirstream.errors import InputError
 from nirstream.monitor import commands
-from nirstream.pipeline.replay import Trial, replay
+from nirstream.pipeline.replay import replay
+from nirstream.pipeline.replay_records import Trial
 from nirstream.pipeline.replay_stored import stored_recording
 from tests.harness.models import plain_model, plain_spectrum
 from tests.harness.rig import START, Rig
