@@ -41,8 +41,7 @@ def decode_sample(payload: bytes, settings: PayloadSettings, *, delayed: bool) -
     return TakeSample(sample_id, time, by="mqtt")
 
 
-def decode_state(payload: bytes, *, retained: bool) -> SetState:
-    """Maintenance is also set by people, so an old retained message does not undo their word."""
+def decode_state(payload: bytes) -> SetState:
     document = _object(payload)
     signal, product, maintenance = map(document.get, ("belt", "product", "maintenance"))
     if signal is None and product is None and maintenance is None:
@@ -52,7 +51,7 @@ def decode_state(payload: bytes, *, retained: bool) -> SetState:
     return SetState(
         belt=None if signal is None else belt(signal),
         product=None if product is None else fields.text(product, "product"),
-        maintenance=None if retained else maintenance,
+        maintenance=maintenance,
         by="mqtt",
     )
 

@@ -6,10 +6,11 @@ from itertools import groupby
 from operator import attrgetter
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from nirstream.errors import InputError
 from nirstream.formats.payload_commands import decode_lab, decode_sample, decode_state
-from nirstream.monitor.commands import AddLab, Command, LoseSession
+from nirstream.monitor.commands import AddLab, Command, LoseSession, SetState
 from nirstream.monitor.records import Now
 from nirstream.monitor.timing import BACKLOG_S
 from nirstream.pipeline.line import Line
@@ -66,7 +67,19 @@ def _command(line: Line, message: Message, now: Now) -> Command:
             delayed = now.steady - message.not_before > BACKLOG_S
             return decode_sample(message.payload, line.config, delayed=delayed)
         case "state":
-            return decode_state(message.payload, retained=message.retained)
+            return _news(
+                decode_state(message.payload), line.saved.signals, retained=message.retained
+            )
         case "session_lost":
             return LoseSession(by="mqtt")
     raise InputError("the line no longer uses this topic")
+
+
+def _news(state: SetState, heard: dict[str, str | bool], *, retained: bool) -> SetState:
+    """A retained signal comes again at each reconnection, and must not undo a person's command."""
+    for name in "belt", "product", "maintenance":
+        if (value := getattr(state, name)) is not None:
+            if retained and heard.get(name) == value:
+                state = replace(state, **{name: None})
+            heard[name] = value
+    return state

@@ -23,11 +23,15 @@ from nirstream.store.history import StoredHistory
 
 
 class SavedLine(msgspec.Struct):
-    """`counts` has each result status, and `duplicate`, `lab`, `refused` and `retained`."""
+    """`counts` has each result status, and `duplicate`, `lab`, `refused` and `retained`.
+
+    `signals` has what the state topic last said, and `latest_time` is the latest of any spectrum.
+    """
 
     monitor: LineState = msgspec.field(default_factory=LineState)
     models: dict[str, ModelChoice] = {}
     counts: dict[str, int] = {}
+    signals: dict[str, str | bool] = {}
     latest_time: float = 0.0
 
 

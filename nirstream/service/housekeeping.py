@@ -3,10 +3,13 @@
 import asyncio
 import logging
 from contextlib import suppress
+from os.path import samestat
 
 from nirstream.config.schema import Config
+from nirstream.errors import InputError
 from nirstream.pipeline.pipeline import Pipeline, StorageError
 from nirstream.service import clock
+from nirstream.store.database import FILE_NAME
 from nirstream.store.results import count_outgoing
 from nirstream.store.retention import Usage, measure, prune, summarise
 
@@ -22,6 +25,8 @@ class Housekeeper:
     def __init__(self, pipeline: Pipeline, config: Config) -> None:
         self._pipeline, self.config = pipeline, config
         self._logged_at = -float("inf")
+        self._path = config.state_dir / FILE_NAME
+        self._file = self._path.stat()
         self.usage: Usage | None = None
         self.outbox = 0
         self.warning = ""
@@ -36,6 +41,9 @@ class Housekeeper:
 
     def step(self) -> bool:
         """True if there is more to do."""
+        # SQLite would go on writing to a file that no longer has a name.
+        if not (self._path.exists() and samestat(self._path.stat(), self._file)):
+            raise InputError(f"{self._path} was removed or replaced while the daemon ran")
         db, storage, now = self._pipeline.db, self.config.storage, clock.now()
         with self._pipeline.transaction([], now):
             usage = self.usage = measure(db, self.config.state_dir, int(storage.budget_gb * 1e9))

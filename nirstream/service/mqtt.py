@@ -112,12 +112,17 @@ class Connection:
                 self._broker.version5 = not self._version5
             raise BrokerError(f"it refused the connection: {code}")
 
-    async def subscribe(self, topics: list[str]) -> list[str]:
-        """Returns those that the broker refused."""
+    def subscribe(self, topics: list[str]) -> Awaitable[None]:
+        """Asks at once. Awaiting the answer raises BrokerError if any topic was refused."""
         self._reply = self._loop.create_future()
         self._client.subscribe([(topic, 1) for topic in topics])
-        codes = await self._await_reply()
-        return [topic for topic, code in zip(topics, codes, strict=True) if code.is_failure]
+
+        async def answer() -> None:
+            codes = zip(topics, await self._await_reply(), strict=True)
+            if refused := [topic for topic, code in codes if code.is_failure]:
+                raise BrokerError(f"it refused the subscription to {', '.join(refused)}")
+
+        return answer()
 
     def unsubscribe(self, topic: str) -> None:
         self._client.unsubscribe(topic)

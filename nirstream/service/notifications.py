@@ -49,6 +49,8 @@ class Channel:
         self._apprise = apprise.Apprise(asset=apprise.AppriseAsset(async_mode=False))
         if not self._apprise.add(route.read_url()):
             raise InputError(f"notifications.{name}: apprise does not understand the URL")
+        if len(self._apprise) > 1:  # if one failed, the others would get every retry too
+            raise InputError(f"notifications.{name}: give each URL a route of its own")
 
     def send(self, notice: Notice) -> bool:
         return bool(

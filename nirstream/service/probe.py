@@ -58,7 +58,7 @@ class _Listener:
 
     def _describe(self, kind: str, payload: bytes, *, retained: bool) -> str:
         if kind == "state":
-            state = decode_state(payload, retained=False)
+            state = decode_state(payload)
             self._product = state.product or self._product
             return f"belt {state.belt}, product {state.product}, maintenance {state.maintenance}"
         if retained:
@@ -108,8 +108,7 @@ async def listen(setup: Setup, broker: Broker, seconds: float) -> list[Heard]:
         try:
             await connection.open()
             topics = list({topic for listener in listeners for topic in listener.heard})
-            if refused := await connection.subscribe(topics):
-                raise BrokerError(f"it refused the subscription to {', '.join(refused)}")
+            await connection.subscribe(topics)
             deadline = time.monotonic() + seconds
             while (left_s := deadline - time.monotonic()) > 0:
                 await connection.keep_alive(min(left_s, 1))

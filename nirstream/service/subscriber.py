@@ -18,7 +18,7 @@ from paho.mqtt.client import MQTTMessage
 from nirstream.config.schema import INPUTS, LineConfig
 from nirstream.pipeline.intake import Message
 from nirstream.service.clock import steady
-from nirstream.service.mqtt import Broker, BrokerError, Connection, reconnecting
+from nirstream.service.mqtt import Broker, Connection, reconnecting
 
 _ECHO_EVERY_S = 2.0
 
@@ -74,6 +74,7 @@ class Subscriber:
         self._has_room = asyncio.Event()
         self._has_room.set()
         self._heard_at, self._since_echo = steady(), 0
+        self._refused = False
         self.not_before, self.room_bytes = -inf, 0
         self.problem = f"The broker at {broker} has not answered yet."
 
@@ -109,9 +110,13 @@ class Subscriber:
                     self._delivery.messages.append(Message("session_lost", b"", self.not_before))
                     self._announce()
             self.has_session = True
-            if refused := await connection.subscribe([*self._kinds, self._echo_topic]):
-                raise BrokerError(f"it refused the subscription to {', '.join(refused)}")
             self._heard_at, self._since_echo = steady(), 0
+            answer = connection.subscribe([*self._kinds, self._echo_topic])
+            if connection.session_present and not self._refused:
+                self._send_echo(connection)  # ready now: the answer may be behind a long backlog
+            self._refused = True
+            await answer
+            self._refused = False
             while True:
                 self._send_echo(connection)
                 await connection.keep_alive(_ECHO_EVERY_S)

@@ -17,6 +17,9 @@ _STEP_RESULTS = 2_000
 _STEP_BYTES = 4_000_000
 _RESULT_BYTES = 200
 
+# These stay whatever the budget: without them, a redelivered spectrum would be scored twice.
+KEPT_RESULTS = 10_000
+
 # The file does not grow into the last of the disk, and the alarm comes well before that.
 _RESERVE_BYTES = 250_000_000
 _LOW_BYTES = 4 * _RESERVE_BYTES
@@ -108,12 +111,9 @@ def prune(db: sqlite3.Connection, usage: Usage) -> bool:
     if first_spectrum is not None and usage.spectra > usage.used / 2:
         upto = first_spectrum + excess // spectrum_bytes
         return db.execute("DELETE FROM spectra WHERE serial <= ?", (upto,)).rowcount > 0
-    # The latest result always stays, since the next serial follows from it. So does what is not
-    # yet summarised.
     first = db.execute("SELECT coalesce(min(serial), 0) FROM results").fetchone()[0]
-    upto = min(
-        first + min(_STEP_RESULTS, excess // (_RESULT_BYTES + spectrum_bytes) + 1), _summarised(db)
-    )
+    step = min(_STEP_RESULTS, excess // (_RESULT_BYTES + spectrum_bytes) + 1)
+    upto = min(first + step, _summarised(db), last_serial(db) - KEPT_RESULTS)
     for table in ("results", "spectra", "outbox"):
         db.execute(f"DELETE FROM {table} WHERE serial < ?", (upto,))
     return bool(upto > first)

@@ -145,7 +145,7 @@ def test_packed_values_are_read_exactly(values, kind, order):
     [
         ("lab", partial(decode_lab, settings=DEFAULTS)),
         ("sample", partial(decode_sample, settings=DEFAULTS, delayed=False)),
-        ("state", partial(decode_state, retained=False)),
+        ("state", decode_state),
     ],
 )
 @seeded

@@ -166,6 +166,7 @@ def test_a_dead_lamp_under_a_loaded_belt_alarms_soon():
 
 def test_maintenance_silences_alarms_and_stays_out_of_pairs():
     rig = Rig()
+    rig.send("state", {"maintenance": False})
     rig.do(SetState(maintenance=True))
     rig.send("state", {"maintenance": False}, retained=True)
     assert rig.run(30, outlier=True, sample_id="A")["health"] == "function_check"

@@ -2,12 +2,14 @@ import numpy as np
 import pytest
 
 from benchmarks import synthetic
+from nirstream.store import retention
 from nirstream.store.exports import Selection, export
 from nirstream.store.retention import Usage, measure, prune, summarise
 from tests.harness.rig import START, Rig
 
 
-def test_old_data_age_out_within_the_budget_and_pairs_and_summaries_stay(tmp_path):
+def test_old_data_age_out_within_the_budget_and_pairs_and_summaries_stay(tmp_path, monkeypatch):
+    monkeypatch.setattr(retention, "KEPT_RESULTS", 100)
     rig, budget = Rig(synthetic.model(100)), 1_500_000
     spectra = synthetic.spectra(50, 100).tolist()
     for second in range(100):
@@ -27,6 +29,14 @@ def test_old_data_age_out_within_the_budget_and_pairs_and_summaries_stay(tmp_pat
     before = rig.accuracy("a0").pairs[0]
     rig.lab(21, analyte="a0", sample_id="S0", time=START + 1)
     assert rig.accuracy("a0").pairs[0] == before._replace(lab=21)
+
+
+def test_the_latest_results_stay_even_if_nothing_fits_the_budget(tmp_path):
+    rig = Rig()
+    rig.run(30)
+    while summarise(rig.db) | prune(rig.db, measure(rig.db, tmp_path, budget=1)):
+        pass
+    assert len(rig.rows("results")) == 30
 
 
 @pytest.mark.parametrize(("days_so_far", "warned"), [(1, True), (2, False)])
