@@ -107,7 +107,7 @@ class AdaptiveElasticNetCV(_Linear):
             self.n_jobs,
         )
         first = nets.best_of(nets.elastic_nets(split, l2s=self.l2s))
-        seconds = nets.adaptive_nets(split, first, gammas=self.gammas)
+        seconds = nets.adaptive_nets(split, first, first.l2, gammas=self.gammas)
         second = nets.best_of(seconds)
         self.first_l1_, self.l1_ = float(first.l1s[first.best]), float(second.l1s[second.best])
         self.l2_, self.gamma_ = second.l2, second.gamma

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from nirstream.calibration import methods
 from nirstream.calibration.candidates import USUAL_FILTERS, VARIED_FILTERS, pretreatments
 from nirstream.calibration.distilling import channel_limit, distil, straightened
-from nirstream.calibration.folds import FOLDS, assign_folds, number_samples
+from nirstream.calibration.folds import FEWEST_SAMPLES, assign_folds, number_samples
 from nirstream.calibration.inputs import CalibrationSet, FitOptions, Method
 from nirstream.calibration.outliers import review
 from nirstream.calibration.provenance import stamp
@@ -34,8 +34,6 @@ __all__ = [
     "PathTrace",
     "calibrate",
 ]
-
-FEWEST_SAMPLES = 10
 
 # A model that explains less of the variance than this on unseen samples is no good.
 _LEAST_R2 = 0.5
@@ -88,7 +86,7 @@ def calibrate(
         wild[fine] = find_wild(spectra[fine], data.axis, samples[fine], ranges)
         for name, rows in known.items():
             y = np.asarray(data.references[name][rows], dtype=np.float64)
-            folds = assign_folds(samples[rows], y, FOLDS, options.seed)
+            folds = assign_folds(samples[rows], y, options.seed)
             problem = Problem(
                 spectra[rows], data.axis, y, samples[rows], folds, options.jobs, counter.tick
             )
@@ -130,11 +128,11 @@ def _fit_analyte(
     usual = pretreatments(data.axis, options, USUAL_FILTERS)
     varied = pretreatments(data.axis, options, VARIED_FILTERS)
     problem, consensus, distances = review(given.without(wild), varied)
-    _check_values(name, problem.y[problem.trusted], problem.samples)
+    kept = problem.y[problem.trusted]
+    require(np.ptp(kept) > 0, f"nearly every reference value of {name} is {kept[0]:g}")
 
     solutions: dict[Method, Solution] = {}
-    compared: tuple[Method, ...] = ("en", "pls") if options.compare else ()
-    for method in dict.fromkeys([options.method, *compared]):
+    for method in dict.fromkeys([options.method, *(options.beside if options.compare else ())]):
         if method == "auto":
             most = channel_limit(len(varied[0].channels(data.axis)), options.max_channels)
             solutions[method] = distil(problem, *straightened(problem, varied, consensus), most)

@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 
 from nirstream.model.arrays import Floats, Ints
 
-FOLDS = 5
+FEWEST_SAMPLES = 10
 
 
 def number_samples(spectra: Floats, *labels: Sequence[Hashable] | None) -> Ints:
@@ -24,14 +24,19 @@ def number_samples(spectra: Floats, *labels: Sequence[Hashable] | None) -> Ints:
     return np.asarray(connected_components(links, directed=False)[1], dtype=np.int64)
 
 
-def assign_folds(samples: Ints, values: Floats, count: int, seed: int) -> Ints:
-    """A fold (n,) for each row, from 0 to under `count`. A sample's rows share one.
+def is_small(samples: Ints) -> bool:
+    return len(np.unique(samples)) < 100
 
-    Samples are dealt out in order of their values, so that every fold spans the range.
+
+def assign_folds(samples: Ints, values: Floats, seed: int) -> Ints:
+    """A fold (n,) for each row: one of 5, or of 10 where a fifth of the samples would be missed.
+
+    A sample's rows share a fold. Samples are dealt out in order of their values, so that every fold
+    spans the range.
     """
     _, sample_of_row = np.unique(samples, return_inverse=True)
     means = np.bincount(sample_of_row, values) / np.bincount(sample_of_row)
-    count = min(count, len(means))
+    count = min(10 if is_small(samples) else 5, len(means))
     rounds = np.tile(np.arange(count), (-(-len(means) // count), 1))
     dealt = np.random.default_rng(seed).permuted(rounds, axis=1).ravel()
     folds = np.empty(len(means), dtype=np.int64)

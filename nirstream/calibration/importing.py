@@ -6,11 +6,11 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
-from nirstream.calibration.folds import number_samples
+from nirstream.calibration.folds import FEWEST_SAMPLES, number_samples
 from nirstream.calibration.inputs import CalibrationSet
 from nirstream.calibration.provenance import stamp
 from nirstream.calibration.screening import fit_screening, usable
-from nirstream.calibration.uncertainty import Uncertainty, estimate
+from nirstream.calibration.uncertainty import estimate, stated
 from nirstream.errors import InputError
 from nirstream.model.analyte import Analyte, Term
 from nirstream.model.arrays import Floats
@@ -19,9 +19,6 @@ from nirstream.model.model import Model
 from nirstream.model.pretreatment import Pretreatment
 from nirstream.model.quantity import Quantity, to_absorbance
 from nirstream.model.record import floats, require
-from nirstream.model.statistics import t_point
-
-FEWEST_SAMPLES = 10
 
 
 def import_linear(
@@ -78,7 +75,7 @@ def import_linear(
             0 < error < np.inf and error_samples >= 2,
             "the error must be above 0, and come from at least 2 samples",
         )
-        uncertainty = Uncertainty(error, error_samples, error * t_point(0.975, error_samples))
+        uncertainty = stated(error, error_samples)
     if uncertainty is None or value_range is None:
         raise InputError("give the calibration's error and range, or spectra to validate it on")
 

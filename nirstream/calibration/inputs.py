@@ -65,7 +65,7 @@ class FitOptions:
     ranges         in axis units, for every pretreatment that has none of its own
     jobs           joblib's n_jobs; -1 is every core
     seed           shuffles the folds
-    compare        also fit EN and PLS, to set beside the chosen model
+    compare        also fit the methods in `beside`, to set beside the chosen model
     paths          also keep the coefficient paths of EN and AEN, for the report
     """
 
@@ -76,11 +76,15 @@ class FitOptions:
     jobs: int = 1
     seed: int = 0
     compare: bool = True
+    beside: tuple[Method, ...] = ("en", "pls")
     paths: bool = False
 
     def __post_init__(self) -> None:
         methods = get_args(Method)
-        require(self.method in methods, f"the method must be one of {', '.join(methods)}")
+        require(
+            {self.method, *self.beside} <= set(methods),
+            f"the method must be one of {', '.join(methods)}",
+        )
         if self.max_channels is not None:
             require(self.max_channels >= 1, "the limit on channels must be 1 or more")
             require(self.method != "pls", "PLS uses every channel, so it takes no limit on them")

@@ -9,6 +9,8 @@ from sklearn.cross_decomposition import PLSRegression
 
 from nirstream.calibration.inputs import Method
 from nirstream.calibration.nets import (
+    L2S,
+    LEVELS,
     Design,
     Net,
     Split,
@@ -18,12 +20,26 @@ from nirstream.calibration.nets import (
     elastic_nets,
 )
 from nirstream.calibration.results import PathTrace
-from nirstream.calibration.search import Family, Problem, Solution, make_split, search, winner
+from nirstream.calibration.search import (
+    Family,
+    Problem,
+    Solution,
+    make_split,
+    search,
+    sparsest,
+    winner,
+)
 from nirstream.model.arrays import Floats
 from nirstream.model.axis import MAX_CHANNELS
 from nirstream.model.pretreatment import Pretreatment
 
 PLS_COMPONENTS = 25
+
+# A path costs the square of its channels, and beyond this many it has long ceased to select.
+_MOST_CHANNELS = 600
+
+# AEN is there to select, so it gives up this share of PRESS (2% of RMSECV) for fewer channels.
+_MARGINS = {"en": 0.0, "aen": 0.04, "pls": 0.0}
 
 
 def solve(
@@ -34,22 +50,26 @@ def solve(
         family = Family(_pls, standardise=False, widest=MAX_CHANNELS)
     else:
         nets = elastic_nets if method == "en" else _both_stages
-        family = Family(partial(nets, most=most), standardise=True)
+        family = Family(partial(nets, most=most or _MOST_CHANNELS), standardise=True)
     with warnings.catch_warnings():
         # scikit-learn's PLS says so when fewer components already fit exactly.
         warnings.filterwarnings("ignore", "y residual is constant")
-        return winner(problem, search(problem, pretreatments, family))
+        return winner(problem, search(problem, pretreatments, family), _MARGINS[method])
 
 
 def trace(problem: Problem, pretreatment: Pretreatment, most: int | None) -> tuple[PathTrace, ...]:
     """The paths of EN and AEN on one pretreatment."""
     split, stride = make_split(problem, pretreatment, Family(elastic_nets, standardise=True))
     channels = pretreatment.channels(problem.axis)[::stride]
-    first = best_of(elastic_nets(split))
-    nets: dict[Method, Net] = {"en": first, "aen": best_of(adaptive_nets(split, first, most))}
+    firsts = elastic_nets(split, _MOST_CHANNELS)
+    stages: dict[Method, list[Net]] = {"en": firsts, "aen": _second_stage(split, firsts, most)}
     known = ~np.isnan(split.held_out_y)
     traces = []
-    for method, net in nets.items():
+    for method, nets in stages.items():
+        press = np.concatenate([net.press for net in nets])
+        sizes = np.concatenate([np.count_nonzero(net.coefs[-1], axis=1) for net in nets])
+        index, level = divmod(sparsest(press, sizes, _MARGINS[method]), LEVELS)
+        net = nets[index]
         squares = np.square(split.held_out_y[known, None] - net.held_out[known])
         used = net.coefs[-1].any(axis=0)
         traces.append(
@@ -62,14 +82,22 @@ def trace(problem: Problem, pretreatment: Pretreatment, most: int | None) -> tup
                 coefficients=net.coefs[-1][:, used],
                 mse=squares.mean(axis=0),
                 mse_error=squares.std(axis=0, ddof=1) / np.sqrt(len(squares)),
-                chosen=net.best,
+                chosen=level,
             )
         )
     return tuple(traces)
 
 
 def _both_stages(split: Split, most: int | None) -> list[Net]:
-    return adaptive_nets(split, best_of(elastic_nets(split)), most)
+    return _second_stage(split, elastic_nets(split, _MOST_CHANNELS), most)
+
+
+def _second_stage(split: Split, firsts: Sequence[Net], most: int | None) -> list[Net]:
+    """With the first stage's l2, and with the smallest, which lets neighbours drop out."""
+    first = best_of(firsts)
+    return [
+        net for l2 in sorted({first.l2, min(L2S)}) for net in adaptive_nets(split, first, l2, most)
+    ]
 
 
 def _pls(split: Split) -> list[Trial]:

@@ -156,7 +156,7 @@ def elastic_nets(split: Split, most: int | None = None, l2s: Sequence[float] = L
 
 
 def adaptive_nets(
-    split: Split, first: Net, most: int | None = None, gammas: Sequence[float] = GAMMAS
+    split: Split, first: Net, l2: float, most: int | None = None, gammas: Sequence[float] = GAMMAS
 ) -> list[Net]:
     """The second stage, on the best point of the first."""
-    return [net(split, first.l2, gamma, first.best_coefs, most=most) for gamma in gammas]
+    return [net(split, l2, gamma, first.best_coefs, most=most) for gamma in gammas]

@@ -3,18 +3,25 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import special
 
 from nirstream.calibration.consensus import Consensus, fit_consensus
 from nirstream.calibration.curvature import predictions
+from nirstream.calibration.folds import is_small
 from nirstream.calibration.search import Problem
 from nirstream.model.arrays import Bools, Floats
 from nirstream.model.pretreatment import Pretreatment
 
-# In robust standard deviations of the held-out residuals. Leaving out values that are merely
-# poor costs accuracy, so conviction takes more than suspicion.
-SUSPECT = 3.0
-WRONG = 5.0
+# In robust standard deviations of the held-out residuals. Leaving out a value that is merely hard
+# to predict costs accuracy. So the lower limit holds only where the suspects did harm: where the
+# others' error falls to `_RELIEF` without them.
+SUSPECT = 2.5
+HARMFUL = 4.0
+WRONG = 6.5
+_RELIEF = 0.85
+
 _MOST = 0.1
+_QUANTILE = 0.85
 
 
 def review(
@@ -25,27 +32,33 @@ def review(
     Wrong values spoil the fit that should expose them. So suspects are set aside first, and all
     rows are then judged by a fit without them.
     """
-    first = fit_consensus(problem, pretreatments)
-    distances = _distances(problem, problem, first)
-    suspects = _beyond(distances, SUSPECT)
-    if not suspects.any():
-        return problem, first, distances
-    cleaned = problem.without(suspects)
-    second = fit_consensus(cleaned, pretreatments)
-    distances = _distances(problem, cleaned, second)
-    wrong = _beyond(distances, WRONG)
-    if not wrong.any():
-        return problem, first, distances
-    if np.array_equal(wrong, suspects):
-        return cleaned, second, distances
-    cleaned = problem.without(wrong)
-    return cleaned, fit_consensus(cleaned, pretreatments), distances
+    fits: dict[bytes, tuple[Consensus, Floats]] = {}
+
+    def without(rows: Bools) -> tuple[Consensus, Floats]:
+        if rows.tobytes() not in fits:
+            consensus = fit_consensus(problem.without(rows), pretreatments)
+            fits[rows.tobytes()] = consensus, predictions(problem.without(rows), consensus.held_out)
+        return fits[rows.tobytes()]
+
+    _, first = without(np.zeros(len(problem.y), dtype=np.bool_))
+    distances = _distances(problem, first)
+    # In a small set one wrong value can hide another, and a further fit costs little.
+    for _ in range(3 if is_small(problem.samples) else 1):
+        suspects = _beyond(distances, SUSPECT)
+        _, latest = without(suspects)
+        distances = _distances(problem, latest)
+    others = problem.without(suspects)
+    harmful = others.rmse(latest) < _RELIEF * others.rmse(first)
+    wrong = _beyond(distances, HARMFUL if harmful else WRONG)
+    return problem.without(wrong), without(wrong)[0], distances
 
 
-def _distances(problem: Problem, fitted: Problem, consensus: Consensus) -> Floats:
-    sizes = np.abs(problem.y - predictions(fitted, consensus.held_out))
-    # However exact the fit, a residual within a ten-thousandth of the values' spread is no fault.
-    spread = max(1.4826 * np.nanmedian(sizes), 1e-4 * np.nanstd(problem.y), np.finfo(float).tiny)
+def _distances(problem: Problem, predicted: Floats) -> Floats:
+    sizes = np.abs(problem.y - predicted)
+    # A high quantile, not the median: where errors grow with the value, a long tail is natural.
+    spread = np.nanquantile(sizes, _QUANTILE) / special.ndtri((1 + _QUANTILE) / 2)
+    # However exact the fit, a thousandth of the values' spread is no fault.
+    spread = max(spread, 1e-3 * np.nanstd(problem.y) / WRONG, np.finfo(float).tiny)
     distances: Floats = np.nan_to_num(sizes / spread)
     return distances
 

@@ -1,12 +1,7 @@
-"""Repairing a model from a line's pairs: by a bias, by slope and bias, or by a refit.
-
-Each remedy predicts every pair without having seen it. The simplest one wins unless another is
-clearly better, because a few pairs flatter whichever has more freedom.
-"""
+"""From a model and its line's pairs to a candidate model, or the verdict that there is none."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from msgspec.structs import replace
@@ -15,48 +10,17 @@ from threadpoolctl import threadpool_limits
 from nirstream.calibration.folds import number_samples
 from nirstream.calibration.inputs import CalibrationSet
 from nirstream.calibration.provenance import stamp
-from nirstream.calibration.refit import refit
+from nirstream.calibration.remedies import FEWEST_PAIRS, Pairs, Remedy, Repair, repair
 from nirstream.calibration.screening import find_wild, fit_screening, usable
-from nirstream.calibration.uncertainty import estimate
-from nirstream.model.analyte import Analyte
-from nirstream.model.arrays import Floats, Ints
+from nirstream.model.arrays import Floats
 from nirstream.model.model import Model
 from nirstream.model.record import require
 from nirstream.model.screening import Screening
-from nirstream.model.statistics import compare, error_limit
 
-Remedy: TypeAlias = Literal["none", "bias", "slope and bias", "refit"]
-
-FEWEST_PAIRS = 8
-
-# A remedy's RMSE counts this many times over in the choice.
-_HANDICAPS: dict[Remedy, float] = {"none": 0.95, "bias": 1.0, "slope and bias": 1.2, "refit": 1.0}
-_SLOPES = (0.5, 2.0)
+__all__ = ["FEWEST_PAIRS", "Recalibration", "Remedy", "Repair", "recalibrate"]
 
 # Screening is renewed when more of the line's spectra than this are outliers.
 _UNFAMILIAR = 0.25
-
-
-@dataclass(frozen=True)
-class Repair:
-    """One analyte's outcome. `remedy` is None where the pairs were too few to judge.
-
-    `errors` has each remedy's cross-validated RMSE on the pairs, with "none" for today's.
-    `analyte` is as the candidate holds it, with the error to expect.
-    """
-
-    analyte: Analyte
-    pairs: int
-    remedy: Remedy | None
-    errors: Mapping[Remedy, float]
-    verdict: str
-
-    @property
-    def gain(self) -> float:
-        """The share by which the RMSE is expected to fall."""
-        if self.remedy in (None, "none"):
-            return 0.0
-        return max(1 - self.analyte.error / self.errors["none"], 0.0)
 
 
 @dataclass(frozen=True)
@@ -67,11 +31,6 @@ class Recalibration:
     repairs: tuple[Repair, ...]
     screening_renewed: bool
     verdict: str
-
-
-class _Offer(NamedTuple):
-    analyte: Analyte
-    held_out: Floats
 
 
 def recalibrate(
@@ -103,17 +62,17 @@ def recalibrate(
         for analyte, predicted in zip(model.analytes, scores.values.T, strict=True):
             y = values.get(analyte.name, np.full(len(spectra), np.nan))
             rows = np.isfinite(y) & scores.usable
-            pairs = _Pairs(spectra[rows], y[rows], predicted[rows], samples[rows])
-            repairs.append(_repair(model, analyte, pairs, original, jobs))
+            pairs = Pairs(spectra[rows], y[rows], predicted[rows], samples[rows])
+            repairs.append(repair(model, analyte, pairs, original, jobs))
 
-    unjudged = [repair.analyte.name for repair in repairs if repair.remedy is None]
+    unjudged = [each.analyte.name for each in repairs if each.remedy is None]
     if len(unjudged) == len(repairs):
         verdict = f"The pairs are too few: a recalibration needs {FEWEST_PAIRS} for an analyte."
         return Recalibration(None, tuple(repairs), False, verdict)
     line = spectra if recent is None else np.vstack([spectra, recent])
     seen = model.score(line, "absorbance")
     unfamiliar = seen.outlier[seen.usable].mean() > _UNFAMILIAR
-    changed = any(repair.remedy not in (None, "none") for repair in repairs)
+    changed = any(each.remedy not in (None, "none") for each in repairs)
     # New limits would pass an unchecked analyte's numbers as sound.
     renew = not unjudged and bool(changed or unfamiliar)
     if changed:
@@ -128,79 +87,15 @@ def recalibrate(
         verdict += f" The pairs are too few for {', '.join(unjudged)}, so screening stays as it is."
     if not (changed or renew):
         return Recalibration(None, tuple(repairs), False, verdict)
-    notes = tuple(f"{repair.analyte.name}: {repair.verdict}" for repair in repairs)
+    notes = tuple(f"{each.analyte.name}: {each.verdict}" for each in repairs)
     provenance = stamp("recalibrated", original, notes, parent=model.id)
     candidate = replace(
         model,
-        analytes=tuple(repair.analyte for repair in repairs),
+        analytes=tuple(each.analyte for each in repairs),
         screening=_renewed(model, line[seen.usable]) if renew else model.screening,
         provenance=replace(provenance, samples=provenance.samples + int(scores.usable.sum())),
     )
     return Recalibration(candidate, tuple(repairs), renew, verdict)
-
-
-class _Pairs(NamedTuple):
-    spectra: Floats
-    lab: Floats
-    predicted: Floats
-    samples: Ints
-
-
-def _repair(
-    model: Model, analyte: Analyte, pairs: _Pairs, original: CalibrationSet | None, jobs: int
-) -> Repair:
-    count = len(np.unique(pairs.samples))
-    if count < FEWEST_PAIRS:
-        verdict = f"{count} of the {FEWEST_PAIRS} pairs needed; left as it is"
-        return Repair(analyte, count, None, {}, verdict)
-    offers = _corrections(analyte, pairs)
-    now = compare(pairs.lab, pairs.predicted)
-    # Half an error of bias is what the drift alarm is tuned to let pass.
-    sound = now.rmse <= error_limit(analyte.error, analyte.error_samples, count, 0.95) and (
-        abs(now.bias) <= max(now.bias_limit, analyte.error / 2)
-    )
-    if original and not sound:
-        fitted = refit(model, analyte, original, pairs.spectra, pairs.lab, pairs.samples, jobs)
-        offers["refit"] = _Offer(*fitted)
-
-    remedies = list(offers)
-    residuals = np.array([pairs.lab - offer.held_out for offer in offers.values()])
-    errors = dict(zip(remedies, np.sqrt(np.square(residuals).mean(axis=1)).tolist(), strict=True))
-    costs = np.square(residuals * [[_HANDICAPS[remedy]] for remedy in remedies])
-    remedy = remedies[int(costs.sum(axis=1).argmin())]
-    if sound or remedy == "none":
-        standing = "within" if sound else "no remedy helps, though it is beyond"
-        verdict = f"RMSE {now.rmse:.3g}: {standing} what the model's {analyte.error:.3g} allows"
-        return Repair(analyte, count, "none", errors, verdict)
-
-    # The stated error must not be flattered by the choice, so each pair is left out of that too.
-    others = pairs.samples[:, None] != pairs.samples
-    honest = residuals[(costs @ others).argmin(axis=0), np.arange(len(pairs.lab))]
-    uncertainty = estimate(honest, pairs.samples)
-    repaired = offers[remedy].analyte
-    if uncertainty.error > analyte.error:  # A few pairs cannot show that it is better than ever.
-        repaired = replace(repaired, **uncertainty._asdict())
-    verdict = f"{remedy} from {count} pairs: RMSE {now.rmse:.3g} now, {repaired.error:.3g} expected"
-    return Repair(repaired, count, remedy, errors, verdict)
-
-
-def _corrections(analyte: Analyte, pairs: _Pairs) -> dict[Remedy, _Offer]:
-    """No change, a bias, and slope and bias where the slope is plausible."""
-    lab, predicted = pairs.lab, pairs.predicted
-    biased, sloped = np.empty(len(lab)), np.empty(len(lab))
-    for sample in np.unique(pairs.samples):
-        out = pairs.samples == sample
-        rest = compare(lab[~out], predicted[~out])
-        biased[out] = predicted[out] + rest.bias
-        sloped[out] = rest.slope * predicted[out] + rest.intercept
-    whole = compare(lab, predicted)
-    offers: dict[Remedy, _Offer] = {
-        "none": _Offer(analyte, predicted),
-        "bias": _Offer(analyte.corrected(1.0, whole.bias), biased),
-    }
-    if _SLOPES[0] <= whole.slope <= _SLOPES[1] and np.isfinite(sloped).all():
-        offers["slope and bias"] = _Offer(analyte.corrected(whole.slope, whole.intercept), sloped)
-    return offers
 
 
 def _renewed(model: Model, spectra: Floats) -> Screening:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from nirstream.calibration.candidates import VARIED_FILTERS, pretreatments
 from nirstream.calibration.consensus import fit_consensus
 from nirstream.calibration.distilling import channel_limit, distil, straightened
-from nirstream.calibration.folds import FOLDS, assign_folds, number_samples
+from nirstream.calibration.folds import FEWEST_SAMPLES, assign_folds, number_samples
 from nirstream.calibration.inputs import CalibrationSet, FitOptions
 from nirstream.calibration.outliers import WRONG
 from nirstream.calibration.search import Problem
@@ -36,15 +36,13 @@ def refit(
     """
     old_spectra, old_y, old_samples = _sound_rows(model, analyte, original)
     copies = np.tile(np.arange(len(lab)), max(1, round(_WEIGHT * len(old_y) / len(lab))))
+    old_folds = assign_folds(old_samples, old_y, seed=0)
     problem = Problem(
         np.vstack([spectra[copies], old_spectra]),
         model.positions,
         np.r_[lab[copies], old_y],
         np.r_[samples[copies], old_samples + samples.max() + 1],
-        np.r_[
-            assign_folds(samples, lab, FOLDS, seed=0)[copies],
-            assign_folds(old_samples, old_y, FOLDS, seed=0),
-        ],
+        np.r_[assign_folds(samples, lab, seed=0)[copies] % (old_folds.max() + 1), old_folds],
         jobs,
     )
     options = FitOptions(ranges=analyte.terms[0].pretreatment.ranges if analyte.terms else ())
@@ -75,8 +73,8 @@ def _sound_rows(
     rows = np.flatnonzero(np.isfinite(residuals))
     samples = number_samples(spectra, original.ids, original.groups)
     require(
-        len(np.unique(samples[rows])) >= 2 * FOLDS,
-        f"the original data have under {2 * FOLDS} usable samples of {analyte.name}",
+        len(np.unique(samples[rows])) >= FEWEST_SAMPLES,
+        f"the original data have under {FEWEST_SAMPLES} usable samples of {analyte.name}",
     )
     # An earlier repair has moved the model away from these rows, all alike.
     sizes = np.abs(residuals[rows] - np.median(residuals[rows]))

@@ -17,9 +17,8 @@ from nirstream.model.record import floats, require
 from nirstream.model.screening import Screening
 
 COMPONENTS = 8
-PROBABILITY = 0.99
+PROBABILITY = 0.995  # for T2 and for Q, so 99% for both
 FEWEST_SPECTRA = 5
-_FOLDS = 8
 
 # The most unusual sound spectra of real sets stay below this multiple of the median distance.
 _WILD = 100.0
@@ -47,7 +46,7 @@ def find_wild(spectra: Floats, axis: Floats, samples: Ints, ranges: Ranges = ())
     treated = Pretreatment(ranges=ranges, scatter="snv").apply(spectra, axis)
     # Several wild spectra would vouch for each other, so only the central ones shape the PCA.
     remoteness = np.square(treated - np.median(treated, axis=0)).sum(axis=1)
-    central = remoteness <= _WILD / 4 * np.median(remoteness)
+    central = remoteness <= np.quantile(remoteness, 0.9)
     _, residuals = _held_out(treated, samples, _components(treated, samples), None, central)
     q = np.square(residuals).sum(axis=1)
     wild: Bools = q > _WILD * max(float(np.median(q)), _TINY)
@@ -79,7 +78,8 @@ def fit_screening(
         known = np.sqrt(earlier.variances)[:, None] * np.array(earlier.loadings)
     pca = _fit_pca(treated, components, known)
     t2, residuals = _held_out(treated, samples, components, known, np.ones(len(treated), np.bool_))
-    t2_limit, q_limit = _limit(t2), _limit(np.square(residuals).sum(axis=1))
+    t2_limit = max(_limit(t2), float(stats.chi2.ppf(PROBABILITY, components)))
+    q_limit = _limit(np.square(residuals).sum(axis=1))
     residual_spread = np.sqrt(np.square(residuals).mean(axis=0))
     levels = spectra.mean(axis=1)
     level_spread, low, high = float(levels.std(ddof=1)), spectra.min(axis=0), spectra.max(axis=0)
@@ -124,7 +124,7 @@ def _held_out(
     treated: Floats, samples: Ints, components: int, known: Floats | None, teaching: Bools
 ) -> tuple[Floats, Floats]:
     """Each spectrum's T2 and residuals, under a PCA of the other folds' `teaching` rows."""
-    folds = assign_folds(samples, np.zeros(len(samples)), _FOLDS, seed=0)
+    folds = assign_folds(samples, np.zeros(len(samples)), seed=0)
     t2, residuals = np.empty(len(treated)), np.empty_like(treated)
     for fold in np.unique(folds):
         out = folds == fold

@@ -140,9 +140,21 @@ def blend(
     return weigh(squares.sum(axis=0)), honest
 
 
-def winner(problem: Problem, pools: Sequence[Pool]) -> Solution:
-    """The one setting with the least PRESS."""
-    shares, held_out = blend(problem, pools, _all_to_best)
+def sparsest(press: Floats, sizes: Ints, margin: float) -> int:
+    """Of the settings whose PRESS is within the share `margin` of the least, the smallest."""
+    return int(np.lexsort((press, sizes, press > press.min() * (1 + margin)))[0])
+
+
+def winner(problem: Problem, pools: Sequence[Pool], margin: float) -> Solution:
+    """The one setting that `sparsest` chooses."""
+    sizes = np.concatenate([np.count_nonzero(pool.coefs, axis=1) for pool in pools])
+
+    def weigh(press: Floats) -> Floats:
+        shares = np.zeros(len(press))
+        shares[sparsest(press, sizes, margin)] = 1
+        return shares
+
+    shares, held_out = blend(problem, pools, weigh)
     settings = [(pool, index) for pool in pools for index in range(len(pool.labels))]
     pool, index = settings[int(shares.argmax())]
     return Solution(
@@ -151,12 +163,6 @@ def winner(problem: Problem, pools: Sequence[Pool]) -> Solution:
         float(pool.intercepts[index]),
         held_out,
     )
-
-
-def _all_to_best(press: Floats) -> Floats:
-    shares = np.zeros(len(press))
-    shares[press.argmin()] = 1
-    return shares
 
 
 def _pool(problem: Problem, pretreatment: Pretreatment, family: Family) -> Pool:

@@ -20,11 +20,14 @@ def estimate(residuals: Floats, samples: Ints, trusted: Bools | None = None) -> 
     """From held-out residuals (n,) and the number of each one's sample.
 
     The line will meet samples like the distrusted ones too. So they count, but as no more than
-    three times the RMSE of the rest.
+    five times the RMSE of the rest.
     """
     squares = np.square(residuals)
     if trusted is not None:
-        squares = np.where(trusted, squares, np.fmin(squares, 9 * squares[trusted].mean()))
-    error = max(float(np.sqrt(squares.mean())), 1e-12)
-    count = len(np.unique(samples))
-    return Uncertainty(error, count, error * t_point(0.975, count))
+        squares = np.where(trusted, squares, np.fmin(squares, 25 * squares[trusted].mean()))
+    return stated(max(float(np.sqrt(squares.mean())), 1e-12), len(np.unique(samples)))
+
+
+def stated(error: float, samples: int) -> Uncertainty:
+    """For an RMSE from this many independent samples."""
+    return Uncertainty(error, samples, error * t_point(0.975, samples))

@@ -1,0 +1,136 @@
+"""Repairing an analyte from a line's pairs: by a bias, by slope and bias, or by a refit.
+
+Each remedy predicts every pair without having seen it. A few pairs flatter whichever remedy
+leans on them most, so that one must be clearly better to win.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+from msgspec.structs import replace
+
+from nirstream.calibration.inputs import CalibrationSet
+from nirstream.calibration.outliers import WRONG
+from nirstream.calibration.refit import refit
+from nirstream.calibration.uncertainty import estimate, stated
+from nirstream.model.analyte import Analyte
+from nirstream.model.arrays import Floats, Ints
+from nirstream.model.model import Model
+from nirstream.model.statistics import compare, error_limit
+
+Remedy: TypeAlias = Literal["none", "bias", "slope and bias", "refit"]
+
+FEWEST_PAIRS = 8
+
+# Factors on each remedy's RMSE in the choice. A refit also rests on the original data.
+_HANDICAPS: dict[Remedy, float] = {"none": 0.9, "bias": 1.0, "slope and bias": 1.2, "refit": 0.9}
+_SLOPES = (0.5, 2.0)
+
+
+@dataclass(frozen=True)
+class Repair:
+    """One analyte's outcome. `remedy` is None where the pairs were too few to judge.
+
+    `errors` has each remedy's cross-validated RMSE on the pairs, with "none" for today's.
+    `analyte` is as the candidate holds it, with the error to expect.
+    """
+
+    analyte: Analyte
+    pairs: int
+    remedy: Remedy | None
+    errors: Mapping[Remedy, float]
+    verdict: str
+
+    @property
+    def gain(self) -> float:
+        """The share by which the RMSE is expected to fall."""
+        if self.remedy in (None, "none"):
+            return 0.0
+        return max(1 - self.analyte.error / self.errors["none"], 0.0)
+
+
+class _Offer(NamedTuple):
+    analyte: Analyte
+    held_out: Floats
+
+
+class Pairs(NamedTuple):
+    """One analyte's mean absorbance spectra, lab values, predictions and sample numbers."""
+
+    spectra: Floats
+    lab: Floats
+    predicted: Floats
+    samples: Ints
+
+
+def repair(
+    model: Model, analyte: Analyte, pairs: Pairs, original: CalibrationSet | None, jobs: int
+) -> Repair:
+    """The best remedy for one of the model's analytes."""
+    pairs, aside = _without_wild(pairs, analyte.error)
+    count = len(np.unique(pairs.samples))
+    if count < FEWEST_PAIRS:
+        verdict = f"{count} of the {FEWEST_PAIRS} pairs needed; left as it is"
+        return Repair(analyte, count, None, {}, verdict + aside)
+    offers = _corrections(analyte, pairs)
+    now = compare(pairs.lab, pairs.predicted)
+    # Half an error of bias is what the drift alarm is tuned to let pass.
+    sound = now.rmse <= error_limit(analyte.error, analyte.error_samples, count, 0.95) and (
+        abs(now.bias) <= max(now.bias_limit, analyte.error / 2)
+    )
+    if original and not sound:
+        fitted = refit(model, analyte, original, pairs.spectra, pairs.lab, pairs.samples, jobs)
+        offers["refit"] = _Offer(*fitted)
+
+    remedies = list(offers)
+    residuals = np.array([pairs.lab - offer.held_out for offer in offers.values()])
+    errors = dict(zip(remedies, np.sqrt(np.square(residuals).mean(axis=1)).tolist(), strict=True))
+    costs = np.square(residuals * [[_HANDICAPS[remedy]] for remedy in remedies])
+    remedy = remedies[int(costs.sum(axis=1).argmin())]
+    if sound or remedy == "none":
+        standing = "within" if sound else "no remedy helps, though it is beyond"
+        verdict = f"RMSE {now.rmse:.3g}: {standing} what the model's {analyte.error:.3g} allows"
+        return Repair(analyte, count, "none", errors, verdict + aside)
+
+    # The stated error must not be flattered by the choice, so each pair is left out of that too.
+    others = pairs.samples[:, None] != pairs.samples
+    honest = residuals[(costs @ others).argmin(axis=0), np.arange(len(pairs.lab))]
+    # A few pairs cannot show that the model is better than it ever was.
+    error = max(estimate(honest, pairs.samples).error, analyte.error)
+    repaired = replace(offers[remedy].analyte, **stated(error, count)._asdict())
+    verdict = f"{remedy} from {count} pairs: RMSE {now.rmse:.3g} now, {repaired.error:.3g} expected"
+    return Repair(repaired, count, remedy, errors, verdict + aside)
+
+
+def _without_wild(pairs: Pairs, error: float) -> tuple[Pairs, str]:
+    """Without the worst pair if it is far from the others, and what to say of that."""
+    if len(pairs.lab) < FEWEST_PAIRS:
+        return pairs, ""
+    residuals = pairs.lab - pairs.predicted
+    worst = np.abs(residuals - np.median(residuals)).argmax()
+    others = np.delete(residuals, worst)
+    if abs(residuals[worst] - others.mean()) <= WRONG * max(error, others.std(ddof=1)):
+        return pairs, ""
+    aside = f" (without the lab value {pairs.lab[worst]:g}, which is far from the others)"
+    return Pairs(*(np.delete(column, worst, axis=0) for column in pairs)), aside
+
+
+def _corrections(analyte: Analyte, pairs: Pairs) -> dict[Remedy, _Offer]:
+    """No change, a bias, and slope and bias where the slope is plausible."""
+    lab, predicted = pairs.lab, pairs.predicted
+    biased, sloped = np.empty(len(lab)), np.empty(len(lab))
+    for sample in np.unique(pairs.samples):
+        out = pairs.samples == sample
+        rest = compare(lab[~out], predicted[~out])
+        biased[out] = predicted[out] + rest.bias
+        sloped[out] = rest.slope * predicted[out] + rest.intercept
+    whole = compare(lab, predicted)
+    offers: dict[Remedy, _Offer] = {
+        "none": _Offer(analyte, predicted),
+        "bias": _Offer(analyte.corrected(1.0, whole.bias), biased),
+    }
+    if _SLOPES[0] <= whole.slope <= _SLOPES[1] and np.isfinite(sloped).all():
+        offers["slope and bias"] = _Offer(analyte.corrected(whole.slope, whole.intercept), sloped)
+    return offers
