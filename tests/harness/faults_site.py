@@ -17,7 +17,7 @@ from tests.harness.programs import NIRSTREAM, Daemon, Mosquitto, wait_until
 
 KEEPALIVE_S = 2
 SHIPPED_LIMITS = "max_queued_messages 10000000\nmax_inflight_messages 1000"
-_ALLOW_ALL = "topic readwrite #\nuser daemon\ntopic readwrite #\n"
+_ALLOW_ALL = "topic readwrite #\nuser reader\ntopic readwrite #\nuser daemon\ntopic readwrite #\n"
 
 
 class Site(ExitStack):
@@ -43,7 +43,9 @@ class Site(ExitStack):
             self.broker = enter(Mosquitto(self.folder, settings))
             self.proxy, self.endpoint = enter(Proxy(self.broker.port)), enter(Endpoint())
             topics = "nirstream/+/result", "nirstream/+/alarm/#", "nirstream/_daemon/+"
-            self.client = enter(Client(self.broker.port, *topics, client_id="reader"))
+            # With an access list, a restarted Mosquitto queues nothing for anonymous sessions.
+            reader = Client(self.broker.port, *topics, client_id="reader", login=["reader"])
+            self.client = enter(reader)
             self.daemon = enter(self._new_daemon())
             self.push(stack.pop_all())
         return self
