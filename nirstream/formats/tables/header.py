@@ -1,6 +1,7 @@
 """Finding the header among a table's first rows, and the channels in it."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -80,7 +81,8 @@ def _channel_labels(names: list[str]) -> dict[int, re.Match[str]]:
     """The largest family of headers that are a number after one prefix."""
     families: dict[str, dict[int, re.Match[str]]] = defaultdict(dict)
     for index, name in enumerate(names):
-        if label := _LABEL.fullmatch(name.lower().replace("\u207b\u00b9", "-1")):
+        plain = unicodedata.normalize("NFKC", name).lower().replace("\N{MINUS SIGN}", "-")
+        if label := _LABEL.fullmatch(plain):
             families[name_key(label[1])][index] = label
     plausible = [
         family

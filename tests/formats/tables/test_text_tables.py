@@ -57,6 +57,8 @@ FORMS = {
     "footer": CLEAN + "End of export\n",
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "unit in headers": labelled(r"\1 nm"),
+    "wavenumbers": labelled("\\1 cm\u207b\u00b9").encode("utf-8-sig"),
+    "full-width digits": CLEAN.replace("4", "\uff14"),
     "R's headers": labelled(r"X\1"),
     "capitals": CLEAN.replace("sample_id,fat", "Sample ID,FAT (%)"),
     "values last": columns_in([0, 2, 3, 4, 5, 1]),
