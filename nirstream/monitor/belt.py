@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from nirstream.monitor.commands import SetState
 from nirstream.monitor.records import Belt, BeltState, Now, Reading
 from nirstream.monitor.settings import MonitorSettings
 
@@ -25,13 +26,34 @@ class Conveyor(Struct, omit_defaults=True):
             return "empty"
         return "changeover" if self.changeover_left_s > 0 else "measuring"
 
+    @property
+    def at_rest(self) -> bool:
+        """Whether the instrument has reason to send nothing."""
+        return self.maintenance or self.signal == "empty"
+
+    def set_signals(self, command: SetState, now: Now) -> str:
+        """Says what changed, which for a signal that is merely repeated is nothing."""
+        changes = []
+        if command.belt not in (None, self.signal):
+            self.signal, self.contradicted = command.belt, False
+            self._set_empty(command.belt == "empty", now)
+            changes.append(f"the belt is {command.belt}")
+        if command.product is not None and command.product != self.ordered_product:
+            # Even an unknown one: its spectra must be refused, not scored as the last product's.
+            self.ordered_product = command.product
+            changes.append(f"the product is {command.product!r}")
+        if command.maintenance is not None and command.maintenance != self.maintenance:
+            self.maintenance = command.maintenance
+            changes.append(f"maintenance is {'on' if command.maintenance else 'off'}")
+        return f"Now {', '.join(changes)}" if changes else ""
+
     def observe(self, reading: Reading, step_s: float, settings: MonitorSettings, now: Now) -> None:
         signal, limits = reading.spectrum.belt or self.signal, settings.empty_belt
         looks_empty = (limits.level_below is not None and reading.level < limits.level_below) or (
             limits.level_above is not None and reading.level > limits.level_above
         )
         self.contradicted = looks_empty and signal == "loaded"
-        self.set_empty(looks_empty or signal == "empty", now)
+        self._set_empty(looks_empty or signal == "empty", now)
         if reading.fault or self.empty_since is not None:
             return
         if self.product in (None, reading.product):
@@ -40,5 +62,5 @@ class Conveyor(Struct, omit_defaults=True):
             self.changeover_left_s = settings.changeover_s
         self.product = reading.product
 
-    def set_empty(self, empty: bool, now: Now) -> None:
+    def _set_empty(self, empty: bool, now: Now) -> None:
         self.empty_since = (self.empty_since or now.steady) if empty else None

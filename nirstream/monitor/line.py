@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from math import inf
-from typing import NamedTuple
 
 from msgspec import Struct, field
 
@@ -14,27 +13,17 @@ from nirstream.monitor.feed import Feed
 from nirstream.monitor.health import RANK, Health, at_best
 from nirstream.monitor.history import History
 from nirstream.monitor.lab import Lab
+from nirstream.monitor.line_alarms import LineAlarms, Surroundings
 from nirstream.monitor.product_watch import Product, ProductState, ProductWatch, product_named
-from nirstream.monitor.records import BeltState, Now, Reading, Result, Status, duration_text
+from nirstream.monitor.records import BeltState, Now, Reading, Result, Status
 from nirstream.monitor.settings import MonitorSettings
 from nirstream.monitor.timing import InstrumentClock
 
-_BAD, _SILENT, _EMPTY = Key("bad_spectra"), Key("no_spectra"), Key("no_product")
-_GAP, _SKEW = Key("data_gap"), Key("clock_skew")
-_BROKER, _STORAGE = Key("broker_down"), Key("storage_low")
 _STATES: dict[BeltState, str] = {
     "empty": "There is no product on the belt.",
     "changeover": "The product has just changed.",
     "maintenance": "The line is in maintenance.",
 }
-
-
-class Surroundings(NamedTuple):
-    """What is wrong outside the line, in words. Empty means nothing."""
-
-    broker: str = ""
-    storage_low: str = ""
-    storage_failed: str = ""
 
 
 class LineState(Struct, omit_defaults=True):
@@ -87,6 +76,9 @@ class LineMonitor:
             )
             for name, product in products.items()
         }
+        self._line_alarms = LineAlarms(
+            self.alarms, state.conveyor, state.feed, state.clock, settings
+        )
         self.lab = Lab(history, settings, self.products)
         self.alarm_keys = self._alarm_keys()
         self.recent = Recent(now.steady)
@@ -115,7 +107,7 @@ class LineMonitor:
         )
         if missing := feed.gap(spectrum):
             message = f"{missing:,} spectra never arrived, before number {spectrum.seq}."
-            self.alarms.state(_GAP, message, now)
+            self._line_alarms.gap(message, now)
         step_s = feed.step_s(time)
         conveyor.observe(reading, step_s, self.settings, now)
 
@@ -131,8 +123,7 @@ class LineMonitor:
             self.products[reading.product].observe(reading, step_s, now)
         if state != "maintenance":
             feed.count(reason)
-        self.alarms.silence(_SILENT, now)
-        self._report_feed(now)
+        self._line_alarms.spectrum_arrived(now)
 
         values, out_of_range = {}, []
         health = self._current_health(live, now).status
@@ -174,52 +165,32 @@ class LineMonitor:
             case commands.Acknowledge():
                 return self.alarms.command(command, self.alarm_keys, now)
             case commands.SetState():
-                return self._set_state(command, now)
+                return self.state.conveyor.set_signals(command, now)
             case commands.AdoptSigma():
                 product = self.products[product_named(command.product, self.products)]
                 watch = product.analytes[product.model.analyte(command.analyte).name]
                 return watch.adopt_sigma(now)
             case commands.LoseSession():
                 message = "The broker lost this line's session, and any messages queued in it."
-                self.alarms.state(_GAP, message, now)
+                self._line_alarms.gap(message, now)
                 return message
         raise TypeError(f"models are switched outside the monitor: {command}")
 
     def tick(self, now: Now, *, connected: bool = True) -> None:
         """Lets time pass. Call it about once a second."""
-        conveyor, alarms = self.state.conveyor, self.alarms
+        conveyor = self.state.conveyor
         self.lab.settle(now)
-        alarms.end_shelving(now)
-        alarms.state(_GAP, "", now)
-        self._report_feed(now)
-        if conveyor.maintenance or conveyor.signal == "empty":
+        self.alarms.end_shelving(now)
+        if conveyor.at_rest or not connected:  # then silence says nothing about the instrument
             self.recent.quiet_since = now.steady
-            alarms.silence(_SILENT, now)
-        elif not connected:
-            self.recent.quiet_since = now.steady  # the instrument may be fine
-        elif (quiet_s := now.steady - self.recent.quiet_since) > self.settings.no_spectra_s:
-            message = f"No spectrum has arrived for {duration_text(quiet_s)}."
-            alarms.report(_SILENT, True, lambda: message, now)
-        empty_s = now.steady - (conveyor.empty_since or now.steady)
-        too_long = empty_s > self.settings.empty_belt.max_s
-        alarms.report(
-            _EMPTY,
-            (conveyor.contradicted or too_long) and not conveyor.maintenance,
-            lambda: (
-                f"The belt has seemed empty for {duration_text(empty_s)}"
-                + (", but its signal says loaded." if conveyor.contradicted else ".")
-            ),
-            now,
-        )
+        self._line_alarms.tick(now.steady - self.recent.quiet_since, now)
         for name, product in self.products.items():
             product.tick(name == conveyor.product, now)
         self._health_for = None
 
     def surround(self, surroundings: Surroundings, now: Now) -> None:
         """Needs no history, and so works while the store does not."""
-        self.alarms.state(_BROKER, surroundings.broker, now)
-        storage = surroundings.storage_failed or surroundings.storage_low
-        self.alarms.state(_STORAGE, storage, now, urgent=bool(surroundings.storage_failed))
+        self._line_alarms.surround(surroundings, now)
 
     def health(self, now: Now) -> Health:
         """The line's overall status, and the worst reason for it."""
@@ -237,40 +208,6 @@ class LineMonitor:
             return None
         empty = self.state.conveyor.empty_since is not None
         return None if empty or self.health(now).status == "failure" else latest
-
-    def _set_state(self, command: commands.SetState, now: Now) -> str:
-        """Says what changed, which for a signal that is merely repeated is nothing."""
-        conveyor, changes = self.state.conveyor, []
-        if command.belt not in (None, conveyor.signal):
-            conveyor.signal, conveyor.contradicted = command.belt, False
-            conveyor.set_empty(command.belt == "empty", now)
-            changes.append(f"the belt is {command.belt}")
-        if command.product is not None and command.product != conveyor.ordered_product:
-            # Even an unknown one: its spectra must be refused, not scored as the last product's.
-            conveyor.ordered_product = command.product
-            changes.append(f"the product is {command.product!r}")
-        if command.maintenance is not None and command.maintenance != conveyor.maintenance:
-            conveyor.maintenance = command.maintenance
-            changes.append(f"maintenance is {'on' if command.maintenance else 'off'}")
-        return f"Now {', '.join(changes)}" if changes else ""
-
-    def _report_feed(self, now: Now) -> None:
-        feed, alarms, state = self.state.feed, self.alarms, self.state
-        bad = feed.bad(alarms.present(_BAD)) and not state.conveyor.maintenance
-        alarms.report(_BAD, bad, self._describe_rejections, now)
-        alarms.report(_SKEW, state.clock.behind_s is not None, self._describe_skew, now)
-
-    def _describe_rejections(self) -> str:
-        return f"Spectra are being rejected, the latest because {self.state.feed.last_fault}."
-
-    def _describe_skew(self) -> str:
-        behind_s = self.state.clock.behind_s or 0.0
-        side = "behind" if behind_s > 0 else "ahead of"
-        effect = " Lab values pair by sample id only." if self.state.clock.wrong else ""
-        return (
-            f"The instrument's clock is {duration_text(abs(behind_s))} {side} this computer's."
-            + effect
-        )
 
     def _current_health(self, live: bool, now: Now) -> Health:
         conveyor = self.state.conveyor

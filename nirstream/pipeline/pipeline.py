@@ -14,7 +14,7 @@ import msgspec
 from nirstream.config.loading import Setup
 from nirstream.model.model import Model
 from nirstream.monitor.commands import Command
-from nirstream.monitor.line import Surroundings
+from nirstream.monitor.line_alarms import Surroundings
 from nirstream.monitor.records import Now
 from nirstream.pipeline.intake import Message, take_messages
 from nirstream.pipeline.line import Line, decode_line, follow_files

@@ -13,7 +13,7 @@ from nirstream.config.loading import Setup
 from nirstream.config.schema import Config
 from nirstream.model.model import Model
 from nirstream.monitor.commands import Command
-from nirstream.monitor.line import Surroundings
+from nirstream.monitor.line_alarms import Surroundings
 from nirstream.pipeline.pipeline import Pipeline, StorageError
 from nirstream.service import clock, systemd
 from nirstream.service.announcer import Announcer

@@ -4,7 +4,7 @@ import json
 
 from nirstream.config.loading import Setup
 from nirstream.config.schema import Config
-from nirstream.monitor.line import Surroundings
+from nirstream.monitor.line_alarms import Surroundings
 from nirstream.monitor.records import Now
 from nirstream.pipeline.intake import Message
 from nirstream.pipeline.pipeline import Pipeline

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from nirstream.errors import InputError
 from nirstream.monitor.commands import Activate, Rollback
-from nirstream.monitor.line import Surroundings
+from nirstream.monitor.line_alarms import Surroundings
 from nirstream.pipeline.pipeline import StorageError
 from nirstream.store.database import FILE_NAME, writing
 from tests.harness.models import plain_model, plain_spectrum
