@@ -1,8 +1,10 @@
 """A weighted mean of many elastic nets, which errs less than the best of them.
 
-Channels are centred but not scaled, because scaling magnifies the noisy ones. Each pretreatment
-gives four paths: ridge, EN, AEN on the EN fit, and AEN on the ridge fit smoothed over neighbours,
-which selects bands rather than single channels.
+Each pretreatment gives four paths: ridge, EN, AEN on the EN fit, and AEN on the ridge fit smoothed
+over neighbours, which selects bands rather than single channels.
+
+Channels are centred but not scaled, because scaling magnifies the faint and noisy ones. Where
+noise is instead the largest thing in the spectra, as at a detector's edges, standardised fits join.
 """
 
 from collections.abc import Sequence
@@ -19,6 +21,8 @@ from nirstream.model.pretreatment import Pretreatment
 _LEVELS = 31
 _RIDGE_L2S = np.geomspace(1e2, 1e-8, _LEVELS)
 _WIDEST = 768
+_PROBES = 4
+_CLEARLY = 0.85
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,16 +36,35 @@ class Consensus:
 
 def fit_consensus(problem: Problem, pretreatments: Sequence[Pretreatment]) -> Consensus:
     pools = search(problem, pretreatments, Family(_members, standardise=False, widest=_WIDEST))
+    if _scaling_helps(problem, pools[:_PROBES]):
+        pools += search(problem, pretreatments, Family(_members, standardise=True, widest=_WIDEST))
     shares, held_out = blend(problem, pools, _weigh)
     by_pool = zip(shares.reshape(len(pools), -1), pools, strict=True)
-    return Consensus(pools, [share @ pool.coefs for share, pool in by_pool], held_out)
+    coefs, count = [share @ pool.coefs for share, pool in by_pool], len(pretreatments)
+    merged = [np.sum(coefs[index::count], axis=0) for index in range(count)]
+    return Consensus(pools[:count], merged, held_out)
+
+
+def _scaling_helps(problem: Problem, unscaled: Sequence[Pool]) -> bool:
+    """Whether ridge does clearly better on standardised channels, on any of these pretreatments."""
+    family = Family(lambda split: [_ridge(split)], standardise=True, widest=_WIDEST)
+    scaled = search(problem, [pool.pretreatment for pool in unscaled], family)
+
+    def least_error(pool: Pool) -> float:
+        return min(map(problem.rmse, pool.held_out.T[:_LEVELS]))
+
+    pairs = zip(scaled, unscaled, strict=True)
+    return any(least_error(new) < _CLEARLY * least_error(old) for new, old in pairs)
+
+
+def _ridge(split: Split) -> Trial:
+    labels = [f"l2 {l2:.3g}" for l2 in _RIDGE_L2S]
+    return split.validate(lambda index: split.designs[index].ridge(_RIDGE_L2S), labels)
 
 
 def _members(split: Split) -> list[Trial]:
     rows, channels = split.designs[-1].X.shape
-    ridge = split.validate(
-        lambda index: split.designs[index].ridge(_RIDGE_L2S), [f"l2 {l2:.3g}" for l2 in _RIDGE_L2S]
-    )
+    ridge = _ridge(split)
     # Ridge's best penalty sets the scale of l2. It also stands for the dense end of every path,
     # so the others can stop early.
     l2, most = float(_RIDGE_L2S[ridge.best]), max(120, rows // 10)

@@ -19,7 +19,7 @@ from nirstream.model.screening import Screening
 
 __all__ = ["FEWEST_PAIRS", "Recalibration", "Remedy", "Repair", "recalibrate"]
 
-# Screening is renewed when more of the line's spectra than this are outliers.
+# When more of the line's spectra than this are outliers, the instrument or product has changed.
 _UNFAMILIAR = 0.25
 
 
@@ -57,35 +57,30 @@ def recalibrate(
     )
     scores = model.score(spectra, "absorbance")
     samples = number_samples(spectra)
+    line = spectra if recent is None else np.vstack([spectra, recent])
+    seen = model.score(line, "absorbance")
+    unfamiliar = bool(seen.outlier.sum() > _UNFAMILIAR * seen.usable.sum())
     repairs = []
     with threadpool_limits(1, "blas"):
         for analyte, predicted in zip(model.analytes, scores.values.T, strict=True):
             y = values.get(analyte.name, np.full(len(spectra), np.nan))
             rows = np.isfinite(y) & scores.usable
             pairs = Pairs(spectra[rows], y[rows], predicted[rows], samples[rows])
-            repairs.append(repair(model, analyte, pairs, original, jobs))
+            repairs.append(repair(model, analyte, pairs, original, unfamiliar, jobs))
 
     unjudged = [each.analyte.name for each in repairs if each.remedy is None]
     if len(unjudged) == len(repairs):
         verdict = f"The pairs are too few: a recalibration needs {FEWEST_PAIRS} for an analyte."
         return Recalibration(None, tuple(repairs), False, verdict)
-    line = spectra if recent is None else np.vstack([spectra, recent])
-    seen = model.score(line, "absorbance")
-    unfamiliar = seen.outlier[seen.usable].mean() > _UNFAMILIAR
     changed = any(each.remedy not in (None, "none") for each in repairs)
+    verdict = "The candidate corrects the predictions." if changed else "Nothing is needed."
     # New limits would pass an unchecked analyte's numbers as sound.
-    renew = not unjudged and bool(changed or unfamiliar)
-    if changed:
-        verdict = "The candidate corrects the predictions."
-    elif renew:
-        verdict = "The predictions need no change, but the spectra are unlike the calibration's."
-    else:
-        verdict = "Nothing is needed."
+    renew = changed and not unjudged
     if renew:
         verdict += " Its screening is renewed."
     elif unjudged:
         verdict += f" The pairs are too few for {', '.join(unjudged)}, so screening stays as it is."
-    if not (changed or renew):
+    if not changed:
         return Recalibration(None, tuple(repairs), False, verdict)
     notes = tuple(f"{each.analyte.name}: {each.verdict}" for each in repairs)
     provenance = stamp("recalibrated", original, notes, parent=model.id)

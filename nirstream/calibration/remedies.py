@@ -66,9 +66,18 @@ class Pairs(NamedTuple):
 
 
 def repair(
-    model: Model, analyte: Analyte, pairs: Pairs, original: CalibrationSet | None, jobs: int
+    model: Model,
+    analyte: Analyte,
+    pairs: Pairs,
+    original: CalibrationSet | None,
+    unfamiliar: bool,
+    jobs: int,
 ) -> Repair:
-    """The best remedy for one of the model's analytes."""
+    """The best remedy for one of the model's analytes.
+
+    Where the spectra are `unfamiliar`, something has changed, and a few pairs cannot show that it
+    left no bias: then there is always a correction.
+    """
     pairs, aside = _without_wild(pairs, analyte.error)
     count = len(np.unique(pairs.samples))
     if count < FEWEST_PAIRS:
@@ -77,17 +86,19 @@ def repair(
     offers = _corrections(analyte, pairs)
     now = compare(pairs.lab, pairs.predicted)
     # Half an error of bias is what the drift alarm is tuned to let pass.
-    sound = now.rmse <= error_limit(analyte.error, analyte.error_samples, count, 0.95) and (
-        abs(now.bias) <= max(now.bias_limit, analyte.error / 2)
+    sound = (
+        not unfamiliar
+        and now.rmse <= error_limit(analyte.error, analyte.error_samples, count, 0.95)
+        and (abs(now.bias) <= max(now.bias_limit, analyte.error / 2))
     )
     if original and not sound:
         fitted = refit(model, analyte, original, pairs.spectra, pairs.lab, pairs.samples, jobs)
         offers["refit"] = _Offer(*fitted)
 
-    remedies = list(offers)
-    residuals = np.array([pairs.lab - offer.held_out for offer in offers.values()])
-    errors = dict(zip(remedies, np.sqrt(np.square(residuals).mean(axis=1)).tolist(), strict=True))
-    costs = np.square(residuals * [[_HANDICAPS[remedy]] for remedy in remedies])
+    errors = {name: compare(pairs.lab, offer.held_out).rmse for name, offer in offers.items()}
+    remedies = [name for name in offers if not (unfamiliar and name == "none")]
+    residuals = np.array([pairs.lab - offers[name].held_out for name in remedies])
+    costs = np.square(residuals * [[_HANDICAPS[name]] for name in remedies])
     remedy = remedies[int(costs.sum(axis=1).argmin())]
     if sound or remedy == "none":
         standing = "within" if sound else "no remedy helps, though it is beyond"

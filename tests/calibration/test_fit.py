@@ -82,6 +82,16 @@ def test_wrong_values_and_bad_spectra_are_named_and_do_no_harm(mixtures):
     assert result.model.score(data.spectra[10]).outlier[0]
 
 
+def test_loud_noise_at_the_edges_does_no_harm(mixtures):
+    def noisy(data):
+        data.spectra[:, 30:] += np.random.default_rng(len(data.ids)).normal(
+            0, 3, (len(data.ids), 30)
+        )
+        return data
+
+    assert rmsep(calibrate(noisy(mixtures(40)), QUICK).model, noisy(mixtures(500, seed=1))) < 0.15
+
+
 def test_a_bend_is_followed(mixtures):
     def bent(data):
         return with_fat(data, data.references["fat"] + 0.05 * (data.references["fat"] - 15) ** 2)

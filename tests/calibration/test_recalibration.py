@@ -50,6 +50,14 @@ def test_an_offset_gets_a_bias_and_its_spectra_are_familiar_again(model, mixture
     assert outcome.candidate.analytes[0].error_samples == 12
 
 
+def test_unfamiliar_spectra_get_a_bias_even_where_the_pairs_show_none(model, mixtures):
+    paired = mixtures(12, seed=2)
+    spectra = fouled(paired.spectra)
+    lab = model.predict(spectra)[:, 0] + np.resize([0.1, -0.1], 12)
+    outcome = recalibrate(model, spectra, {"fat": lab})
+    assert (outcome.repairs[0].remedy, outcome.screening_renewed) == ("bias", True)
+
+
 def test_a_gain_gets_slope_and_bias(model, mixtures):
     outcome, error, _ = repair(model, mixtures, lambda spectra: 0.8 * spectra)
     assert outcome.repairs[0].remedy == "slope and bias"
