@@ -70,6 +70,7 @@ def confirm(config_path: Path, line: str | None, **fields: Any) -> None:
 @click.option("--time-column", help="The column of sampling times, likewise.")
 @click.option("--date-column", help="The column of dates, if apart from the times.")
 @click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read 01/02/2027.")
+@click.option("--time-zone", metavar="ZONE", help="Of local times, if not the line's time_zone.")
 @click.option("--sheet", help="The workbook's sheet.")
 @change_options
 def import_table(
@@ -88,12 +89,18 @@ def import_table(
 
     setup = load_setup(config_path)
     line = setup.config.line(line)
-    analytes = dict.fromkeys(name for model in setup.models[line].values() for name in model.names)
-    lab = read_lab_table(table, list(analytes), setup.config.lines[line].time_zone, **layout)
+    units = {a.name: a.unit for model in setup.models[line].values() for a in model.analytes}
+    zone = layout.pop("time_zone") or setup.config.lines[line].time_zone
+    lab = read_lab_table(table, list(units), zone, units=units, **layout)
     print_notes(lab.notes)
     samples = tuple(LabSample(dict(row.values), row.sample_id or "", row.time) for row in lab.rows)
     commands = [
-        AddLab(samples[start : start + MAX_SAMPLES], by=by, why=why or f"imported {table.name}")
+        AddLab(
+            samples[start : start + MAX_SAMPLES],
+            imported=True,
+            by=by,
+            why=why or f"imported {table.name}",
+        )
         for start in range(0, len(samples), MAX_SAMPLES)
     ]
     carry_out(config_path, line, commands)

@@ -24,11 +24,15 @@ def maintenance(switch: str, config_path: Path, line: str | None, **audit: Any) 
 @command.command()
 @click.argument("product")
 @change_options
-def product(config_path: Path, line: str | None, **fields: Any) -> None:
+def product(product: str, config_path: Path, line: str | None, **audit: Any) -> None:
     """Name the product of the spectra that do not name their own."""
+    from nirstream.config.loading import load_config
     from nirstream.monitor.commands import SetState
+    from nirstream.monitor.product_watch import product_named
 
-    send(config_path, line, SetState(**fields))
+    config = load_config(config_path)
+    product = product_named(product, config.lines[config.line(line)].all_products)
+    send(config_path, line, SetState(product=product, **audit))
 
 
 @command.command("adopt-sigma")

@@ -1,5 +1,6 @@
 """Reading the configuration and its models, with every mistake named at once."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -55,7 +56,8 @@ def load_config(path: Path) -> Config:
     except yaml.MarkedYAMLError as error:
         # Not str(error): that quotes the line, which may hold a password.
         where = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{path}{where}: {error.problem}") from None
+        problem = re.sub(r" '[^',]{2,}'", "", error.problem or "")
+        raise InputError(f"{path}{where}: {problem}") from None
     except ValidationError as error:
         raise _mistakes(path, [_explain(e) for e in error.errors() if _telling(e)]) from None
     except (yaml.YAMLError, ValueError, RecursionError):
@@ -104,6 +106,9 @@ def _telling(error: ErrorDetails) -> bool:
 
 def _explain(error: ErrorDetails) -> str:
     key = ".".join(str(step) for step in error["loc"] if step != "Tls" and "[" not in str(step))
+    key, colon, _ = key.partition(":")  # in `{password:secret}` all of it is the key
+    if colon:
+        return f"{key}: a colon needs a space after it"
     message = {
         "extra_forbidden": "unknown key",
         "missing": "required",

@@ -52,6 +52,7 @@ def read_lab_table(
     time_column: str | None = None,
     date_column: str | None = None,
     sheet: str | None = None,
+    units: Mapping[str, str] | None = None,
 ) -> LabTable:
     """Values of the `analytes` that have a column, under the names given here.
 
@@ -67,6 +68,8 @@ def read_lab_table(
     notes = [*table.notes, *(note for name in present for note in table.non_values(name))]
     if absent := [name for name in analytes if name not in present]:
         notes.append(f"{table.source} has no column for {some(absent)}")
+    for name in present:
+        _check_unit(table, name, (units or {}).get(name, ""))
     columns = {name: table.numbers(name).tolist() for name in present}
 
     id_header = table.header(id_column) if id_column else usual_id_header(table)
@@ -91,9 +94,34 @@ def read_lab_table(
                 f"{table.source}, row {row} has neither a sample id nor a date with a time of day"
             )
         rows.append(LabRow(row, sample_id, sampled, values))
+    _check_repeats(table, rows)
     if date_header and (untimed := [row.row for row in rows if row.time is None]):
         notes.append(f"{table.source}: no time of day, so paired by id alone: row {some(untimed)}")
     return LabTable(tuple(rows), tuple(notes))
+
+
+def _check_unit(table: Table, name: str, expected: str) -> None:
+    """Words after the unit, as in `% w/w`, are no other unit."""
+    stated = split_unit(table.header(name))[1]
+    keys = sorted((name_key(stated), name_key(expected)), key=len)
+    if keys[0] not in keys[1]:
+        raise InputError(
+            f"{table.source}: the column {table.header(name)} is in {stated}, but the model's "
+            f"{name} is in {expected}. Convert the values, or correct the header"
+        )
+
+
+def _check_repeats(table: Table, rows: Sequence[LabRow]) -> None:
+    """A second value might be a correction, a replicate or another sample."""
+    first: dict[tuple[str | None, float | None, str], LabRow] = {}
+    for row in rows:
+        for name, value in row.values.items():
+            other = first.setdefault((row.sample_id, row.time, name), row)
+            if other.values[name] != value:
+                raise InputError(
+                    f"{table.source}: rows {other.row} and {row.row} give one sample two values "
+                    f"of {name}. Keep the one that counts"
+                )
 
 
 class Clock:

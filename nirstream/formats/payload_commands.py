@@ -41,19 +41,29 @@ def decode_sample(payload: bytes, settings: PayloadSettings, *, delayed: bool) -
     return TakeSample(sample_id, time, by="mqtt")
 
 
-def decode_state(payload: bytes) -> SetState:
-    document = _object(payload)
-    signal, product, maintenance = map(document.get, ("belt", "product", "maintenance"))
-    if signal is None and product is None and maintenance is None:
-        raise InputError("the message has none of belt, product and maintenance")
-    if not isinstance(maintenance, bool | None):
-        raise InputError("maintenance must be true or false")
-    return SetState(
-        belt=None if signal is None else belt(signal),
-        product=None if product is None else fields.text(product, "product"),
-        maintenance=maintenance,
-        by="mqtt",
-    )
+def decode_state(payload: bytes) -> tuple[SetState, str]:
+    """The signals that could be read, and the fault of one that could not, if any.
+
+    A bad belt signal must not lose the product change beside it.
+    """
+    document = {key.lower(): value for key, value in _object(payload).items()}
+    signals: dict[str, Any] = {}
+    fault = ""
+    for name, read in ("belt", belt), ("product", fields.text), ("maintenance", _switch):
+        try:
+            if document.get(name) is not None:
+                signals[name] = read(document[name], name)
+        except InputError as error:
+            fault = str(error)
+    if not signals:
+        raise InputError(fault or "the message has none of belt, product and maintenance")
+    return SetState(**signals, by="mqtt"), fault
+
+
+def _switch(value: object, field: str) -> bool:
+    if value not in (True, False):
+        raise InputError(f"{field} must be true or false")
+    return bool(value)
 
 
 def _object(payload: bytes) -> dict[str, Any]:

@@ -41,6 +41,12 @@ class SpectrumDecoder:
             for name, read in readers.items()
             if (path := fields.path_of(getattr(settings.fields, name)))
         ]
+        # A mistyped path must not pass for a field that this message happens to lack.
+        self._required = ["values"] + [
+            name
+            for name in ("id", "time", "seq", "product", "belt")
+            if getattr(settings.fields, name) not in (name, None)
+        ]
         self._read = {"json": self._json, "text": self._text}.get(settings.format, self._binary)
         if self._read == self._binary:
             order = "<" if settings.byte_order == "little" else ">"
@@ -74,8 +80,11 @@ class SpectrumDecoder:
             self._collect(document, found)
         elif isinstance(document, simdjson.Array):
             found["values"] = _numbers(document, "values")
-        if "values" not in found:
-            raise InputError(f"the message has no field {self._settings.fields.values!r}")
+        for name in self._required:
+            if name not in found:
+                raise InputError(
+                    f"the message has no field {getattr(self._settings.fields, name)!r}"
+                )
         # The fast conversion flattens nested lists. Only a further bracket can mean one.
         brackets = 1 + ("axis" in found)
         if _more_than(payload, b"[", brackets):

@@ -20,6 +20,9 @@ _STRAIGHT = Curve(centre=0.0, quadratic=0.0, low=0.0, high=0.0)
 # missing or does not cover the channel at fault.
 _WILD_RANGES = 10
 
+# So is a spectrum whose level is this far from the calibration's, which SNV would hide.
+_WILD_SPREADS = 5
+
 # Bounds the memory that a model file can ask for: 160 MB of folded weights.
 _MAX_WEIGHTS = 20_000_000
 
@@ -74,8 +77,13 @@ def fold(axis: Floats, analytes: Sequence[Analyte], screening: Screening | None)
         centre,
         loadings,
         variances,
-        np.array([screening.t2_limit, screening.q_limit] if screening else [0, 0], np.float64),
+        np.array(_limits(screening) if screening else (), dtype=np.float64),
     )
+
+
+def _limits(screening: Screening) -> tuple[float, ...]:
+    level, reach = screening.level, _WILD_SPREADS * screening.level_unit
+    return screening.t2_limit, screening.q_limit, level - reach, level + reach
 
 
 def _constants(analyte: Analyte) -> tuple[float, ...]:

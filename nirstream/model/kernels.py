@@ -140,7 +140,7 @@ def score(
                      lowest and highest prediction that is no outlier
     centre, loadings, variances   screening's PCA: (channels,), (c, channels), (c,).
                      With no components, T2 and Q are NaN
-    limits           (2,): on T2 and Q
+    limits           (4,): on T2 and Q; the lowest and highest level
     """
     out = np.full((len(spectra), len(analytes) + 4), np.nan)
     offsets, scales = np.empty(len(scatters)), np.empty(len(scatters))
@@ -184,7 +184,7 @@ def score(
                 t2 += products[c] ** 2 / variances[c]
             row[T2], row[Q] = t2, max(q, 0.0)
             usable &= np.isfinite(t2 + q)
-            outlier |= t2 > limits[0] or q > limits[1]
+            outlier |= t2 > limits[0] or q > limits[1] or not limits[2] <= row[LEVEL] <= limits[3]
         row[OUTLIER] = outlier
         if not usable:
             for a in range(len(analytes)):

@@ -40,7 +40,7 @@ class Scores:
 
     `level` is the mean absorbance. T2 and Q are NaN for a model without screening, and with the
     values for an unusable spectrum: one that is flat or not finite. An `outlier` is past the
-    limit on T2 or Q, or predicted many times the calibrated range beyond it.
+    limit on T2 or Q, far from the calibration's level, or predicted far beyond its range.
     """
 
     values: Floats
@@ -78,10 +78,14 @@ class Model(Record, frozen=True, kw_only=True, dict=True):
 
     @cached_property
     def id(self) -> str:
-        """Twelve hex digits of the content's SHA-256: any change gives another id."""
+        """Twelve hex digits of a SHA-256 of all but the provenance.
+
+        So the same fit made again keeps its id, and with it its statistics and alarms.
+        """
         # As in a file, where 1 and 1.0 are one value: a model keeps its id when it is saved.
-        content = msgspec.json.encode(msgspec.json.decode(msgspec.json.encode(self), type=Model))
-        return sha256(content).hexdigest()[:12]
+        saved = msgspec.json.decode(msgspec.json.encode(self), type=Model)
+        content = saved.axis, saved.axis_unit, saved.quantity, saved.analytes, saved.screening
+        return sha256(msgspec.json.encode(content)).hexdigest()[:12]
 
     @cached_property
     def positions(self) -> Floats:

@@ -1,5 +1,7 @@
 """What the calibration's spectra looked like, to tell whether a new one is like them."""
 
+from functools import cached_property
+
 import numpy as np
 
 from nirstream.model.arrays import Floats
@@ -7,7 +9,7 @@ from nirstream.model.pretreatment import Pretreatment
 from nirstream.model.record import Record, require
 
 
-class Screening(Record, frozen=True, kw_only=True):
+class Screening(Record, frozen=True, kw_only=True, dict=True):
     """A PCA of scatter-corrected spectra. With z = pretreated spectrum - centre:
 
         t = loadings z        T2 = sum(t^2 / variances)        Q = |z|^2 - |t|^2
@@ -46,6 +48,11 @@ class Screening(Record, frozen=True, kw_only=True):
             min(*self.variances, self.t2_limit, self.q_limit) > 0,
             "variances and limits must be above 0",
         )
+
+    @cached_property
+    def level_unit(self) -> float:
+        """`level_spread`, unless the spectra came normalised and it is mere rounding error."""
+        return max(self.level_spread, 1e-3 * (max(self.envelope_high) - min(self.envelope_low)))
 
     def residuals(self, spectra: Floats, axis: Floats) -> Floats:
         """The part of absorbance spectra (n, channels) that the PCA does not explain."""

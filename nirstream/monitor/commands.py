@@ -45,10 +45,11 @@ class LabSample(Struct, frozen=True, omit_defaults=True):
 
 
 class AddLab(_Command, frozen=True, tag="lab"):
-    """`repeated` marks a message that the broker may have delivered before."""
+    """`repeated` marks a message that may have been delivered before, and `imported` a file."""
 
     samples: Annotated[tuple[LabSample, ...], Meta(max_length=MAX_SAMPLES)]
     repeated: bool = False
+    imported: bool = False
 
 
 class ConfirmLab(_Command, frozen=True, tag="confirm"):
@@ -107,6 +108,12 @@ class LoseSession(_Command, frozen=True, tag="session_lost"):
     """The broker no longer has the line's session, and so neither what it had queued."""
 
 
+class Clash(_Command, frozen=True, tag="clash"):
+    """A spectrum was dropped as a repeat by its id and time, but had other values."""
+
+    id: Name
+
+
 Command: TypeAlias = (
     AddLab
     | ConfirmLab
@@ -118,4 +125,5 @@ Command: TypeAlias = (
     | Activate
     | Rollback
     | LoseSession
+    | Clash
 )

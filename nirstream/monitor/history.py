@@ -22,7 +22,8 @@ class LabValue(Struct, frozen=True):
 
     `time` is the sampling time that the lab gave, and `sampled_at` that or the one found from the
     id. `value` is None once withdrawn. A pair has a `prediction`, the mean of `spectra` results
-    that begin with the serial `first_result`; otherwise `reason` says why not.
+    that begin with the serial `first_result`; otherwise `reason` says why not. `imported` is the
+    value that a file last gave.
     """
 
     sample_id: str
@@ -41,6 +42,7 @@ class LabValue(Struct, frozen=True):
     first_result: int = 0
     with_outliers: bool = False
     reason: str = ""
+    imported: float | None = None
     number: int | None = None
 
 

@@ -44,7 +44,9 @@ class Lab:
                 analyte = self._names.get(given.strip().casefold(), given)
                 # By now a newer run may carry the id, and the repeat would pair with that one too.
                 if not (command.repeated and pairing.has(sample, analyte, value)):
-                    saved.append(pairing.add(sample, analyte, value, now.wall))
+                    saved.append(
+                        pairing.add(sample, analyte, value, now.wall, imported=command.imported)
+                    )
         self._review(saved, now)
         return self._describe(saved)
 
@@ -87,8 +89,10 @@ class Lab:
         held = {(v.sample_id, v.time, v.analyte) for v in self._history.held()}
 
         def outcome(value: LabValue) -> str:
+            if value.analyte not in self._names.values():
+                return f"kept, but the line predicts only {', '.join(self._names.values())}"
             if value.value is None:
-                return "withdrawn"
+                return "withdrawn" if value.number else "has no value to withdraw"
             if (value.sample_id, value.time, value.analyte) in held:
                 return "held as a likely typing error"
             return f"not paired: {value.reason}" if value.reason else "paired"

@@ -174,6 +174,13 @@ class LineMonitor:
                 message = "The broker lost this line's session, and any messages queued in it."
                 self._line_alarms.gap(message, now)
                 return message
+            case commands.Clash():
+                message = (
+                    f"Different spectra came with the id {command.id!r} and one time. Only the "
+                    "first was scored: the instrument must give each scan its own id."
+                )
+                self._line_alarms.gap(message, now)
+                return message
         raise TypeError(f"models are switched outside the monitor: {command}")
 
     def tick(self, now: Now, *, connected: bool = True) -> None:

@@ -40,14 +40,19 @@ class Pairing:
         self._run = lru_cache(4)(lambda id, near: self._counted(history.run(id, near)))
         self._between = lru_cache(1)(lambda start, end: self._counted(history.between(start, end)))
 
-    def add(self, sample: LabSample, analyte: str, value: float | None, now: float) -> LabValue:
+    def add(
+        self, sample: LabSample, analyte: str, value: float | None, now: float, *, imported: bool
+    ) -> LabValue:
         """Adds, corrects or withdraws one analyte's value."""
         new = LabValue(sample.sample_id, sample.time, analyte, value, now, sample.revision)
+        new = replace(new, imported=value) if imported else new
         candidates = self._history.lab_values(new.sample_id, analyte, new.time)
         old = next((old for old in candidates if self._same_sample(old, new)), None)
         if old is None:
             return self.pair(new)
         if (new.revision or 0) < (old.revision or 0) and new.revision is not None:
+            return old
+        if imported and old.imported == value:  # an export that is read again undoes no correction
             return old
         corrected = replace(
             old,
@@ -56,6 +61,7 @@ class Pairing:
             revision=old.revision if new.revision is None else new.revision,
             confirmed=old.confirmed and value == old.value,
             held=False,
+            imported=value if imported else old.imported,
         )
         return self.pair(corrected)
 
@@ -102,8 +108,7 @@ class Pairing:
     def _same_sample(self, old: LabValue, new: LabValue) -> bool:
         if old.time is not None and new.time is not None:
             return old.time == new.time
-        anchor = self._anchor(old).time
-        return anchor == self._anchor(new).time and (anchor is not None or old.time == new.time)
+        return self._anchor(old).time == self._anchor(new).time
 
     def _anchor(self, value: LabValue) -> _Anchor:
         if not value.sample_id:

@@ -31,7 +31,7 @@ class SpectralTrend(Struct, omit_defaults=True):
 
     def observe(self, reading: Reading, screening: Screening, step_s: float) -> None:
         weight = 1 - math.exp(-min(step_s, _LONGEST_STEP_S) / _AVERAGE_S)
-        level = (reading.level - screening.level) / (screening.level_spread or math.inf)
+        level = (reading.level - screening.level) / (screening.level_unit or math.inf)
         self.strange += weight * ((reading.outlier or abs(level) > _LEVEL_SPREADS) - self.strange)
         # Capped, so that one wild spectrum does not colour the averages for minutes.
         self.t2 += weight * (min(reading.t2 / screening.t2_limit, 100) - self.t2)
@@ -54,7 +54,7 @@ def describe_drift(reading: Reading, model: Model, screening: Screening) -> str:
         findings.append(
             f"they are extreme (T2 is {reading.t2 / screening.t2_limit:.1f} times its limit)"
         )
-    if abs(reading.level - screening.level) > _LEVEL_SPREADS * screening.level_spread:
+    if abs(reading.level - screening.level) > _LEVEL_SPREADS * screening.level_unit:
         light = "less" if reading.level > screening.level else "more"
         findings.append(
             f"{light} light arrives (mean absorbance {reading.level:.3g}, "

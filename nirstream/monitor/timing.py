@@ -66,7 +66,8 @@ class InstrumentClock(Struct, omit_defaults=True):
                 return _LATE
             distrust_from = lateness.first_serial
         self.behind_s, self.wrong, self.lateness = age_s, True, None
-        return Timing(False, fresh, distrust_from)
+        # A buffer that is played at the scan rate looks just the same, so old is never live.
+        return Timing(False, fresh and age_s < 0, distrust_from)
 
     def _slow(self, age_s: float, serial: int, now: Now) -> _Lateness | None:
         late = self.lateness

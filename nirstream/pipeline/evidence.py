@@ -56,6 +56,9 @@ def gather_evidence(
     model, reason = monitor.products[product].model, "as asked"
     if since == -inf:
         since, reason = _beginning(monitor, product)
+        # A model fitted to a dirty window would be wrong on the cleaned one.
+        if (serviced := past.last_maintenance(db, line, until)) > since:
+            since, reason = serviced, "the last maintenance"
 
     def fits(id: str) -> bool:
         return same_axis(models[id].positions, model.positions)

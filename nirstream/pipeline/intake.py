@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from nirstream.errors import InputError
 from nirstream.formats.payload_commands import decode_lab, decode_sample, decode_state
-from nirstream.monitor.commands import AddLab, Command, LoseSession, SetState
+from nirstream.monitor.commands import AddLab, LoseSession, SetState
 from nirstream.monitor.records import Now
 from nirstream.monitor.timing import BACKLOG_S
 from nirstream.pipeline.line import Line
@@ -48,9 +48,7 @@ def take_messages(
         else:
             for message in run:
                 try:
-                    line.execute(_command(line, message, now), now)
-                    if kind == "lab":
-                        line.count("lab")
+                    _carry_out(line, message, now)
                 except InputError as error:
                     line.count("refused")
                     add_refusal(db, line.name, now.wall, kind, str(error), message.payload)
@@ -58,21 +56,26 @@ def take_messages(
     return complaints
 
 
-def _command(line: Line, message: Message, now: Now) -> Command:
+def _carry_out(line: Line, message: Message, now: Now) -> None:
     match message.kind:
         case "lab":
             sample = decode_lab(message.payload, line.config)
-            return AddLab((sample,), message.repeated and sample.time is None, by="mqtt")
+            line.execute(
+                AddLab((sample,), message.repeated and sample.time is None, by="mqtt"), now
+            )
+            line.count("lab")
         case "sample":
             delayed = now.steady - message.not_before > BACKLOG_S
-            return decode_sample(message.payload, line.config, delayed=delayed)
+            line.execute(decode_sample(message.payload, line.config, delayed=delayed), now)
         case "state":
-            return _news(
-                decode_state(message.payload), line.saved.signals, retained=message.retained
-            )
+            state, fault = decode_state(message.payload)
+            line.execute(_news(state, line.saved.signals, retained=message.retained), now)
+            if fault:
+                raise InputError(fault)
         case "session_lost":
-            return LoseSession(by="mqtt")
-    raise InputError("the line no longer uses this topic")
+            line.execute(LoseSession(by="mqtt"), now)
+        case _:
+            raise InputError("the line no longer uses this topic")
 
 
 def _news(state: SetState, heard: dict[str, str | bool], *, retained: bool) -> SetState:

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Mapping, Sequence
-from math import inf
+from math import inf, nan
 
 import msgspec
 
@@ -12,14 +12,17 @@ from nirstream.errors import InputError
 from nirstream.formats.payload_result import encode_result
 from nirstream.formats.payload_spectrum import SpectrumDecoder
 from nirstream.model.model import Model
-from nirstream.monitor.commands import Activate, Command, Rollback, SetState
+from nirstream.monitor.alarms import Key
+from nirstream.monitor.commands import Activate, Clash, Command, Rollback, SetState
 from nirstream.monitor.line import LineMonitor, LineState
 from nirstream.monitor.product_watch import product_named
-from nirstream.monitor.records import Now, Result, Spectrum
+from nirstream.monitor.records import Now, Reading, Result
 from nirstream.pipeline.models import ModelChoice, Models, check_replacement
-from nirstream.pipeline.scoring import score_spectra
+from nirstream.pipeline.scoring import Arrivals, score_spectra
 from nirstream.store import journal, results
 from nirstream.store.history import StoredHistory
+
+_GAP = Key("data_gap")
 
 
 class SavedLine(msgspec.Struct):
@@ -60,14 +63,13 @@ class Line:
     def count(self, what: str) -> None:
         self.saved.counts[what] = self.saved.counts.get(what, 0) + 1
 
-    def take_spectra(self, arrivals: Sequence[tuple[Spectrum, float]], now: Now) -> list[Result]:
-        """Scores and stores those that are new. `arrivals` holds how long each may have waited."""
+    def take_spectra(self, arrivals: Arrivals, now: Now) -> list[Result]:
+        """Scores and stores those that are new."""
         monitor, serial = self.monitor, results.last_serial(self._db)
         intervals: dict[str, dict[str, float]] = {}
         judged, outgoing = [], []
-        models = {name: product.model for name, product in monitor.products.items()}
-        ordered = monitor.state.conveyor.ordered_product
-        for reading in score_spectra(self._new(arrivals), models, ordered, self.config.quantity):
+        new, repeats = self._sort_out(arrivals)
+        for reading in self._score(new):
             serial += 1
             result = monitor.observe(reading, serial, now)
             if result.values and reading.product not in intervals:
@@ -83,6 +85,8 @@ class Line:
         results.add_outgoing(self._db, outgoing)
         taken = [result for _, _, result in judged]
         self.unsettle(taken, now)
+        if repeats:
+            self._check_repeats(repeats, now)
         return taken
 
     def execute(self, command: Command, now: Now) -> str:
@@ -96,21 +100,37 @@ class Line:
             journal.add_command(self._db, self.name, now.wall, serial, command, outcome)
         return outcome or "Nothing changed"
 
-    def _new(self, arrivals: Sequence[tuple[Spectrum, float]]) -> list[tuple[Spectrum, float]]:
-        new, seen, stored_until = [], set(), self.saved.latest_time
+    def _score(self, arrivals: Arrivals) -> list[Reading]:
+        models = {name: product.model for name, product in self.monitor.products.items()}
+        ordered = self.monitor.state.conveyor.ordered_product
+        return score_spectra(arrivals, models, ordered, self.config.quantity)
+
+    def _sort_out(self, arrivals: Arrivals) -> tuple[Arrivals, Arrivals]:
+        """The new spectra, and those whose id and time have come before."""
+        new, repeats, seen, stored_until = [], [], set(), self.saved.latest_time
         for arrival in arrivals:
             id, time = key = arrival[0].id, arrival[0].time
             if time is not None:
-                if key in seen or (
-                    time <= stored_until and results.has_result(self._db, self.name, id, time)
-                ):
+                if key in seen or (time <= stored_until and self._level(id, time) is not None):
                     self.count("duplicate")
+                    repeats.append(arrival)
                     continue
                 seen.add(key)
                 if time > self.saved.latest_time:
                     self.saved.latest_time = time
             new.append(arrival)
-        return new
+        return new, repeats
+
+    def _check_repeats(self, repeats: Arrivals, now: Now) -> None:
+        """Dropping a redelivery loses nothing, but dropping another scan must be noticed."""
+        for reading in self._score(repeats):
+            spectrum = reading.spectrum
+            level = self._level(spectrum.id, spectrum.time or 0) or nan
+            if abs(reading.level - level) > 1e-12 and not self.monitor.alarms.present(_GAP):
+                self.execute(Clash(spectrum.id, by="mqtt"), now)
+
+    def _level(self, id: str, time: float) -> float | None:
+        return results.stored_level(self._db, self.name, id, time)
 
     def unsettle(self, taken: Sequence[Result], now: Now) -> None:
         """Marks the lab values that these results, once stored, may bear on."""
@@ -138,7 +158,8 @@ class Line:
         new = self._models[command.model if isinstance(command, Activate) else choice.used[-2]]
         if new.id == old.id:
             raise InputError(f"the model {new.id} is active already")
-        check_replacement(new, old, quantity_stated=self.config.quantity is not None)
+        if isinstance(command, Activate):  # the way back from a wrong file must stay open
+            check_replacement(new, old, quantity_stated=self.config.quantity is not None)
         product_of(new, self.config.all_products[product])
         choice.used[:] = (
             [*choice.used, new.id] if isinstance(command, Activate) else choice.used[:-1]

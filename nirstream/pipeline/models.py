@@ -48,6 +48,8 @@ def check_replacement(new: Model, old: Model, *, quantity_stated: bool) -> None:
             f"the model has {describe_axis(new.positions)}, "
             f"but the line's spectra have {describe_axis(old.positions)}"
         )
+    if lost := [name for name in old.names if name not in new.names]:
+        raise InputError(f"the model does not predict {', '.join(lost)}, which the line publishes")
     if new.quantity != old.quantity and not quantity_stated:
         raise InputError(
             f"the model takes {new.quantity}, but the line's spectra are {old.quantity}; "

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from typing import TypeAlias
 
 import numpy as np
 
@@ -14,14 +15,17 @@ from nirstream.model.quantity import Quantity, to_absorbance
 from nirstream.monitor.product_watch import product_named
 from nirstream.monitor.records import Reading, Spectrum
 
+# Spectra, each with the longest that it can have waited at the broker, in seconds.
+Arrivals: TypeAlias = Sequence[tuple[Spectrum, float]]
+
 
 def score_spectra(
-    arrivals: Sequence[tuple[Spectrum, float]],
+    arrivals: Arrivals,
     models: Mapping[str, Model],
     ordered: str,
     quantity: Quantity | None,
 ) -> list[Reading]:
-    """`arrivals` holds how long each may have waited, and `models` each product's.
+    """`models` holds each product's model.
 
     `ordered` is the product of spectra that name none. `quantity` is the instrument's, if stated.
     """

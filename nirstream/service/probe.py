@@ -58,8 +58,10 @@ class _Listener:
 
     def _describe(self, kind: str, payload: bytes, *, retained: bool) -> str:
         if kind == "state":
-            state = decode_state(payload)
+            state, fault = decode_state(payload)
             self._product = state.product or self._product
+            if fault:
+                raise InputError(fault)
             return f"belt {state.belt}, product {state.product}, maintenance {state.maintenance}"
         if retained:
             return "a retained message, which the daemon ignores"

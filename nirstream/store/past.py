@@ -8,6 +8,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
+from math import inf
 from typing import Any, NamedTuple
 
 import msgspec
@@ -199,3 +200,11 @@ def _rows(
     while page := db.execute(query, (after, line, *values)).fetchall():
         yield from (row[1:] for row in page)
         after = page[-1][0]
+
+
+def last_maintenance(db: sqlite3.Connection, line: str, until: float) -> float:
+    """When it was last switched on or off; minus infinity if never."""
+    query = """SELECT max(time) FROM journal
+        WHERE line = ? AND time < ? AND outcome LIKE 'Now %maintenance is o%'"""
+    time: float | None = db.execute(query, (line, until)).fetchone()[0]
+    return time or -inf

@@ -24,9 +24,11 @@ def last_serial(db: sqlite3.Connection) -> int:
     return serial
 
 
-def has_result(db: sqlite3.Connection, line: str, id: str, time: float) -> bool:
-    query = "SELECT 1 FROM results WHERE line = ? AND time = ? AND id = ?"
-    return db.execute(query, (line, time, id)).fetchone() is not None
+def stored_level(db: sqlite3.Connection, line: str, id: str, time: float) -> float | None:
+    """The spectrum's mean absorbance: NaN if it had none, and None if it is not stored."""
+    query = "SELECT level FROM results WHERE line = ? AND time = ? AND id = ?"
+    row = db.execute(query, (line, time, id)).fetchone()
+    return row and (nan if row[0] is None else row[0])
 
 
 def add_results(

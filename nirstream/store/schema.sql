@@ -92,6 +92,7 @@ CREATE TABLE lab_values (
     first_result INTEGER NOT NULL,
     with_outliers INTEGER NOT NULL,
     reason TEXT NOT NULL,
+    imported REAL,
     unsettled INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX lab_by_id ON lab_values (line, sample_id, sampled_at);

@@ -57,7 +57,15 @@ def test_a_mistake_stops_start_up_with_what_was_expected(load, text, message):
 
 
 @pytest.mark.parametrize(
-    "mqtt", ["{password: hunter2}", "{password: [hunter2]}", "{password: hunter2"]
+    "mqtt",
+    [
+        "{password: hunter2}",
+        "{password: [hunter2]}",
+        "{password: hunter2",
+        "{password:hunter2}",
+        "{password: !hunter2 }",
+        "{password: *hunter2}",
+    ],
 )
 def test_a_secret_is_never_echoed(load, mqtt):
     with pytest.raises(InputError) as caught:

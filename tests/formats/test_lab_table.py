@@ -114,3 +114,16 @@ def test_reads_a_workbooks_date_cells_even_at_midnight(tmp_path, header, cells):
     book.save(tmp_path / "lab.xlsx")
     rows = read_lab_table(tmp_path / "lab.xlsx", ["fat"], "Europe/Berlin").rows
     assert [row.time for row in rows] == [TAKEN, TAKEN + 9.5 * 3600]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("id,Fat (g/kg)\nA,20\n", "is in g/kg, but"),
+        ("id,Fat (% w/w)\nA,4.7\nA,9.9\n", "rows 2 and 3"),
+    ],
+)
+def test_another_unit_or_two_values_for_one_sample_are_not_guessed_at(tmp_path, text, cause):
+    (tmp_path / "lims.csv").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        read_lab_table(tmp_path / "lims.csv", ["fat"], None, units={"fat": "%"})

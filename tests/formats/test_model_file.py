@@ -1,9 +1,11 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 
 from nirstream import load_model, save_model
 from nirstream.errors import InputError
+from nirstream.model.model import Provenance
 from tests.harness.models import plain_model
 
 
@@ -16,6 +18,7 @@ def path(tmp_path):
 def test_a_saved_model_is_the_same_model(path):
     assert (load_model(path), load_model(path).id) == (plain_model(), plain_model().id)
     assert plain_model(intercept=1e-9).id != plain_model().id
+    assert replace(plain_model(), provenance=Provenance(created="later")).id == plain_model().id
 
 
 @pytest.mark.parametrize(

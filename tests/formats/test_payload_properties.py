@@ -145,7 +145,7 @@ def test_packed_values_are_read_exactly(values, kind, order):
     [
         ("lab", partial(decode_lab, settings=DEFAULTS)),
         ("sample", partial(decode_sample, settings=DEFAULTS, delayed=False)),
-        ("state", decode_state),
+        ("state", lambda payload: decode_state(payload)[0]),
     ],
 )
 @seeded

@@ -141,7 +141,7 @@ def test_a_derivative_ignores_the_direction_and_spacing_of_the_axis():
         np.testing.assert_allclose(slope.apply(ordered[None] ** 2, ordered)[0], 2 * ordered)
 
 
-@pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf, 1e200])
+@pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf, 3.4e38])
 def test_unusable_spectra_give_nan_and_leave_the_others_alone(bad):
     model, expected = snv_model()
     spectra = SPECTRA[:4].copy()

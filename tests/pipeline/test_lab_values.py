@@ -5,7 +5,7 @@ import pytest
 
 from nirstream.errors import InputError
 from nirstream.monitor import lab
-from nirstream.monitor.commands import AdoptSigma, ConfirmLab
+from nirstream.monitor.commands import AddLab, AdoptSigma, ConfirmLab, LabSample
 from tests.harness.models import plain_model
 from tests.harness.rig import START, Rig
 
@@ -98,6 +98,25 @@ def test_values_are_corrected_and_withdrawn_and_the_old_ones_stay_on_record():
     assert pairs(rig) == []
     assert rig.accuracy("protein").window.bias == pytest.approx(-1)
     assert '"Fat":21.0' in rig.rows("journal")[1]["command"]
+
+
+def test_a_value_that_came_with_a_time_is_corrected_by_its_id_alone():
+    rig = Rig()
+    rig.scan(20)
+    rig.lab(29, sample_id="A", time=START)
+    rig.lab(21, sample_id="A")
+    assert pairs(rig) == [(21, 20)]
+    assert rig.do(AddLab((LabSample({"fat": None}, "B"),))) == "fat has no value to withdraw"
+    assert rig.do(AddLab((LabSample({"fat": None}, "A"),))) == "fat withdrawn"
+    assert pairs(rig) == []
+
+
+def test_an_export_that_is_imported_again_undoes_no_correction():
+    rig = Rig()
+    rig.scan(20, sample_id="A")
+    for value, imported, counted in [(29, 1, 29), (21, 0, 21), (29, 1, 21), (22, 1, 22)]:
+        rig.do(AddLab((LabSample({"fat": value}, "A"),), imported=bool(imported)))
+        assert pairs(rig) == [(counted, 20)]
 
 
 def test_a_revision_settles_the_order():

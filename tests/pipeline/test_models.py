@@ -59,6 +59,7 @@ def test_a_changed_model_file_takes_over_from_an_activated_model():
     [
         ({"axis": (1.0, 1100.0, 1200.0, 1300.0)}, "from 1 to"),
         ({"quantity": "reflectance"}, "takes"),
+        ({"analytes": plain_model(names=["salt"]).analytes}, "does not predict fat"),
     ],
 )
 def test_a_model_for_other_spectra_is_refused(change, cause):

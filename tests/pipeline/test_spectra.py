@@ -2,6 +2,7 @@
 
 import pytest
 
+from benchmarks import synthetic
 from nirstream.monitor.commands import SetState
 from tests.harness.models import plain_model, plain_spectrum
 from tests.harness.rig import START, Rig
@@ -56,6 +57,33 @@ def test_a_bad_spectrum_is_rejected_with_its_reason_and_disturbs_nothing(fields,
     assert (rig.run(1)["health"], rig.alarms()) == ("good", {})
 
 
+def test_a_spectrum_of_the_right_shape_at_a_wrong_level_is_an_outlier():
+    spectrum = synthetic.spectra(1, 100)[0]
+    rig = Rig(synthetic.model(100))
+    assert [rig.scan(values=list(k * spectrum))["status"] for k in (1, 2)] == ["ok", "outlier"]
+
+
+def test_a_field_that_the_line_names_must_be_there():
+    rig = Rig(fields={"time": "meta.timestmp", "sample_id": "meta.sample"})
+    assert "no field 'meta.timestmp'" in rig.scan(meta={"timestamp": START})["reason"]
+    assert rig.scan(meta={"timestmp": START})["status"] == "ok"
+
+
+def test_another_spectrum_under_the_same_id_and_time_raises_data_gap():
+    rig = Rig()
+    rig.scan(20, id="NIR-2")
+    rig.scan(25, id="NIR-2")
+    assert (len(rig.results()), list(rig.alarms())) == (1, ["data_gap"])
+
+
+def test_one_bad_signal_does_not_lose_the_product_change_beside_it():
+    rig = Rig({"beef": plain_model(), "pork": plain_model(intercept=5)})
+    assert (
+        "belt must be" in rig.send("state", {"Product": "pork", "belt": "?", "maintenance": 0})[0]
+    )
+    assert rig.scan(20)["values"] == {"fat": 25}
+
+
 def test_a_reversed_axis_is_put_in_order():
     result = Rig().scan(values=plain_spectrum(25)[::-1], axis=[1300, 1200, 1100, 1000])
     assert result["values"] == {"fat": 25}
@@ -74,6 +102,7 @@ def test_a_spectrum_sent_again_is_scored_once_even_after_a_restart():
     rig.send("spectrum", spectrum, spectrum | {"time": START + 1})
     assert len(rig.results()) == 2
     assert rig.pipeline.lines["belt"].saved.counts == {"ok": 2, "duplicate": 2}
+    assert rig.alarms() == {}
 
 
 def test_retained_measurements_are_not_new():

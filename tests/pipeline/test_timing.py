@@ -37,7 +37,7 @@ def test_a_wrong_clock_raises_clock_skew_and_no_value_pairs_by_its_times(offset_
     rig = Rig()
     run_with_clock_offset(rig, 3, offset_s)
     rig.lab(21, time=START + offset_s)
-    run_with_clock_offset(rig, 12, offset_s)
+    assert run_with_clock_offset(rig, 12, offset_s)["live"] == (offset_s > 0)
     assert "60 min" in rig.alarms()["clock_skew"]
     assert rig.accuracy().pairs == []
 
