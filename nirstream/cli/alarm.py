@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from nirstream.cli.line_options import change_options, config_option, product_option, send
-from nirstream.cli.terminal import print_alarm
+from nirstream.cli.status_output import print_alarm
 
 _analyte_option = click.option("--analyte", help="Only this analyte's alarm.")
 

@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from nirstream.cli.terminal import health_text, value_text
+from nirstream.cli.status_output import accuracy_text, health_text, value_text
 
 if TYPE_CHECKING:
     from nirstream.service.status import LineStatus
@@ -52,9 +52,6 @@ def _tell(text: str) -> None:
 
 def _show(second: int, line: "LineStatus") -> None:
     fat = line.products[0].analytes[0]
-    accuracy = f"RMSE unknown with {fat.pairs} lab values"
-    if known := fat.accuracy:
-        accuracy = f"RMSE {known.rmse:.2f} (limit {known.rmse_limit:.2f})  bias {known.bias:+.2f}"
     alarms = click.style(" ".join(alarm.alarm for alarm in line.alarms if alarm.active), fg="red")
-    row = f"{second:3} s  fat {value_text(fat):>15}  {accuracy:35}  {health_text(line.health)}"
-    click.echo(f"{row}  {alarms}")
+    row = f"{second:3} s  fat {value_text(fat):>15}  {accuracy_text(fat):36}"
+    click.echo(f"{row}  {health_text(line.health)}  {alarms}")

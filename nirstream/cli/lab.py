@@ -4,8 +4,7 @@ from typing import Any
 import click
 
 from nirstream.cli.line_options import change_options, config_option, send
-from nirstream.cli.printing import print_notes
-from nirstream.cli.terminal import print_rows
+from nirstream.cli.printing import print_notes, print_table
 
 _id_option = click.option("--sample-id", default="", help="The sample's id.")
 _time_option = click.option(
@@ -126,12 +125,12 @@ def list_values(config_path: Path, line: str | None, everything: bool) -> None:
     with reading(config.state_dir) as db:
         header, rows = export(db, "lab", Selection(line and config.line(line)))
         shown = [
-            [f"{cell:.6g}" if isinstance(cell, float) else cell for cell in row[:-1]]
+            [f"{cell:.6g}" if isinstance(cell, float) else str(cell or "") for cell in row[:-1]]
             for row in rows
             if everything or row[header.index("status")] in ("held", "unpaired")
         ]
     if shown:
-        print_rows(header[:-1], shown)
+        print_table([header[:-1], *shown], text_columns=range(len(header)))
     else:
         click.echo("There are no lab values" + " that are held or unpaired" * (not everything))
 

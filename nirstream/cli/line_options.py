@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import click
 
-from nirstream.cli.terminal import plain
+from nirstream.cli.printing import plain
 
 if TYPE_CHECKING:
     from nirstream.model.model import Model

@@ -1,4 +1,4 @@
-"""What the calibration commands print. Results go to stdout; notes and progress to stderr."""
+"""What commands print. Results go to stdout; notes and progress to stderr."""
 
 import io
 import re
@@ -13,6 +13,11 @@ import click
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
+def plain(text: str) -> str:
+    """Users' text, on one line and without control codes."""
+    return _CONTROL.sub("?", text.replace("\n", " "))
+
+
 def say(text: str = "", *, err: bool = False) -> None:
     """A file's text never reaches the terminal as control codes."""
     click.echo(_CONTROL.sub("?", text), err=err)
@@ -25,6 +30,7 @@ def print_notes(notes: Iterable[str]) -> None:
 
 def print_table(rows: Sequence[Sequence[str]], text_columns: Sequence[int] = (0,)) -> None:
     """Aligned columns that no terminal's width cuts short. Numbers stand to the right."""
+    rows = [[plain(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         cells = (

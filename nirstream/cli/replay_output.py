@@ -6,8 +6,7 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from nirstream.cli.printing import print_table, say
-from nirstream.cli.terminal import plain
+from nirstream.cli.printing import plain, print_table, say
 from nirstream.formats.times import format_time
 from nirstream.monitor.alarms import AlarmEvent, Key
 from nirstream.monitor.records import RESULT_STATUSES, clock_text, duration_text

@@ -7,6 +7,7 @@ from nirstream.cli.data_options import EXISTING, EXISTING_FILE, Reading, reading
 # Each fault's size unless one is given.
 _FAULTS = {
     "fouling": 1.0,
+    "narrow-band": 1.0,
     "lamp-fade": 1.0,
     "wavelength-shift": 1.0,
     "frozen": 1.0,
@@ -66,6 +67,7 @@ def command(
     \b
     Faults, with their default size:
       fouling=1           a band a tenth as high as the spectrum
+      narrow-band=1       fouling that the spectra show sooner
       lamp-fade=1         about half the light
       wavelength-shift=1  in channels
       frozen              one spectrum over and over

@@ -34,10 +34,10 @@ _ROW_EVERY_S = 3
 _STORY = {
     0: (0.0, "The line is healthy. The simulated lab reports on one sample a second."),
     12: (
-        0.1,
+        0.2,
         "Simulated: a thin film settles on the window. Watch for a warning from the spectra.",
     ),
-    30: (0.5, "Simulated: the film thickens. Watch the RMSE rise as the lab confirms it."),
+    30: (1.5, "Simulated: the film thickens. Watch the RMSE rise as the lab confirms it."),
     51: (0.0, "Simulated: the window is cleaned. The alarms clear as good lab values come in."),
 }
 
@@ -67,7 +67,7 @@ def story_conveyor(test: Table) -> Conveyor:
         scans_per_s=4,
         scans_per_sample=4,
         lab_delay_s=1,
-        faults=[Fault("fouling", film)],
+        faults=[Fault("narrow-band", film)],
     )
 
 

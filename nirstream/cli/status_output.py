@@ -1,26 +1,16 @@
-"""Printing the state of lines. Users' text stays text: no markup, and no control characters."""
+"""Printing the state of running lines."""
 
-from collections.abc import Iterable, Sequence
+from math import floor, log10
 from typing import TYPE_CHECKING
 
 import click
 
+from nirstream.cli.printing import plain, print_table
+
 if TYPE_CHECKING:
-    from nirstream.service.status import AlarmStatus, AnalyteStatus
+    from nirstream.service.status import AlarmStatus, AnalyteStatus, LineStatus
 
 _COLOURS = {"good": "green", "maintenance_required": "blue", "failure": "red"}
-
-
-def plain(text: object) -> str:
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
-
-
-def print_rows(header: Sequence[str], rows: Iterable[Sequence[object]], indent: str = "") -> None:
-    cells = [list(header), *([plain("" if c is None else c) for c in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for number, row in enumerate(cells):
-        text = "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True))
-        click.secho(indent + text.rstrip(), bold=number == 0)
 
 
 def health_text(health: str) -> str:
@@ -29,12 +19,16 @@ def health_text(health: str) -> str:
 
 def value_text(analyte: "AnalyteStatus") -> str:
     """To the second digit of the interval."""
-    from math import floor, log10
-
     if analyte.value is None:
         return "none"
     digits = max(1 - floor(log10(analyte.interval)), 0)
     return f"{analyte.value:.{digits}f} +- {analyte.interval:.{digits}f} {analyte.unit}".strip()
+
+
+def accuracy_text(analyte: "AnalyteStatus") -> str:
+    if not (known := analyte.accuracy):
+        return "RMSE unknown"
+    return f"RMSE {known.rmse:#.3g} (limit {known.rmse_limit:#.3g}), bias {known.bias:+.2g}"
 
 
 def print_alarm(line: str, alarm: "AlarmStatus", indent: str = "") -> None:
@@ -47,3 +41,18 @@ def print_alarm(line: str, alarm: "AlarmStatus", indent: str = "") -> None:
     click.echo(f"{indent}{name} on {plain(where)}: {alarm.severity}, {alarm.state} {when}")
     for text in filter(None, (alarm.message, alarm.advice if alarm.present else "")):
         click.echo(f"{indent}  {plain(text)}")
+
+
+def print_line(line: "LineStatus") -> None:
+    click.echo(f"{line.name}: {health_text(line.health)}. {plain(line.reason)}".rstrip(". "))
+    rows = [["analyte", "prediction", "lab pairs", "accuracy", "model"]]
+    for product in line.products:
+        for analyte in product.analytes:
+            name, accuracy = f"{product.name} {analyte.name}".strip(), accuracy_text(analyte)
+            rows.append([name, value_text(analyte), str(analyte.pairs), accuracy, product.model])
+    print_table(rows, text_columns=(0, 3, 4))
+    counts = ", ".join(f"{count:,} {what}" for what, count in line.counts.items())
+    click.echo(f"  Messages: {counts or 'none'}")
+    for alarm in line.alarms:
+        print_alarm(line.name, alarm, indent="  ")
+    click.echo()
