@@ -125,7 +125,7 @@ def _without_wild(pairs: Pairs, error: float) -> tuple[Pairs, str]:
     if abs(residuals[worst] - others.mean()) <= WRONG * max(error, others.std(ddof=1)):
         return pairs, ""
     aside = f" (without the lab value {pairs.lab[worst]:g}, which is far from the others)"
-    return Pairs(*(np.delete(column, worst, axis=0) for column in pairs)), aside
+    return Pairs._make(np.delete(column, worst, axis=0) for column in pairs), aside
 
 
 def _corrections(analyte: Analyte, pairs: Pairs) -> dict[Remedy, _Offer]:
