@@ -27,11 +27,15 @@ _CLEARLY = 0.85
 
 @dataclass(frozen=True, eq=False)
 class Consensus:
-    """A dense linear score: `coefs` has a vector for each pool. `held_out` is (n,)."""
+    """A dense linear score: `coefs` has a vector for each pool.
+
+    `held_out` is (n,), as is `dissent`: the standard deviation of the members' held-out scores.
+    """
 
     pools: Sequence[Pool]
     coefs: list[Floats]
     held_out: Floats
+    dissent: Floats
 
 
 def fit_consensus(problem: Problem, pretreatments: Sequence[Pretreatment]) -> Consensus:
@@ -42,7 +46,9 @@ def fit_consensus(problem: Problem, pretreatments: Sequence[Pretreatment]) -> Co
     by_pool = zip(shares.reshape(len(pools), -1), pools, strict=True)
     coefs, count = [share @ pool.coefs for share, pool in by_pool], len(pretreatments)
     merged = [np.sum(coefs[index::count], axis=0) for index in range(count)]
-    return Consensus(pools[:count], merged, held_out)
+    members = np.hstack([pool.held_out for pool in pools])
+    dissent = np.sqrt(np.square(members - held_out[:, None]) @ shares)
+    return Consensus(pools[:count], merged, held_out, dissent)
 
 
 def _scaling_helps(problem: Problem, unscaled: Sequence[Pool]) -> bool:

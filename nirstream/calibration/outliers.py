@@ -21,6 +21,7 @@ WRONG = 6.5
 _RELIEF = 0.85
 
 _MOST = 0.1
+_USUAL_DISSENT = 1.5
 _QUANTILE = 0.85
 
 
@@ -40,26 +41,29 @@ def review(
             fits[rows.tobytes()] = consensus, predictions(problem.without(rows), consensus.held_out)
         return fits[rows.tobytes()]
 
-    _, first = without(np.zeros(len(problem.y), dtype=np.bool_))
-    distances = _distances(problem, first)
+    consensus, first = without(np.zeros(len(problem.y), dtype=np.bool_))
+    distances = _distances(problem, first, consensus.dissent)
     # In a small set one wrong value can hide another, and a further fit costs little.
     for _ in range(3 if is_small(problem.samples) else 1):
         suspects = _beyond(distances, SUSPECT)
-        _, latest = without(suspects)
-        distances = _distances(problem, latest)
+        consensus, latest = without(suspects)
+        distances = _distances(problem, latest, consensus.dissent)
     others = problem.without(suspects)
     harmful = others.rmse(latest) < _RELIEF * others.rmse(first)
     wrong = _beyond(distances, HARMFUL if harmful else WRONG)
     return problem.without(wrong), without(wrong)[0], distances
 
 
-def _distances(problem: Problem, predicted: Floats) -> Floats:
+def _distances(problem: Problem, predicted: Floats, dissent: Floats) -> Floats:
     sizes = np.abs(problem.y - predicted)
     # A high quantile, not the median: where errors grow with the value, a long tail is natural.
     spread = np.nanquantile(sizes, _QUANTILE) / special.ndtri((1 + _QUANTILE) / 2)
     # However exact the fit, a thousandth of the values' spread is no fault.
     spread = max(spread, 1e-3 * np.nanstd(problem.y) / WRONG, np.finfo(float).tiny)
-    distances: Floats = np.nan_to_num(sizes / spread)
+    # Where the members disagree, the sample is of a rare kind and the prediction is what is in
+    # doubt. Such a sample has the most to teach.
+    doubt = np.maximum(dissent / max(_USUAL_DISSENT * np.median(dissent), np.finfo(float).tiny), 1)
+    distances: Floats = np.nan_to_num(sizes / (spread * doubt))
     return distances
 
 
