@@ -67,8 +67,7 @@ def _switch(value: object, field: str) -> bool:
 
 
 def _object(payload: bytes) -> dict[str, Any]:
-    if len(payload) > _MAX_BYTES:
-        raise InputError(f"the message has {len(payload):,} bytes, and the limit is {_MAX_BYTES:,}")
+    fields.check_size(payload, _MAX_BYTES)
     document = fields.parse(payload)
     if not isinstance(document, simdjson.Object):
         raise InputError("the message must be a JSON object")

@@ -17,11 +17,9 @@ _SHARED_BYTES = 250_000
 Path: TypeAlias = Sequence[str]
 
 
-def check_size(payload: bytes) -> None:
-    if len(payload) > MAX_PAYLOAD_BYTES:
-        raise InputError(
-            f"the message has {len(payload):,} bytes, and the limit is {MAX_PAYLOAD_BYTES:,}"
-        )
+def check_size(payload: bytes, limit: int = MAX_PAYLOAD_BYTES) -> None:
+    if len(payload) > limit:
+        raise InputError(f"the message is too large: the limit is {limit:,} bytes")
 
 
 def parse(payload: bytes, *, briefly: bool = False) -> Any:

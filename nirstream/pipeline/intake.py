@@ -20,7 +20,8 @@ from nirstream.store.journal import add_refusal
 class Message(Struct, frozen=True, gc=False):
     """`kind` is one of the input topics' kinds, `session_lost`, or else the unexpected topic.
 
-    It reached the broker no earlier than `not_before`, on the steady clock.
+    It reached the broker no earlier than `not_before`, on the steady clock. `repeated` says that
+    it may have been delivered before.
     """
 
     kind: str
@@ -69,7 +70,7 @@ def _carry_out(line: Line, message: Message, now: Now) -> None:
             line.execute(decode_sample(message.payload, line.config, delayed=delayed), now)
         case "state":
             state, fault = decode_state(message.payload)
-            line.execute(_news(state, line.saved.signals, retained=message.retained), now)
+            line.execute(_news(state, message, line), now)
             if fault:
                 raise InputError(fault)
         case "session_lost":
@@ -78,11 +79,13 @@ def _carry_out(line: Line, message: Message, now: Now) -> None:
             raise InputError("the line no longer uses this topic")
 
 
-def _news(state: SetState, heard: dict[str, str | bool], *, retained: bool) -> SetState:
-    """A retained signal comes again at each reconnection, and must not undo a person's command."""
+def _news(state: SetState, message: Message, line: Line) -> SetState:
+    """A retained signal comes again at each reconnection, and must not undo a later one."""
+    heard = line.saved.signals.setdefault(line.config.topic(line.name, "state"), {})
     for name in "belt", "product", "maintenance":
-        if (value := getattr(state, name)) is not None:
-            if retained and heard.get(name) == value:
-                state = replace(state, **{name: None})
+        value = getattr(state, name)
+        if message.retained and name in heard and (message.repeated or heard[name] == value):
+            state = replace(state, **{name: None})
+        elif value is not None:
             heard[name] = value
     return state

@@ -34,7 +34,7 @@ class SavedLine(msgspec.Struct):
     monitor: LineState = msgspec.field(default_factory=LineState)
     models: dict[str, ModelChoice] = {}
     counts: dict[str, int] = {}
-    signals: dict[str, str | bool] = {}
+    signals: dict[str, dict[str, str | bool]] = {}
     latest_time: float = 0.0
 
 

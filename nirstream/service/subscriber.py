@@ -16,6 +16,7 @@ from typing import NamedTuple
 from paho.mqtt.client import MQTTMessage
 
 from nirstream.config.schema import INPUTS, LineConfig
+from nirstream.formats.payload_fields import MAX_PAYLOAD_BYTES
 from nirstream.pipeline.intake import Message
 from nirstream.service.clock import steady
 from nirstream.service.mqtt import Broker, Connection, reconnecting
@@ -143,7 +144,8 @@ class Subscriber:
             self._say("")
 
     def _receive(self, message: MQTTMessage) -> None:
-        topic, payload = message.topic, bytes(message.payload)
+        # Of an oversized message, just enough is kept to show that it is.
+        topic, payload = message.topic, bytes(message.payload[: MAX_PAYLOAD_BYTES + 1])
         if message.qos:
             self._packet_ids.append(message.mid)
         if topic == self._echo_topic:
@@ -152,10 +154,12 @@ class Subscriber:
         kind = self._kinds.get(topic)
         if kind is None and self._connection:
             self._connection.unsubscribe(topic)  # left in the session by an older configuration
+        # A lasting session has already queued whatever was published at QoS 1, retained or not.
+        queued = bool(message.qos and self._connection and self._connection.session_present)
+        repeated = queued if message.retain else message.dup
+        kind = kind or f"the topic {topic}"
         self._delivery.messages.append(
-            Message(
-                kind or f"the topic {topic}", payload, self.not_before, message.retain, message.dup
-            )
+            Message(kind, payload, self.not_before, message.retain, repeated)
         )
         self._since_echo += 1
         weight = (

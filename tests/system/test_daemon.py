@@ -135,6 +135,21 @@ def test_a_reload_changes_models_and_lines_and_a_bad_file_changes_nothing(
     wait_until(lambda: client.last(alarm) is client.last("nirstream/belt/health") is None)
 
 
+def test_a_retained_signal_is_used_once_and_undoes_no_later_one(
+    tmp_path, broker, client, model_path
+):
+    client.send("nirstream/belt/state", {"belt": "empty"}, retain=True)
+    with Daemon(tmp_path, broker.port, {"belt": {"model": model_path}}) as daemon:
+        wait_until(lambda: daemon.metric("line_state", state="empty"))
+        client.send("nirstream/belt/state", {"belt": "loaded"})
+        wait_until(lambda: daemon.metric("line_state", state="measuring"))
+        daemon.stop()
+        daemon.start()
+        wait_until(lambda: daemon.metric("lag_seconds"))  # its echo came after the retained signal
+        client.send(SPECTRUM, plain_spectrum())
+        assert wait_until(lambda: client.on(RESULT))[0]["status"] == "ok"
+
+
 def test_a_wrong_configuration_or_a_busy_port_stops_start_up_with_one_message(daemon, tmp_path):
     assert "another nirstream is using" in daemon.cli("run", check=False).stderr
     daemon.config["state_dir"] = tmp_path / "other"
