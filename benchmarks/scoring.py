@@ -79,7 +79,8 @@ def row(channels, analytes):
         f"| {one * 1e6:.1f} µs, {best_s(pipeline, spectra[:1]) / one:.0f}x "
         f"| {batch * 1e3:.1f} ms, {best_s(pipeline, spectra) / batch:.0f}x "
         f"| {screened * 1e3:.1f} ms, {best_s(twin, spectra) / screened:.1f}x "
-        f"| {memory / batch:.0%}, {memory / screened:.0%} of {spectra.nbytes / memory / 1e9:.0f} GB/s |"
+        f"| {memory / batch:.0%}, {memory / screened:.0%} "
+        f"of {spectra.nbytes / memory / 1e9:.0f} GB/s |"
     )
 
 

@@ -25,7 +25,8 @@ def secured(tmp_path, model_path):
     port = free_port()
     extra = (
         f"password_file {passwords}\nlistener {port} 127.0.0.1\nrequire_certificate true\n"
-        f"cafile {tmp_path}/daemon.crt\ncertfile {tmp_path}/broker.crt\nkeyfile {tmp_path}/broker.key"
+        f"cafile {tmp_path}/daemon.crt\n"
+        f"certfile {tmp_path}/broker.crt\nkeyfile {tmp_path}/broker.key"
     )
     tls = {"ca_file": "broker.crt", "cert_file": "daemon.crt", "key_file": "daemon.key"}
     mqtt = {"username": "nir", "password_file": "secret", "tls": tls}
