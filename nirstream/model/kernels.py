@@ -20,6 +20,9 @@ _FLAT = 1e-7
 # Beyond this it holds an instrument's mark for "no value", such as the largest float32.
 ABSURD = 1e20
 
+# `score` works on blocks of spectra with about this many values, which stay in the fastest cache.
+_BLOCK_VALUES = 2048
+
 # Sums may be reordered, and so vectorised. No flag here assumes away NaN or infinity.
 _kernel = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
 
@@ -52,33 +55,34 @@ def _dot(a: Floats, b: Floats) -> float:
 
 
 @_kernel
-def _dots(rows: Floats, x: Floats, out: Floats) -> None:
-    """out = rows @ x. Four rows share each load of x."""
-    r = 0
-    while r + 4 <= len(rows):
-        a = b = c = d = 0.0
-        row_a, row_b, row_c, row_d = rows[r], rows[r + 1], rows[r + 2], rows[r + 3]
-        for j in range(len(x)):
-            a += row_a[j] * x[j]
-            b += row_b[j] * x[j]
-            c += row_c[j] * x[j]
-            d += row_d[j] * x[j]
-        out[r], out[r + 1], out[r + 2], out[r + 3] = a, b, c, d
-        r += 4
-    for rest in range(r, len(rows)):
-        out[rest] = _dot(rows[rest], x)
+def _dots(rows: Floats, spectra: Floats, out: Floats) -> None:
+    """out = spectra @ rows.T. Tiles of two spectra and four rows share their loads."""
+    tiled = len(rows) // 4 * 4
+    for i in range(0, len(spectra), 2):
+        k = min(i + 1, len(spectra) - 1)
+        for r in range(0, tiled, 4):
+            a = b = c = d = e = f = g = h = 0.0
+            for j in range(spectra.shape[1]):
+                x, y = spectra[i, j], spectra[k, j]
+                s, t, u, v = rows[r, j], rows[r + 1, j], rows[r + 2, j], rows[r + 3, j]
+                a, b, c, d = a + s * x, b + t * x, c + u * x, d + v * x
+                e, f, g, h = e + s * y, f + t * y, g + u * y, h + v * y
+            out[i, r], out[i, r + 1], out[i, r + 2], out[i, r + 3] = a, b, c, d
+            out[k, r], out[k, r + 1], out[k, r + 2], out[k, r + 3] = e, f, g, h
+    for r in range(tiled, len(rows)):
+        for i in range(len(spectra)):
+            out[i, r] = _dot(rows[r], spectra[i])
 
 
 @_kernel
 def _offset_and_scale(
-    x: Floats, kind: int, mean: float, spread: float, slope_weights: Floats, reference_mean: float
+    kind: int, mean: float, spread: float, slope: float, reference_mean: float
 ) -> tuple[float, float]:
     if kind == NO_SCATTER:
         return 0.0, 1.0
     if kind == SNV:
         return mean, spread
-    slope = _dot(slope_weights, x) if spread > 0 else np.nan
-    return mean - slope * reference_mean, slope
+    return mean - slope * reference_mean, slope if spread > 0 else np.nan
 
 
 @_kernel
@@ -90,7 +94,8 @@ def correct_scatter(
     for i in range(len(spectra)):
         x = spectra[i]
         mean, spread = _mean_and_spread(x, mask)
-        offset, scale = _offset_and_scale(x, kind, mean, spread, slope_weights, reference_mean)
+        slope = _dot(slope_weights, x)
+        offset, scale = _offset_and_scale(kind, mean, spread, slope, reference_mean)
         for j in range(len(x)):
             out[i, j] = (x[j] - offset) / scale
     return out
@@ -126,7 +131,7 @@ def score(
     variances: Floats,
     limits: Floats,
 ) -> Floats:
-    """Predictions, then level, T2, Q and 1 for an outlier: (spectra, analytes + 4).
+    """Predictions, then level, T2, Q, and above 0 for an outlier: (spectra, analytes + 4).
 
     An unusable spectrum gives NaN for all but its level.
 
@@ -142,52 +147,91 @@ def score(
                      With no components, T2 and Q are NaN
     limits           (4,): on T2 and Q; the lowest and highest level
     """
-    out = np.full((len(spectra), len(analytes) + 4), np.nan)
-    offsets, scales = np.empty(len(scatters)), np.empty(len(scatters))
-    products = np.empty(max(len(terms), len(loadings)))
-    centred = np.empty(len(centre))
-    for i in range(len(spectra)):
-        x, row = spectra[i], out[i]
-        mean, spread = _mean_and_spread(x, scatter_vectors[0, 0])
-        row[LEVEL] = mean
-        if np.isnan(spread):
-            continue
+    out = np.empty((len(spectra), len(analytes) + 4))
+    size = min(max(_BLOCK_VALUES // spectra.shape[1] // 2 * 2, 2), max(len(spectra), 1))
+    offsets, scales = np.empty((size, len(scatters))), np.empty((size, len(scatters)))
+    products = np.empty((size, max(len(terms), len(loadings))))
+    centred = np.empty((size if len(loadings) else 0, spectra.shape[1]))
+    for start in range(0, len(spectra), size):
+        block, rows = spectra[start : start + size], out[start : start + size]
+        _measure(block, scatters, scatter_vectors, offsets, scales, rows)
+        _dots(weights, block, products)
+        _predict(products, offsets, scales, terms, analytes, rows)
+        if len(loadings):
+            _centre(block, offsets, scales, scatter_vectors[-1, 0], centre, centred, rows)
+            _dots(loadings, centred[: len(block)], products)
+            _screen(products, variances, limits, rows)
+        for i in range(len(rows)):
+            if np.isnan(rows[i, OUTLIER]):
+                rows[i, :LEVEL] = rows[i, T2] = rows[i, Q] = np.nan
+    return out
+
+
+# The steps of `score`. Each marks an unusable spectrum with NaN as its OUTLIER.
+
+
+@_kernel
+def _measure(
+    block: Floats, scatters: Floats, vectors: Floats, offsets: Floats, scales: Floats, rows: Floats
+) -> None:
+    for i in range(len(block)):
+        x = block[i]
+        mean, spread = _mean_and_spread(x, vectors[0, 0])
+        rows[i, LEVEL], rows[i, OUTLIER] = mean, 0 * spread
+        rows[i, T2] = rows[i, Q] = np.nan
         for s in range(len(scatters)):
             if not scatters[s, 2]:
-                mean, spread = _mean_and_spread(x, scatter_vectors[s, 0])
-            offsets[s], scales[s] = _offset_and_scale(
-                x, int(scatters[s, 0]), mean, spread, scatter_vectors[s, 1], scatters[s, 1]
+                mean, spread = _mean_and_spread(x, vectors[s, 0])
+            slope = _dot(vectors[s, 1], x) if scatters[s, 0] == MSC else 0.0
+            offsets[i, s], scales[i, s] = _offset_and_scale(
+                int(scatters[s, 0]), mean, spread, slope, scatters[s, 1]
             )
 
-        _dots(weights, x, products)
-        for a in range(len(analytes)):
-            row[a] = analytes[a, 0]
-        for t in range(len(terms)):
-            s = int(terms[t, 1])
-            row[int(terms[t, 0])] += (products[t] - offsets[s] * terms[t, 2]) / scales[s]
-        usable, outlier = True, False
-        for a in range(len(analytes)):
-            row[a] = bend(row[a], analytes[a, 1], analytes[a, 2], analytes[a, 3], analytes[a, 4])
-            usable &= abs(row[a]) < ABSURD
-            outlier |= not analytes[a, 5] <= row[a] <= analytes[a, 6]
 
-        if len(loadings):
-            mask, offset, inverse = scatter_vectors[-1, 0], offsets[-1], 1 / scales[-1]
-            q = t2 = 0.0
-            for j in range(len(x)):
-                z = ((x[j] - offset) * inverse - centre[j]) * mask[j]
-                centred[j] = z
-                q += z * z
-            _dots(loadings, centred, products)
-            for c in range(len(loadings)):
-                q -= products[c] ** 2
-                t2 += products[c] ** 2 / variances[c]
-            row[T2], row[Q] = t2, max(q, 0.0)
-            usable &= np.isfinite(t2 + q)
-            outlier |= t2 > limits[0] or q > limits[1] or not limits[2] <= row[LEVEL] <= limits[3]
-        row[OUTLIER] = outlier
-        if not usable:
-            for a in range(len(analytes)):
-                row[a] = np.nan
-            row[T2] = row[Q] = row[OUTLIER] = np.nan
-    return out
+@_kernel
+def _predict(
+    products: Floats, offsets: Floats, scales: Floats, terms: Floats, analytes: Floats, rows: Floats
+) -> None:
+    for i in range(len(rows)):
+        for a in range(len(analytes)):
+            rows[i, a] = analytes[a, 0]
+        for t in range(len(terms)):
+            a, s = int(terms[t, 0]), int(terms[t, 1])
+            rows[i, a] += (products[i, t] - offsets[i, s] * terms[t, 2]) / scales[i, s]
+        for a in range(len(analytes)):
+            value = bend(rows[i, a], analytes[a, 1], analytes[a, 2], analytes[a, 3], analytes[a, 4])
+            rows[i, a] = value
+            if not analytes[a, 5] <= value <= analytes[a, 6]:
+                rows[i, OUTLIER] += 1 if abs(value) < ABSURD else np.nan
+
+
+@_kernel
+def _centre(
+    block: Floats,
+    offsets: Floats,
+    scales: Floats,
+    mask: Floats,
+    centre: Floats,
+    centred: Floats,
+    rows: Floats,
+) -> None:
+    """Leaves each centred spectrum's sum of squares as its Q."""
+    for i in range(len(block)):
+        offset, inverse, squares = offsets[i, -1], 1 / scales[i, -1], 0.0
+        for j in range(len(centre)):
+            z = ((block[i, j] - offset) * inverse - centre[j]) * mask[j]
+            centred[i, j] = z
+            squares += z * z
+        rows[i, Q] = squares
+
+
+@_kernel
+def _screen(scores: Floats, variances: Floats, limits: Floats, rows: Floats) -> None:
+    for i in range(len(rows)):
+        t2, q = 0.0, rows[i, Q]
+        for c in range(len(variances)):
+            q -= scores[i, c] ** 2
+            t2 += scores[i, c] ** 2 / variances[c]
+        rows[i, T2], rows[i, Q] = t2, max(q, 0.0)
+        if not (t2 <= limits[0] and q <= limits[1] and limits[2] <= rows[i, LEVEL] <= limits[3]):
+            rows[i, OUTLIER] += 1 if np.isfinite(t2 + q) else np.nan

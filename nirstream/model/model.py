@@ -112,7 +112,7 @@ class Model(Record, frozen=True, kw_only=True, dict=True):
         """Predictions with screening. `quantity` is the spectra's, where it is not the model's."""
         out = kernels.score(self._absorbance(spectra, quantity or self.quantity), *self._screened)
         level, t2, q, outlier = out[:, kernels.LEVEL :].T
-        return Scores(out[:, : kernels.LEVEL], level, t2, q, outlier == 1)
+        return Scores(out[:, : kernels.LEVEL], level, t2, q, outlier > 0)
 
     def _absorbance(self, spectra: ArrayLike, quantity: Quantity) -> Floats:
         # Read-only arrays are another type to numba, and would be compiled for separately.

@@ -171,3 +171,12 @@ def test_a_curve_is_quadratic_inside_straight_outside_and_survives_a_correction(
     for candidate, values in ((bent, expected), (bent.corrected(2, -1), 2 * expected - 1)):
         model = Model(axis=(1.0, 2.0), analytes=(candidate,))
         np.testing.assert_allclose(model.predict(spectra)[:, 0], values)
+
+
+def test_a_prediction_does_not_depend_on_the_batch_that_it_is_in():
+    rng = np.random.default_rng(2)
+    analytes = tuple(analyte(f"a{i}", [random_term("snv", rng)[0]]) for i in range(6))
+    model = Model(axis=floats(AXIS), analytes=analytes)
+    alone = np.vstack([model.predict(spectrum) for spectrum in SPECTRA])
+    np.testing.assert_array_equal(model.predict(SPECTRA), alone)
+    assert model.predict(SPECTRA[:0]).shape == (0, 6)
