@@ -119,6 +119,10 @@ class SpectrumDecoder:
             raise InputError(f"the message holds {odd[0]}, which is not a finite number")
 
     def _text(self, payload: bytes, found: dict[str, Any]) -> None:
+        if b"[" not in payload:
+            with suppress(InputError):  # most lines are a JSON list but for its brackets
+                found["values"] = _numbers(fields.parse(b"[%b]" % payload, briefly=True), "values")
+                return
         if b";" in payload:
             cells = payload.replace(b",", b".").strip().rstrip(b";").split(b";", MAX_CHANNELS)
         else:
