@@ -26,7 +26,7 @@ def command(config_path: Path, connect: bool, listen: float | None, notify: bool
     """Check the configuration and models. It is safe beside a running daemon."""
     import asyncio
 
-    from nirstream.config.loading import load_setup
+    from nirstream.config.setup import load_setup
     from nirstream.model.axis import describe_axis
     from nirstream.service import probe
     from nirstream.service.mqtt import Broker

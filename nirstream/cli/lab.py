@@ -79,7 +79,7 @@ def import_table(
 
     Importing a file again changes nothing, except for values that have been corrected in it.
     """
-    from nirstream.config.loading import load_setup
+    from nirstream.config.setup import load_setup
     from nirstream.formats.lab_table import read_lab_table
     from nirstream.monitor.commands import MAX_SAMPLES, AddLab, LabSample
     from nirstream.service.client import carry_out

@@ -127,7 +127,7 @@ def _bare_line(path: Path, model: Model) -> _Line:
 
 
 def _configured_line(config_path: Path, name: str | None) -> _Line:
-    from nirstream.config.loading import load_setup
+    from nirstream.config.setup import load_setup
     from nirstream.pipeline.replay_stored import active_models
 
     setup = load_setup(config_path)
@@ -141,7 +141,7 @@ def _trials(
     line: _Line, product: str, models: Mapping[str, Model], other_path: Path | None
 ) -> list[Trial]:
     """The other configuration's limits hold for each of the `models`, if there are both."""
-    from nirstream.config.loading import load_setup, product_of
+    from nirstream.config.setup import load_setup, product_of
     from nirstream.pipeline.models import check_replacement
     from nirstream.pipeline.replay_records import Trial
 

@@ -1,8 +1,6 @@
-"""Reading the configuration and its models, with every mistake named at once."""
+"""Reading the configuration, with every mistake named at once."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,21 +8,10 @@ import yaml
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from nirstream.config.schema import Config, ProductConfig
+from nirstream.config.schema import Config
 from nirstream.errors import InputError
-from nirstream.formats.model_file import load_model
-from nirstream.model.model import Model
-from nirstream.monitor.product_watch import Product
 
 _MAX_BYTES = 1_000_000
-
-
-@dataclass(frozen=True, slots=True)
-class Setup:
-    """A configuration with the model that it names for each line and product."""
-
-    config: Config
-    models: Mapping[str, Mapping[str, Model]]
 
 
 class _Loader(yaml.SafeLoader):
@@ -59,41 +46,12 @@ def load_config(path: Path) -> Config:
         problem = re.sub(r" '[^',]{2,}'", "", error.problem or "")
         raise InputError(f"{path}{where}: {problem}") from None
     except ValidationError as error:
-        raise _mistakes(path, [_explain(e) for e in error.errors() if _telling(e)]) from None
+        raise refusal(path, [_explain(e) for e in error.errors() if _telling(e)]) from None
     except (yaml.YAMLError, ValueError, RecursionError):
         raise InputError(f"{path}: not a YAML file in UTF-8") from None
 
 
-def load_setup(path: Path) -> Setup:
-    config = load_config(path)
-    loaded: dict[Path, Model] = {}
-    models: dict[str, dict[str, Model]] = {}
-    mistakes = []
-    for name, line in config.lines.items():
-        for product, settings in line.all_products.items():
-            key = f"lines.{name}" + f".products.{product}" * bool(product)
-            try:
-                if settings.model not in loaded:
-                    loaded[settings.model] = load_model(settings.model)
-                models.setdefault(name, {})[product] = loaded[settings.model]
-                product_of(loaded[settings.model], settings)
-            except InputError as error:
-                part = "analytes" if settings.model in loaded else "model"
-                mistakes.append(f"{key}.{part}: {error}")
-            except OSError as error:
-                mistakes.append(f"{key}.model: {settings.model}: {error.strerror}")
-    if mistakes:
-        raise _mistakes(path, mistakes)
-    return Setup(config, models)
-
-
-def product_of(model: Model, settings: ProductConfig) -> Product:
-    """Raises InputError where the settings name an analyte that the model lacks."""
-    analytes = {model.analyte(name).name: limits for name, limits in settings.analytes.items()}
-    return Product(model, analytes)
-
-
-def _mistakes(path: Path, mistakes: list[str]) -> InputError:
+def refusal(path: Path, mistakes: list[str]) -> InputError:
     if len(mistakes) == 1:
         return InputError(f"{path}: {mistakes[0]}")
     return InputError("\n  ".join([f"{path} has {len(mistakes)} mistakes:", *mistakes]))

@@ -1,15 +1,17 @@
 """A spectrum on its way through: as decoded, as scored, and as judged."""
 
 from datetime import UTC, datetime
-from typing import Literal, NamedTuple, TypeAlias, get_args
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias, get_args
 
 from msgspec import Struct
 from numpy import float32
 from numpy.typing import NDArray
 
 from nirstream.model.arrays import Floats
-from nirstream.model.model import Model
 from nirstream.monitor.health import HealthStatus
+
+if TYPE_CHECKING:
+    from nirstream.model.model import Model
 
 Status: TypeAlias = Literal["ok", "outlier", "no_product", "rejected"]
 BeltState: TypeAlias = Literal["measuring", "empty", "changeover", "maintenance"]
@@ -59,7 +61,7 @@ class Reading(Struct, frozen=True, gc=False):
     waited_s: float
     product: str
     fault: str
-    model: Model | None = None
+    model: "Model | None" = None
     absorbance: NDArray[float32] | None = None
     values: list[float] = []
     level: float = float("nan")

@@ -6,8 +6,8 @@ from math import inf, nan
 
 import msgspec
 
-from nirstream.config.loading import product_of
 from nirstream.config.schema import LineConfig
+from nirstream.config.setup import product_of
 from nirstream.errors import InputError
 from nirstream.formats.payload_result import encode_result
 from nirstream.formats.payload_spectrum import SpectrumDecoder

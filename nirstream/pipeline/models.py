@@ -7,7 +7,7 @@ from msgspec import Struct
 from nirstream.errors import InputError
 from nirstream.model.axis import describe_axis, same_axis
 from nirstream.model.model import Model
-from nirstream.store.lines import add_model, stored_model
+from nirstream.store.models import add_model, stored_model
 
 
 class ModelChoice(Struct):

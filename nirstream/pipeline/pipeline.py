@@ -11,7 +11,7 @@ from contextlib import contextmanager
 
 import msgspec
 
-from nirstream.config.loading import Setup
+from nirstream.config.setup import Setup
 from nirstream.model.model import Model
 from nirstream.monitor.commands import Command
 from nirstream.monitor.line_alarms import Surroundings

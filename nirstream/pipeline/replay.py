@@ -13,8 +13,8 @@ from math import inf
 
 import msgspec
 
-from nirstream.config.loading import Setup
 from nirstream.config.schema import Config
+from nirstream.config.setup import Setup
 from nirstream.errors import InputError
 from nirstream.model.statistics import compare
 from nirstream.monitor.alarms import Alarms

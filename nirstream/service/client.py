@@ -1,29 +1,33 @@
-"""How a command reaches a line: through the running daemon, or else directly."""
+"""How a command reaches a line: through the running daemon, or else directly.
+
+Whatever needs numba is imported only where it is used, which halves the time of a command.
+"""
 
 import http.client
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import quote, urlencode
 
 import msgspec
 
-from nirstream.config.loading import load_config, load_setup
+from nirstream.config.loading import load_config
 from nirstream.config.schema import Config
 from nirstream.errors import InputError
-from nirstream.formats.model_file import encode_model
-from nirstream.model.model import Model
 from nirstream.monitor.commands import Activate, Command
-from nirstream.pipeline.pipeline import Pipeline
 from nirstream.service import clock
 from nirstream.service.status import DaemonStatus
 from nirstream.store.database import TOKEN_FILE, StateInUseError, writing
+
+if TYPE_CHECKING:
+    from nirstream.model.model import Model
 
 _TIMEOUT_S = 30
 
 
 def carry_out(
-    config_path: Path, line: str | None, commands: Sequence[Command], model: Model | None = None
+    config_path: Path, line: str | None, commands: Sequence[Command], model: "Model | None" = None
 ) -> list[str]:
     """Returns each command's outcome. `model` is the one that the command activates."""
     config = load_config(config_path)
@@ -31,6 +35,9 @@ def carry_out(
     commands = list(map(_checked, commands))
     try:
         with writing(config.state_dir) as db:
+            from nirstream.config.setup import load_setup
+            from nirstream.pipeline.pipeline import Pipeline
+
             pipeline = Pipeline(db, load_setup(config_path), clock.now())
             return [pipeline.execute(line, command, clock.now(), model) for command in commands]
     except StateInUseError:
@@ -50,10 +57,12 @@ def _checked(command: Command) -> Command:
     return checked
 
 
-def _post(config: Config, line: str, command: Command, model: Model | None) -> str:
+def _post(config: Config, line: str, command: Command, model: "Model | None") -> str:
     token = (config.state_dir / TOKEN_FILE).read_text().strip()
     path, body = "commands", msgspec.json.encode(command)
     if model and isinstance(command, Activate):
+        from nirstream.formats.model_file import encode_model
+
         query = {"product": command.product or "", "by": command.by, "why": command.why}
         path, body = f"model?{urlencode(query)}", encode_model(model)
     answer = _request(config, "POST", f"/api/lines/{quote(line)}/{path}", body, token)

@@ -9,8 +9,8 @@ import logging
 from collections.abc import Mapping
 
 from nirstream import __version__
-from nirstream.config.loading import Setup
 from nirstream.config.schema import Config
+from nirstream.config.setup import Setup
 from nirstream.model.model import Model
 from nirstream.monitor.commands import Command
 from nirstream.monitor.line_alarms import Surroundings
@@ -24,7 +24,8 @@ from nirstream.service.mqtt import Broker
 from nirstream.service.notifications import Channel, Notifier
 from nirstream.service.publisher import Publisher
 from nirstream.service.retained import daemon_message
-from nirstream.service.status import DaemonStatus, line_status
+from nirstream.service.snapshot import line_status
+from nirstream.service.status import DaemonStatus
 from nirstream.service.subscriber import Delivery, Subscriber
 from nirstream.store.database import setting
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from nirstream import __version__
-from nirstream.config.loading import Setup, load_setup
+from nirstream.config.setup import Setup, load_setup
 from nirstream.errors import InputError
 from nirstream.pipeline.pipeline import Pipeline, StorageError
 from nirstream.service import clock, systemd

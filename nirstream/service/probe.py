@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 
 from paho.mqtt.client import MQTTMessage
 
-from nirstream.config.loading import Setup
 from nirstream.config.schema import INPUTS, LineConfig
+from nirstream.config.setup import Setup
 from nirstream.errors import InputError
 from nirstream.formats.payload_commands import decode_lab, decode_sample, decode_state
 from nirstream.formats.payload_spectrum import SpectrumDecoder

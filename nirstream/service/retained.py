@@ -10,7 +10,7 @@ from nirstream.formats.times import format_time
 from nirstream.monitor.health import Health
 from nirstream.monitor.records import Now
 from nirstream.pipeline.line import Line
-from nirstream.service.status import alarm_statuses
+from nirstream.service.snapshot import alarm_statuses
 
 # Health is renewed this often, and holds for three such beats.
 _BEAT_S = 5

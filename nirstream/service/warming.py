@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from nirstream.config.loading import Setup
+from nirstream.config.setup import Setup
 from nirstream.model import kernels
 
 

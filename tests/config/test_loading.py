@@ -1,7 +1,7 @@
 import pytest
 
 from nirstream import save_model
-from nirstream.config.loading import load_setup
+from nirstream.config.setup import load_setup
 from nirstream.errors import InputError
 from tests.harness.models import plain_model
 

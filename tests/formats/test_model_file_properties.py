@@ -17,7 +17,7 @@ from nirstream.formats.model_file import decode_model, encode_model
 from nirstream.formats.payload_result import as_backlog
 from nirstream.model.analyte import Curve, Term
 from nirstream.model.pretreatment import Pretreatment, SavitzkyGolay
-from nirstream.service.status import line_status
+from nirstream.service.snapshot import line_status
 from tests.harness.models import plain_model, plain_spectrum
 from tests.harness.rig import Rig
 

@@ -24,7 +24,7 @@ from nirstream.formats.payload_settings import PayloadSettings
 from nirstream.formats.payload_spectrum import SpectrumDecoder
 from nirstream.monitor.commands import EARLIEST, LATEST
 from nirstream.service.retained import alarm_messages
-from nirstream.service.status import line_status
+from nirstream.service.snapshot import line_status
 from nirstream.store.exports import EXPORTS, Selection, export
 from nirstream.store.retention import summarise
 from tests.harness.faults_payloads import mutate

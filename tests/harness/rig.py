@@ -2,8 +2,8 @@
 
 import json
 
-from nirstream.config.loading import Setup
 from nirstream.config.schema import Config
+from nirstream.config.setup import Setup
 from nirstream.monitor.line_alarms import Surroundings
 from nirstream.monitor.records import Now
 from nirstream.pipeline.intake import Message
