@@ -39,7 +39,7 @@ def command(port: int | None, duration: float) -> None:
     fat = model.analytes[0]
     click.echo(
         f"It uses {len(fat.channels)} of {len(model.axis)} channels, with a cross-validated error "
-        f"of {fat.error:.2f} %. The conveyor carries {len(test)} samples that it has not seen.\n"
+        f"of {fat.error:.2f} %. The conveyor carries the set's {len(test)} test samples.\n"
     )
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     with TemporaryDirectory(prefix="nirstream-demo-") as folder:

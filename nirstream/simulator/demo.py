@@ -43,7 +43,7 @@ _STORY = {
 
 
 def fit_tecator() -> tuple[Model, Table]:
-    """A fat model from the train rows, and the test rows, which it has not seen."""
+    """A fat model from the train rows, and the test rows."""
     table = read_table(str(files("nirstream.simulator") / "data/tecator.csv.gz"))
     train, test = (table.take(table.matches("split", [split])) for split in ("train", "test"))
     references = {"fat": train.numbers("fat")}

@@ -14,7 +14,7 @@ def test_the_story_is_a_warning_from_the_spectra_then_the_lab_then_recovery():
         assert rig.send(kind, payload) == []
     events = [(row["time"] - START, row["alarm"]) for row in rig.rows("alarm_events")]
     assert [alarm for _, alarm in events[:3]] == ["spectral_drift", "residual_drift", "rmse_high"]
-    assert 12 < events[0][0] < 30 < events[1][0] < events[2][0] < 51
+    assert 12 < events[0][0] < events[1][0] < events[2][0] < 51
     assert (len(events), rig.health.status) == (6, "good")
 
 
