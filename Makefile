@@ -3,8 +3,8 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 
 # These run without outside data. `make bench-data` needs NIRSTREAM_DATA: see docs/performance.md.
-BENCHMARKS = daemon scoring commands files fit_speed
-DATA_BENCHMARKS = accuracy solver recalibration monitoring
+BENCHMARKS = daemon scoring commands files
+DATA_BENCHMARKS = accuracy solver fit_speed recalibration monitoring
 FAULT_BENCHMARKS = faults backlog years mutations soak
 
 .PHONY: demo test lint bench bench-data bench-faults

@@ -67,7 +67,7 @@ def command(
     \b
     Faults, with their default size:
       fouling=1           a band a tenth as high as the spectrum
-      narrow-band=1       fouling that the spectra show sooner
+      narrow-band=1       as fouling, but narrower and elsewhere
       lamp-fade=1         about half the light
       wavelength-shift=1  in channels
       frozen              one spectrum over and over
