@@ -4,7 +4,7 @@
 mqtt:
   host: 127.0.0.1
   port: 8883                # for example; 1883, or 8883 with tls
-  protocol: auto            # 5, or 3.1.1 if the broker refuses that; or name one
+  protocol: auto            # 5, or 3.1.1 if the broker does not answer to that; or name one
   client_id: hall-a         # for example; otherwise made up once and kept in the database
   username: nirstream       # for example
   password_file: secrets/mqtt_password   # for example; or `password`, in this file

@@ -5,7 +5,7 @@ import click
 from nirstream.cli.line_options import config_option
 
 
-@click.command()
+@click.command(short_help="Copy the database while the daemon runs.")
 @click.argument("target", type=click.Path(path_type=Path))
 @config_option
 def command(target: Path, config_path: Path) -> None:

@@ -29,7 +29,7 @@ def command(config_path: Path, connect: bool, listen: float | None, notify: bool
     from nirstream.config.setup import load_setup
     from nirstream.model.axis import describe_axis
     from nirstream.service import probe
-    from nirstream.service.mqtt import Broker
+    from nirstream.service.broker import Broker
     from nirstream.service.notifications import Notice, open_channels
     from nirstream.service.warming import warm_up
 

@@ -17,10 +17,10 @@ from nirstream.monitor.line_alarms import Surroundings
 from nirstream.pipeline.pipeline import Pipeline, StorageError
 from nirstream.service import clock, systemd
 from nirstream.service.announcer import Announcer
+from nirstream.service.broker import Broker
 from nirstream.service.housekeeping import Housekeeper
 from nirstream.service.logs import Throttle
 from nirstream.service.metrics import Metrics
-from nirstream.service.mqtt import Broker
 from nirstream.service.notifications import Channel, Notifier
 from nirstream.service.publisher import Publisher
 from nirstream.service.retained import daemon_message

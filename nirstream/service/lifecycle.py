@@ -13,8 +13,8 @@ from nirstream.errors import InputError
 from nirstream.pipeline.pipeline import Pipeline, StorageError
 from nirstream.service import clock, systemd
 from nirstream.service.access import ensure_token
+from nirstream.service.broker import Broker
 from nirstream.service.daemon import Daemon
-from nirstream.service.mqtt import Broker
 from nirstream.service.notifications import Channel, open_channels
 from nirstream.service.threads import in_thread
 from nirstream.service.warming import fill_cache, warm_up

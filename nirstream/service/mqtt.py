@@ -6,7 +6,6 @@ connection could acknowledge another message on the new one.
 
 import asyncio
 import socket
-import ssl
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from typing import Any
@@ -17,45 +16,15 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
-from nirstream.config.schema import Mqtt
-from nirstream.errors import InputError
 from nirstream.formats.payload_fields import MAX_PAYLOAD_BYTES
+from nirstream.service.broker import Broker, BrokerError
 from nirstream.service.threads import in_thread
 
 _SESSION_EXPIRY_S = 30 * 86400
 _MAX_IN_FLIGHT = 1000
 _PACKETS_A_TURN = 500
-_FIRST_RETRY_S, _LONGEST_RETRY_S = 0.25, 5.0
+_HANDSHAKE_S = 5
 _UNSUPPORTED_PROTOCOL = 0x84
-
-
-class BrokerError(Exception):
-    """The broker cannot be reached, refuses, or has gone."""
-
-
-def tls_context(settings: Mqtt) -> ssl.SSLContext | None:
-    if not (tls := settings.tls):
-        return None
-    try:
-        context = ssl.create_default_context(cafile=tls.ca_file)
-        if tls.cert_file:
-            context.load_cert_chain(tls.cert_file, tls.key_file, password="")
-    except OSError as error:
-        files = ", ".join(str(file) for file in (tls.ca_file, tls.cert_file, tls.key_file) if file)
-        raise InputError(f"mqtt.tls: cannot use {files}: {error.strerror or error}") from None
-    return context
-
-
-class Broker:
-    """What every connection needs. Secrets are read here, so that a mistake stops start-up."""
-
-    def __init__(self, settings: Mqtt) -> None:
-        self.settings = settings
-        self.password, self.tls = settings.read_password(), tls_context(settings)
-        self.version5 = settings.protocol != "3.1.1"
-
-    def __str__(self) -> str:
-        return "{}:{}".format(*self.settings.address)
 
 
 class Connection:
@@ -106,11 +75,21 @@ class Connection:
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._fd = self._socket.fileno()
         self._loop.add_reader(self._fd, self._read)
-        code: ReasonCode = await self._await_reply()
+        # A broker that lacks MQTT 5 may say so, or hang up, or wait for the rest of the packet.
+        trying = self._version5 and self._broker.undecided
+        patience = self._loop.call_later(_HANDSHAKE_S if trying else 3600, self._end, "no answer")
+        try:
+            code: ReasonCode = await self._await_reply()
+        except BrokerError as error:
+            raise self._broker.misunderstood(self._version5, str(error)) from None
+        finally:
+            patience.cancel()
+        refusal = f"it refused the connection: {code}"
+        if code == _UNSUPPORTED_PROTOCOL:
+            raise self._broker.misunderstood(self._version5, refusal)
         if code.is_failure:
-            if code == _UNSUPPORTED_PROTOCOL and self._broker.settings.protocol == "auto":
-                self._broker.version5 = not self._version5
-            raise BrokerError(f"it refused the connection: {code}")
+            raise BrokerError(refusal)
+        self._broker.undecided &= not self._version5
 
     def subscribe(self, topics: list[str]) -> Awaitable[None]:
         """Asks at once. Awaiting the answer raises BrokerError if any topic was refused."""
@@ -258,20 +237,3 @@ class Connection:
     def _published(self, _client: Client, _data: Any, id: int, code: ReasonCode, _p: Any) -> None:
         self._packets += 1
         self.on_published(id, str(code) if code.value >= 0x80 else "")
-
-
-async def reconnecting(
-    session: Callable[[], Awaitable[None]], failed: Callable[[str], None]
-) -> None:
-    """Runs a session again whenever it raises BrokerError, after longer and longer pauses."""
-    loop, pause_s = asyncio.get_running_loop(), _FIRST_RETRY_S
-    while True:
-        started = loop.time()
-        try:
-            await session()
-        except BrokerError as error:
-            failed(str(error))
-        if loop.time() - started > 2 * _LONGEST_RETRY_S:
-            pause_s = _FIRST_RETRY_S
-        await asyncio.sleep(pause_s)
-        pause_s = min(1.5 * pause_s, _LONGEST_RETRY_S)

@@ -19,7 +19,8 @@ from nirstream.formats.payload_spectrum import SpectrumDecoder
 from nirstream.model.model import Model
 from nirstream.monitor.records import duration_text
 from nirstream.pipeline.scoring import score_spectra
-from nirstream.service.mqtt import Broker, BrokerError, Connection
+from nirstream.service.broker import Broker, BrokerError, OldBrokerError
+from nirstream.service.mqtt import Connection
 
 _KINDS_OF_FAULT = 5
 _SHOWN_BYTES = 300
@@ -104,7 +105,6 @@ async def listen(setup: Setup, broker: Broker, seconds: float) -> list[Heard]:
         connection.acknowledge([message.mid] if message.qos else [])
 
     while True:
-        version5 = broker.version5
         connection = Connection(broker, f"nirstream-check-{secrets.token_hex(3)}")
         connection.on_message = hear
         try:
@@ -115,8 +115,9 @@ async def listen(setup: Setup, broker: Broker, seconds: float) -> list[Heard]:
             while (left_s := deadline - time.monotonic()) > 0:
                 await connection.keep_alive(min(left_s, 1))
             return [heard for listener in listeners for heard in listener.heard.values()]
+        except OldBrokerError:
+            continue
         except BrokerError as error:
-            if broker.version5 or not version5:  # else it asked for the older protocol
-                raise InputError(f"the broker at {broker} is not usable: {error}") from None
+            raise InputError(f"the broker at {broker} is not usable: {error}") from None
         finally:
             connection.close()

@@ -13,8 +13,9 @@ from contextlib import suppress
 
 from nirstream.formats.payload_result import as_backlog
 from nirstream.pipeline.pipeline import Pipeline
+from nirstream.service.broker import Broker, reconnecting
 from nirstream.service.clock import steady
-from nirstream.service.mqtt import Broker, Connection, reconnecting
+from nirstream.service.mqtt import Connection
 from nirstream.store.database import is_passing, setting
 from nirstream.store.results import Outgoing, outgoing
 

@@ -18,8 +18,9 @@ from paho.mqtt.client import MQTTMessage
 from nirstream.config.schema import INPUTS, LineConfig
 from nirstream.formats.payload_fields import MAX_PAYLOAD_BYTES
 from nirstream.pipeline.intake import Message
+from nirstream.service.broker import Broker, reconnecting
 from nirstream.service.clock import steady
-from nirstream.service.mqtt import Broker, Connection, reconnecting
+from nirstream.service.mqtt import Connection
 
 _ECHO_EVERY_S = 2.0
 

@@ -20,8 +20,8 @@ from nirstream.errors import InputError
 from nirstream.formats.model_file import save_model
 from nirstream.formats.table import Table, read_table
 from nirstream.model.model import Model
+from nirstream.service.broker import Broker
 from nirstream.service.client import fetch_status
-from nirstream.service.mqtt import Broker
 from nirstream.service.status import LineStatus
 from nirstream.simulator.conveyor import Conveyor, Fault, play
 from nirstream.store.database import TOKEN_FILE

@@ -4,6 +4,7 @@ import csv
 import io
 import signal
 import struct
+import sys
 import time
 
 import numpy as np
@@ -13,7 +14,15 @@ from nirstream import save_model
 from nirstream.formats.table import read_table
 from tests.harness.client import Client
 from tests.harness.models import plain_model, plain_spectrum
-from tests.harness.programs import Daemon, Mosquitto, http, nirstream, wait_until
+from tests.harness.programs import (
+    Daemon,
+    Mosquitto,
+    Program,
+    free_port,
+    http,
+    nirstream,
+    wait_until,
+)
 
 SPECTRUM, LAB, RESULT = (f"nirstream/belt/{kind}" for kind in ("spectrum", "lab", "result"))
 
@@ -148,6 +157,30 @@ def test_a_retained_signal_is_used_once_and_undoes_no_later_one(
         wait_until(lambda: daemon.metric("lag_seconds"))  # its echo came after the retained signal
         client.send(SPECTRUM, plain_spectrum())
         assert wait_until(lambda: client.on(RESULT))[0]["status"] == "ok"
+
+
+OLD_BROKER = """
+import asyncio, sys
+from amqtt.broker import Broker
+
+async def serve():
+    listeners = {"default": {"type": "tcp", "bind": f"127.0.0.1:{sys.argv[1]}"}}
+    await Broker({"listeners": listeners}).start()
+    await asyncio.sleep(170)
+
+asyncio.run(serve())
+"""
+
+
+def test_a_broker_without_mqtt_5_needs_no_setting(tmp_path, model_path):
+    port = free_port()
+    with (
+        Program([sys.executable, "-c", OLD_BROKER, port], tmp_path / "broker.log"),
+        Daemon(tmp_path, port, {"belt": {"model": model_path}}),
+        Client(port, RESULT) as client,
+    ):
+        client.send(SPECTRUM, plain_spectrum())
+        assert wait_until(lambda: client.on(RESULT))[0]["values"] == {"fat": 20}
 
 
 def test_a_wrong_configuration_or_a_busy_port_stops_start_up_with_one_message(daemon, tmp_path):

@@ -1,0 +1,69 @@
+"""The broker: how to reach it, which protocol it speaks, and trying again."""
+
+import asyncio
+import ssl
+from collections.abc import Awaitable, Callable
+
+from nirstream.config.schema import Mqtt
+from nirstream.errors import InputError
+
+_FIRST_RETRY_S, _LONGEST_RETRY_S = 0.25, 5.0
+
+
+class BrokerError(Exception):
+    """The broker cannot be reached, refuses, or has gone."""
+
+
+class OldBrokerError(BrokerError):
+    """It may not know MQTT 5. The next connection will speak 3.1.1, and can be made at once."""
+
+
+def _tls_context(settings: Mqtt) -> ssl.SSLContext | None:
+    if not (tls := settings.tls):
+        return None
+    try:
+        context = ssl.create_default_context(cafile=tls.ca_file)
+        if tls.cert_file:
+            context.load_cert_chain(tls.cert_file, tls.key_file, password="")
+    except OSError as error:
+        files = ", ".join(str(file) for file in (tls.ca_file, tls.cert_file, tls.key_file) if file)
+        raise InputError(f"mqtt.tls: cannot use {files}: {error.strerror or error}") from None
+    return context
+
+
+class Broker:
+    """What every connection needs. Secrets are read here, so that a mistake stops start-up."""
+
+    def __init__(self, settings: Mqtt) -> None:
+        self.settings = settings
+        self.password, self.tls = settings.read_password(), _tls_context(settings)
+        self.version5 = settings.protocol != "3.1.1"
+        self.undecided = settings.protocol == "auto"  # until MQTT 5 has worked once
+
+    def misunderstood(self, version5: bool, reason: str) -> BrokerError:
+        """Chooses the protocol to try after a failed handshake, and gives the error to raise."""
+        if self.undecided:
+            self.version5 = not version5
+        return OldBrokerError(reason) if self.undecided and version5 else BrokerError(reason)
+
+    def __str__(self) -> str:
+        return "{}:{}".format(*self.settings.address)
+
+
+async def reconnecting(
+    session: Callable[[], Awaitable[None]], failed: Callable[[str], None]
+) -> None:
+    """Runs a session again whenever it raises BrokerError, after longer and longer pauses."""
+    loop, pause_s = asyncio.get_running_loop(), _FIRST_RETRY_S
+    while True:
+        started = loop.time()
+        try:
+            await session()
+        except OldBrokerError:
+            continue
+        except BrokerError as error:
+            failed(str(error))
+        if loop.time() - started > 2 * _LONGEST_RETRY_S:
+            pause_s = _FIRST_RETRY_S
+        await asyncio.sleep(pause_s)
+        pause_s = min(1.5 * pause_s, _LONGEST_RETRY_S)
