@@ -102,7 +102,7 @@ def test_service_scores_as_its_own_user_with_the_generated_password(plant):
     wait_until(lambda: plant.scored("first"))
     assert plant.output(f"stat -c %U /proc/{plant.show('MainPID')}") == "nirstream"
     assert plant.output("find /var/cache/nirstream -name '*.nbi'")
-    assert plant.show("StatusText") == "Scoring"
+    wait_until(lambda: plant.show("StatusText") == "Scoring")
 
 
 def test_other_users_can_read_no_secret_and_no_data(plant):
