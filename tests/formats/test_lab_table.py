@@ -127,3 +127,9 @@ def test_another_unit_or_two_values_for_one_sample_are_not_guessed_at(tmp_path, 
     (tmp_path / "lims.csv").write_text(text)
     with pytest.raises(InputError, match=cause):
         read_lab_table(tmp_path / "lims.csv", ["fat"], None, units={"fat": "%"})
+
+
+def test_rare_symbols_in_utf_8_need_no_byte_order_mark(tmp_path):
+    (tmp_path / "lims.csv").write_text("id,H₂O\nS№1,2\n", encoding="utf-8")
+    [row] = read_lab_table(tmp_path / "lims.csv", ["H₂O"], None).rows
+    assert (row.sample_id, row.values) == ("S№1", {"H₂O": 2})

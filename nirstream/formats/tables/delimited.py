@@ -42,7 +42,11 @@ def read_delimited(content: bytes, source: str, *, spectra: bool) -> Table:
 
 
 def _lines(content: bytes) -> Iterator[str]:
-    match = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    match = min(
+        charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0),
+        key=lambda match: match.encoding != "utf_8",  # text is never valid UTF-8 by chance
+        default=None,
+    )
     if match is None:
         raise InputError(
             "not a readable table (try saving it as UTF-8), OPUS, SPC or JCAMP-DX file"
