@@ -17,6 +17,7 @@ Status: TypeAlias = Literal["ok", "outlier", "no_product", "rejected"]
 BeltState: TypeAlias = Literal["measuring", "empty", "changeover", "maintenance"]
 Belt: TypeAlias = Literal["loaded", "empty"]
 RESULT_STATUSES: tuple[Status, ...] = get_args(Status)
+BELT_STATES: tuple[BeltState, ...] = get_args(BeltState)
 
 
 class Now(NamedTuple):

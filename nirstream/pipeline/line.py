@@ -153,17 +153,16 @@ class Line:
         product = product_named(command.product, self.monitor.products)
         choice = self.saved.models[product]
         old = self._models[choice.active]
-        if isinstance(command, Rollback) and len(choice.used) == 1:
+        used = [*choice.used, command.model] if isinstance(command, Activate) else choice.used[:-1]
+        if not used:
             raise InputError("there is no earlier model to go back to")
-        new = self._models[command.model if isinstance(command, Activate) else choice.used[-2]]
+        new = self._models[used[-1]]
         if new.id == old.id:
             raise InputError(f"the model {new.id} is active already")
         if isinstance(command, Activate):  # the way back from a wrong file must stay open
             check_replacement(new, old, quantity_stated=self.config.quantity is not None)
         product_of(new, self.config.all_products[product])
-        choice.used[:] = (
-            [*choice.used, new.id] if isinstance(command, Activate) else choice.used[:-1]
-        )
+        choice.used = used
         before, self.monitor = self.monitor, self._new_monitor(now)
         self.monitor.take_over(before)
         self.monitor.start(now)

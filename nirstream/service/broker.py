@@ -46,6 +46,11 @@ class Broker:
             self.version5 = not version5
         return OldBrokerError(reason) if self.undecided and version5 else BrokerError(reason)
 
+    def problem(self, why: str | None = None) -> str:
+        """In words: why it cannot be used, or without a reason that it has yet to answer."""
+        state = "has not answered yet" if why is None else f"is not usable: {why}"
+        return f"The broker at {self} {state}."
+
     def __str__(self) -> str:
         return "{}:{}".format(*self.settings.address)
 

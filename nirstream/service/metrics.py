@@ -9,7 +9,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from nirstream.monitor.health import RANK
-from nirstream.monitor.records import RESULT_STATUSES
+from nirstream.monitor.records import BELT_STATES, RESULT_STATUSES
 from nirstream.service.status import AnalyteStatus, DaemonStatus, LineStatus, ProductStatus
 
 if TYPE_CHECKING:
@@ -127,7 +127,7 @@ def _add_line(add: Add, line: LineStatus) -> None:
         add("spectra_total", line.counts.get(status, 0), labels | {"status": status})
     for reason in ("duplicate", "retained", "refused"):
         add("messages_ignored_total", line.counts.get(reason, 0), labels | {"reason": reason})
-    for state in ("measuring", "empty", "changeover", "maintenance"):
+    for state in BELT_STATES:
         add("line_state", line.state == state, labels | {"state": state})
     add("spectra_missing_total", line.missing, labels)
     add("lab_messages_total", line.counts.get("lab", 0), labels)

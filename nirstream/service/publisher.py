@@ -46,13 +46,10 @@ class Publisher:
         self._retained = dict.fromkeys(json.loads(setting(pipeline.db, "retained") or "[]"), b"")
         self._unsent: dict[str, None] = {}
         self.refused: dict[str, str] = {}
-        self.problem = f"The broker at {broker} has not answered yet."
+        self.problem = broker.problem()
 
     async def run(self) -> None:
-        await reconnecting(
-            self._session,
-            lambda why: self._say(f"The broker at {self._broker} is not usable: {why}."),
-        )
+        await reconnecting(self._session, lambda why: self._say(self._broker.problem(why)))
 
     def retain(self, messages: Mapping[str, bytes], *, complete: bool = False) -> None:
         """Publishes those that changed. If they are `complete`, any other topic is cleared."""

@@ -78,7 +78,7 @@ class Subscriber:
         self._heard_at, self._since_echo = steady(), 0
         self._refused = False
         self.not_before, self.room_bytes = -inf, 0
-        self.problem = f"The broker at {broker} has not answered yet."
+        self.problem = broker.problem()
 
     def configure(self, config: LineConfig, room_bytes: int) -> None:
         kinds: dict[str, str] = {config.topic(self._line, kind): kind for kind in INPUTS}
@@ -87,10 +87,7 @@ class Subscriber:
         self._kinds, self.room_bytes = kinds, room_bytes
 
     async def run(self) -> None:
-        await reconnecting(
-            self._session,
-            lambda why: self._say(f"The broker at {self._broker} is not usable: {why}."),
-        )
+        await reconnecting(self._session, lambda why: self._say(self._broker.problem(why)))
 
     def take(self) -> Delivery:
         self._close_packet_ids()
