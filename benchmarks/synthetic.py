@@ -6,7 +6,7 @@ from nirstream.model.analyte import Analyte, Term
 from nirstream.model.model import Model
 from nirstream.model.pretreatment import Pretreatment, SavitzkyGolay
 from nirstream.model.record import floats
-from nirstream.model.screening import Screening
+from nirstream.model.screening import Screening, kinks
 
 _COMPONENTS = 8
 
@@ -57,6 +57,7 @@ def model(channels, analytes=1):
         level_spread=float(raw.mean(axis=1).std()),
         envelope_low=floats(raw.min(axis=0)),
         envelope_high=floats(raw.max(axis=0)),
+        roughness=floats(kinks(centred, np.arange(channels), channels).mean(axis=0)),
     )
     return Model(
         axis=floats(axis), analytes=tuple(map(analyte, range(analytes))), screening=screening

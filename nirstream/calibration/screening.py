@@ -14,7 +14,7 @@ from nirstream.calibration.inputs import Ranges
 from nirstream.model.arrays import Bools, Floats, Ints
 from nirstream.model.pretreatment import Pretreatment
 from nirstream.model.record import floats, require
-from nirstream.model.screening import Screening
+from nirstream.model.screening import Screening, kinks
 
 COMPONENTS = 8
 PROBABILITY = 0.995  # for T2 and for Q, so 99% for both
@@ -81,11 +81,14 @@ def fit_screening(
     t2_limit = max(_limit(t2), float(stats.chi2.ppf(PROBABILITY, components)))
     q_limit = _limit(np.square(residuals).sum(axis=1))
     residual_spread = np.sqrt(np.square(residuals).mean(axis=0))
+    usual_kinks = kinks(treated - pca.centre, pretreatment.channels(axis), len(axis))
+    roughness = np.sqrt(np.square(usual_kinks).mean(axis=0))
     levels = spectra.mean(axis=1)
     level_spread, low, high = float(levels.std(ddof=1)), spectra.min(axis=0), spectra.max(axis=0)
     if earlier:
         t2_limit, q_limit = max(t2_limit, earlier.t2_limit), max(q_limit, earlier.q_limit)
         residual_spread = np.maximum(residual_spread, earlier.residual_spread)
+        roughness = np.maximum(roughness, earlier.roughness)
         level_spread = max(level_spread, earlier.level_spread)
         reach = np.subtract(earlier.envelope_high, earlier.envelope_low) / 2
         mean = spectra.mean(axis=0)
@@ -102,6 +105,7 @@ def fit_screening(
         level_spread=level_spread,
         envelope_low=floats(low),
         envelope_high=floats(high),
+        roughness=floats(roughness),
     )
 
 

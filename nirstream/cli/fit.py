@@ -119,8 +119,8 @@ def command(
     print_notes(warnings)
     with progress_bar("Fitting") as progress:
         calibration = calibrate(samples, options, progress)
-    save_model(calibration.model, output)
     summary = summarise(samples, calibration, test_table)
+    save_model(summary.model, output)
     print_notes(summary.notes)
     if report:
         from nirstream.reports.calibration_page import calibration_page

@@ -1,7 +1,7 @@
 """From a model's records to the arrays that the scoring kernel takes."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -23,6 +23,10 @@ _WILD_RANGES = 10
 # So is a spectrum whose level is this far from the calibration's, which SNV would hide.
 _WILD_SPREADS = 5
 
+# So is one with a spike: a kink this many times the usual one, and large enough to move a
+# prediction by more than its interval. Without the second condition, sound spectra are flagged too.
+_SPIKE_ROUGHNESSES = 6
+
 # Bounds the memory that a model file can ask for: 160 MB of folded weights.
 _MAX_WEIGHTS = 20_000_000
 
@@ -39,6 +43,7 @@ class Folded(NamedTuple):
     loadings: Floats
     variances: Floats
     limits: Floats
+    spike_weights: Floats
 
 
 def fold(axis: Floats, analytes: Sequence[Analyte], screening: Screening | None) -> Folded:
@@ -57,8 +62,9 @@ def fold(axis: Floats, analytes: Sequence[Analyte], screening: Screening | None)
         kept = screening.pretreatment.channels(axis)
         require(len(kept) == len(screening.centre), "screening needs one value a kept channel")
         require(
-            len(screening.envelope_low) == len(screening.envelope_high) == len(axis),
-            "screening's envelope needs one value a channel",
+            {*map(len, (screening.envelope_low, screening.envelope_high, screening.roughness))}
+            == {len(axis)},
+            "screening's envelope and roughness need one value a channel",
         )
         variances = np.array(screening.variances, dtype=np.float64)
         loadings = np.zeros((len(variances), len(axis)))
@@ -78,7 +84,27 @@ def fold(axis: Floats, analytes: Sequence[Analyte], screening: Screening | None)
         loadings,
         variances,
         np.array(_limits(screening) if screening else (), dtype=np.float64),
+        _spike_weights(axis, analytes, rows, screening) if screening else np.zeros(0),
     )
+
+
+def _spike_weights(
+    axis: Floats,
+    analytes: Sequence[Analyte],
+    rows: Mapping[tuple[int, Pretreatment], Floats],
+    screening: Screening,
+) -> Floats:
+    typical = np.add(screening.envelope_low, screening.envelope_high) / 2
+    unit = screening.pretreatment.scatter_on(axis).scale(typical)
+    # By how many intervals each prediction moves when one channel of z moves by 1.
+    gains = np.zeros((len(analytes), len(axis)))
+    for (index, part), row in rows.items():
+        gains[index] += row * unit / part.scatter_on(axis).scale(typical) / analytes[index].interval
+    # A channel at the end of a range shows only in the kink of its neighbour.
+    padded = np.pad(np.abs(gains).max(axis=0), 1)
+    gain = np.max([padded[:-2], padded[1:-1], padded[2:]], axis=0)
+    weights: Floats = gain / np.maximum(_SPIKE_ROUGHNESSES * gain * screening.roughness, 1)
+    return weights
 
 
 def _limits(screening: Screening) -> tuple[float, ...]:

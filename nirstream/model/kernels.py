@@ -130,6 +130,7 @@ def score(
     loadings: Floats,
     variances: Floats,
     limits: Floats,
+    spike_weights: Floats,
 ) -> Floats:
     """Predictions, then level, T2, Q, and above 0 for an outlier: (spectra, analytes + 4).
 
@@ -146,6 +147,7 @@ def score(
     centre, loadings, variances   screening's PCA: (channels,), (c, channels), (c,).
                      With no components, T2 and Q are NaN
     limits           (4,): on T2 and Q; the lowest and highest level
+    spike_weights    (channels,): the inverse of the limit on each channel's kink
     """
     out = np.empty((len(spectra), len(analytes) + 4))
     size = min(max(_BLOCK_VALUES // spectra.shape[1] // 2 * 2, 2), max(len(spectra), 1))
@@ -161,6 +163,7 @@ def score(
             _centre(block, offsets, scales, scatter_vectors[-1, 0], centre, centred, rows)
             _dots(loadings, centred[: len(block)], products)
             _screen(products, variances, limits, rows)
+            _count_spikes(centred, spike_weights, rows)
         for i in range(len(rows)):
             if np.isnan(rows[i, OUTLIER]):
                 rows[i, :LEVEL] = rows[i, T2] = rows[i, Q] = np.nan
@@ -235,3 +238,12 @@ def _screen(scores: Floats, variances: Floats, limits: Floats, rows: Floats) -> 
         rows[i, T2], rows[i, Q] = t2, max(q, 0.0)
         if not (t2 <= limits[0] and q <= limits[1] and limits[2] <= rows[i, LEVEL] <= limits[3]):
             rows[i, OUTLIER] += 1 if np.isfinite(t2 + q) else np.nan
+
+
+@_kernel
+def _count_spikes(centred: Floats, weights: Floats, rows: Floats) -> None:
+    for i in range(len(rows)):
+        z, spikes = centred[i], 0
+        for j in range(len(z) - 2):
+            spikes += abs(z[j + 1] - 0.5 * (z[j] + z[j + 2])) * weights[j + 1] > 1
+        rows[i, OUTLIER] += spikes

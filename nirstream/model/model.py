@@ -16,13 +16,16 @@ from nirstream.model.axis import check_axis
 from nirstream.model.folding import Folded, fold
 from nirstream.model.quantity import Quantity, to_absorbance
 from nirstream.model.record import Record, require
-from nirstream.model.screening import Screening
+from nirstream.model.screening import Screening, kinks
 
 MAX_ANALYTES = 100
 
 
 class Provenance(Record, frozen=True, kw_only=True):
-    """Where a model came from. `parent` is the id of the model that it was recalibrated from."""
+    """Where a model came from. `parent` is the id of the model that it was recalibrated from.
+
+    `no_good` names the analytes that failed their fit's own checks.
+    """
 
     method: str = ""
     created: str = ""
@@ -32,6 +35,7 @@ class Provenance(Record, frozen=True, kw_only=True):
     samples: int = 0
     parent: str = ""
     notes: tuple[str, ...] = ()
+    no_good: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +44,8 @@ class Scores:
 
     `level` is the mean absorbance. T2 and Q are NaN for a model without screening, and with the
     values for an unusable spectrum: one that is flat or not finite. An `outlier` is past the
-    limit on T2 or Q, far from the calibration's level, or predicted far beyond its range.
+    limit on T2 or Q, far from the calibration's level, predicted far beyond its range, or has a
+    spike that could move a prediction by more than its interval.
     """
 
     values: Floats
@@ -113,6 +118,15 @@ class Model(Record, frozen=True, kw_only=True, dict=True):
         out = kernels.score(self._absorbance(spectra, quantity or self.quantity), *self._screened)
         level, t2, q, outlier = out[:, kernels.LEVEL :].T
         return Scores(out[:, : kernels.LEVEL], level, t2, q, outlier > 0)
+
+    def spike(self, absorbance: Floats) -> float | None:
+        """Where on the axis one spectrum has a spike that makes it an outlier, if it does."""
+        if not (screening := self.screening):
+            return None
+        axis, kept = self.positions, screening.pretreatment.channels(self.positions)
+        sizes = kinks(screening.centred(absorbance[None], axis), kept, len(axis))[0]
+        spikes = sizes * (sizes * self._screened.spike_weights > 1)
+        return float(axis[spikes.argmax()]) if spikes.any() else None
 
     def _absorbance(self, spectra: ArrayLike, quantity: Quantity) -> Floats:
         # Read-only arrays are another type to numba, and would be compiled for separately.

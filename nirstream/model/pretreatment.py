@@ -43,6 +43,13 @@ class Scatter(NamedTuple):
     slope_weights: Floats
     reference_mean: float
 
+    def scale(self, spectrum: Floats) -> float:
+        """What it divides this spectrum by, or 1 if that is flat."""
+        if self.kind == kernels.NO_SCATTER:
+            return 1.0
+        spread, slope = spectrum[self.mask > 0].std(ddof=1), self.slope_weights @ spectrum
+        return float(spread if self.kind == kernels.SNV else slope) or 1.0
+
 
 class Pretreatment(Record, frozen=True, kw_only=True):
     """`ranges` are in axis units, and none means all. `detrend` is a polynomial's order.

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from nirstream.model.arrays import Floats
+from nirstream.model.arrays import Floats, Ints
 from nirstream.model.pretreatment import Pretreatment
 from nirstream.model.record import Record, require
 
@@ -19,6 +19,9 @@ class Screening(Record, frozen=True, kw_only=True, dict=True):
 
     SNV hides a fading lamp, so the rest describes plain absorbance on the whole axis: the mean
     and standard deviation of the spectra's mean `level`, and each channel's envelope.
+
+    Q, a sum over all channels, hides a fault in one. So `roughness` has the root mean square of
+    the calibration's `kinks` at each channel of the axis.
     """
 
     pretreatment: Pretreatment
@@ -32,6 +35,7 @@ class Screening(Record, frozen=True, kw_only=True, dict=True):
     level_spread: float
     envelope_low: tuple[float, ...]
     envelope_high: tuple[float, ...]
+    roughness: tuple[float, ...]
 
     def __post_init__(self) -> None:
         require(
@@ -57,6 +61,21 @@ class Screening(Record, frozen=True, kw_only=True, dict=True):
     def residuals(self, spectra: Floats, axis: Floats) -> Floats:
         """The part of absorbance spectra (n, channels) that the PCA does not explain."""
         loadings = np.array(self.loadings)
-        centred = self.pretreatment.apply(spectra, axis) - self.centre
+        centred = self.centred(spectra, axis)
         unexplained: Floats = centred - centred @ loadings.T @ loadings
         return unexplained
+
+    def centred(self, spectra: Floats, axis: Floats) -> Floats:
+        """z for absorbance spectra (n, channels)."""
+        return self.pretreatment.apply(spectra, axis) - self.centre
+
+
+def kinks(centred: Floats, kept: Ints, channels: int) -> Floats:
+    """How far each z lies from the mean of its two neighbours on the axis: (n, channels).
+
+    z (n, kept channels) is 0 on the other channels. The axis' ends have no kink.
+    """
+    z, distances = np.zeros((2, len(centred), channels))
+    z[:, kept] = centred
+    distances[:, 1:-1] = np.abs(np.diff(z, 2)) / 2
+    return np.asarray(distances)

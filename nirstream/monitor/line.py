@@ -231,11 +231,7 @@ class LineMonitor:
         if not live:
             found.append(Health("out_of_specification", "These spectra are a backlog, not live."))
         if conveyor.product in self.products:
-            found += [
-                Health("maintenance_required", f"The accuracy of {name} is unknown: {why}.")
-                for name, watch in self.products[conveyor.product].analytes.items()
-                if watch.limits.checked_by_lab and (why := watch.unknown(now))
-            ]
+            found += self.products[conveyor.product].doubts(now)
         self._health_for = inputs
         self._health = max([Health("good"), *found], key=lambda health: RANK[health.status])
         return self._health

@@ -1,7 +1,7 @@
 """One product of a line: its model, its spectra's trend, and its analytes."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 from msgspec import Struct, field
@@ -10,6 +10,7 @@ from nirstream.errors import InputError
 from nirstream.model.model import Model
 from nirstream.monitor.alarms import Alarms, Key
 from nirstream.monitor.analyte_watch import AnalyteState, AnalyteWatch
+from nirstream.monitor.health import Health
 from nirstream.monitor.history import History
 from nirstream.monitor.records import Now, Reading
 from nirstream.monitor.settings import AnalyteSettings, MonitorSettings
@@ -99,6 +100,19 @@ class ProductWatch:
         for watch in self.analytes.values():
             watch.report(now)
             watch.report_overdue(None if resting else self.state.running_since, now)
+
+    def doubts(self, now: Now) -> Iterator[Health]:
+        """What the lab has yet to confirm."""
+        for name, watch in self.analytes.items():
+            unknown, accuracy = watch.unknown(now), watch.accuracy
+            if name in self.model.provenance.no_good and (
+                unknown or accuracy.window.rmse > accuracy.rmse_limit
+            ):
+                reason = f"The fit found {name} no good, and the lab has not shown otherwise."
+                yield Health("out_of_specification", reason)
+            elif unknown and watch.limits.checked_by_lab:
+                reason = f"The accuracy of {name} is unknown: {unknown}."
+                yield Health("maintenance_required", reason)
 
     def _rest(self, now: Now) -> None:
         self._alarms.silence(self._drift, now)

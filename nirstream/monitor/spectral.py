@@ -5,6 +5,7 @@ import math
 import numpy as np
 from msgspec import Struct
 
+from nirstream.model.arrays import Floats
 from nirstream.model.model import Model
 from nirstream.model.screening import Screening
 from nirstream.monitor.records import Reading
@@ -44,12 +45,14 @@ class SpectralTrend(Struct, omit_defaults=True):
 
 def describe_drift(reading: Reading, model: Model, screening: Screening) -> str:
     """What is strange about the spectrum that raised the alarm."""
-    findings = []
+    findings, spectrum = [], np.array(reading.absorbance, dtype=np.float64)
     if reading.q > screening.q_limit:
         findings.append(
             f"their shape has changed (Q is {reading.q / screening.q_limit:.1f} times its limit), "
-            f"most at {_regions(reading, model, screening)}"
+            f"most at {_regions(spectrum, model, screening)}"
         )
+    elif (spike := model.spike(spectrum)) is not None:
+        findings.append(f"they have a spike or noise at {spike:.0f} {model.axis_unit}".strip())
     if reading.t2 > screening.t2_limit:
         findings.append(
             f"they are extreme (T2 is {reading.t2 / screening.t2_limit:.1f} times its limit)"
@@ -65,10 +68,9 @@ def describe_drift(reading: Reading, model: Model, screening: Screening) -> str:
     )
 
 
-def _regions(reading: Reading, model: Model, screening: Screening) -> str:
+def _regions(spectrum: Floats, model: Model, screening: Screening) -> str:
     """Where on the axis the residual is largest, relative to its usual spread."""
-    spectrum = np.array([reading.absorbance], dtype=np.float64)
-    residual = screening.residuals(spectrum, model.positions)[0]
+    residual = screening.residuals(spectrum[None], model.positions)[0]
     spread = np.array(screening.residual_spread)
     size = np.abs(residual) / np.maximum(spread, np.median(spread) or 1.0)
     positions = model.positions[screening.pretreatment.channels(model.positions)]

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 
 from nirstream.calibration.inputs import CalibrationSet
 from nirstream.calibration.results import AnalyteFit, Calibration, Fitted
@@ -11,6 +12,7 @@ from nirstream.formats.table import Table
 from nirstream.formats.tables.record import some
 from nirstream.model.analyte import Analyte
 from nirstream.model.arrays import Floats
+from nirstream.model.model import Model
 from nirstream.model.statistics import Agreement, compare
 from nirstream.reports.description import fixed, number, title
 from nirstream.reports.validation import AnalyteValidation, Validation, validate
@@ -139,6 +141,12 @@ class CalibrationSummary:
     test: Validation | None
     analytes: tuple[AnalyteSummary, ...]
     notes: tuple[str, ...]
+
+    @property
+    def model(self) -> Model:
+        """The model to save, which also knows the analytes that failed on the test set."""
+        model, no_good = self.calibration.model, (a.fit.name for a in self.analytes if a.fault)
+        return replace(model, provenance=replace(model.provenance, no_good=tuple(no_good)))
 
 
 def summarise(

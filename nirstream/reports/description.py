@@ -53,6 +53,7 @@ def model_facts(model: Model) -> Facts:
             if screening
             else "none: outliers are not flagged",
         ),
+        ("No good for", ", ".join(origin.no_good)),
         *(("Note", note) for note in origin.notes),
     ]
     return [(name, value) for name, value in facts if value]

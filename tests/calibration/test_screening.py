@@ -1,10 +1,15 @@
 import numpy as np
 import pytest
 from msgspec.structs import replace
+from sklearn.cross_decomposition import PLSRegression
 
 from benchmarks.datasets import split
-from nirstream.calibration.importing import import_linear
+from nirstream.calibration.fit import CalibrationSet
+from nirstream.calibration.importing import import_linear, model_from_pls
 from nirstream.calibration.screening import find_wild, fit_screening
+from nirstream.formats.table import read_table
+from nirstream.model.pretreatment import Pretreatment
+from tests.harness.models import TECATOR
 
 
 def screened(data):
@@ -28,12 +33,8 @@ def test_the_fitted_spectra_have_the_mean_t2_that_theory_gives(mixtures):
 def test_wild_spectra_cannot_vouch_for_each_other(mixtures):
     data = mixtures()
     data.spectra[:4] += np.sin(data.axis)
-    assert np.flatnonzero(find_wild(data.spectra, data.axis, np.arange(100))).tolist() == [
-        0,
-        1,
-        2,
-        3,
-    ]
+    wild = find_wild(data.spectra, data.axis, np.arange(100))
+    assert np.flatnonzero(wild).tolist() == [0, 1, 2, 3]
 
 
 def test_another_instrument_is_flagged_and_the_same_one_is_not(data_dir):
@@ -41,3 +42,29 @@ def test_another_instrument_is_flagged_and_the_same_one_is_not(data_dir):
     model = screened(train)
     assert model.score(test.spectra).outlier.mean() < 0.05
     assert model.score(swapped.spectra).outlier.mean() > 0.95
+
+
+@pytest.mark.parametrize("scatter", ["none", "snv", "msc"])
+def test_no_single_channel_moves_a_prediction_far_past_its_interval_unflagged(scatter):
+    table = read_table(TECATOR)
+    train, test = (table.take(table.matches("split", [name])) for name in ("train", "test"))
+    data = CalibrationSet(train.ids, train.axis, train.spectra, {"fat": train.numbers("fat")})
+    pretreatment = Pretreatment(scatter=scatter).learn(train.spectra, train.axis)
+    pls = PLSRegression(16).fit(pretreatment.apply(train.spectra, train.axis), train.numbers("fat"))
+    model = model_from_pls(pls, "fat", train.axis, pretreatment=pretreatment, validation=data)
+    blind = replace(model, screening=replace(model.screening, roughness=(1e9,) * len(test.axis)))
+    sound = test.spectra[0]
+    sizes = np.geomspace(1e-5, 0.1, 40)[:, None, None]
+    spiked = (sound + sizes * np.eye(len(sound))).reshape(-1, len(sound))
+
+    def worst(model):
+        scores = model.score(spiked)
+        moves = np.abs(scores.values - model.predict(sound))[~scores.outlier]
+        return moves.max() / model.analytes[0].interval
+
+    assert worst(model) < 3 < 6 < worst(blind)
+    assert (model.score(test.spectra).outlier == blind.score(test.spectra).outlier).all()
+    only_spikes = spiked[model.score(spiked).outlier & ~blind.score(spiked).outlier]
+    for spectrum in only_spikes[::10]:
+        assert model.spike(spectrum) == pytest.approx(test.axis[(spectrum - sound).argmax()], abs=3)
+    assert model.spike(sound) is None

@@ -63,6 +63,20 @@ def test_says_plainly_when_a_model_is_no_good(tmp_path):
     tecator().head(60).assign(fat=noise).to_csv(tmp_path / "d.csv", index=False)
     result = run("fit", tmp_path / "d.csv", "-t", "fat", *QUICK, "-o", tmp_path / "m.json")
     assert "This model is no good" in result.stdout
+    assert load_model(tmp_path / "m.json").provenance.no_good == ("fat",)
+
+
+def test_a_failed_test_set_marks_the_model_but_changes_none_of_its_numbers(tmp_path):
+    tecator().head(80).to_csv(tmp_path / "d.csv", index=False)
+    test = tecator()[80:120]
+    models = []
+    for fat in (test["fat"], test["fat"] + 20):
+        test.assign(fat=fat).to_csv(tmp_path / "t.csv", index=False)
+        options = "-t", "fat", *QUICK, "--test", tmp_path / "t.csv", "-o", tmp_path / "m.json"
+        run("fit", tmp_path / "d.csv", *options)
+        models.append(load_model(tmp_path / "m.json"))
+    assert [model.provenance.no_good for model in models] == [(), ("fat",)]
+    assert models[0].id == models[1].id
 
 
 def test_the_report_is_self_contained_and_keeps_users_text_as_text(tmp_path):

@@ -47,6 +47,7 @@ def wide_model():
         level_spread=0.01,
         envelope_low=tuple((_MEAN - 0.1).tolist()),
         envelope_high=tuple((_MEAN + 0.1).tolist()),
+        roughness=(_NOISE,) * CHANNELS,
     )
     return Model(axis=tuple(_AXIS.tolist()), axis_unit="nm", analytes=(fat,), screening=screening)
 

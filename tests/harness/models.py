@@ -45,6 +45,7 @@ def plain_model(intercept=0.0, names=("fat",)):
         level_spread=0.1,
         envelope_low=(0.1, 0.4, 0.5, 0.6),
         envelope_high=(0.4, 0.6, 0.7, 0.8),
+        roughness=(1.0,) * 4,
     )
     axis = (1000.0, 1100.0, 1200.0, 1300.0)
     return Model(axis=axis, axis_unit="nm", analytes=analytes, screening=screening)

@@ -125,6 +125,7 @@ def test_t2_and_q_match_a_plain_pca():
         level_spread=0.5,
         envelope_low=floats(SPECTRA.min(axis=0)),
         envelope_high=floats(SPECTRA.max(axis=0)),
+        roughness=(1.0,) * len(AXIS),
     )
     scored = snv_model(screening=screening)[0].score(SPECTRA)
     np.testing.assert_allclose(scored.t2, t2, rtol=1e-9)

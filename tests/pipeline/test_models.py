@@ -7,6 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from nirstream.errors import InputError
+from nirstream.model.model import Provenance
 from nirstream.monitor.commands import Activate, Rollback
 from nirstream.monitor.line_alarms import Surroundings
 from nirstream.pipeline.pipeline import StorageError
@@ -97,3 +98,15 @@ def test_an_alarm_raised_while_the_database_is_locked_is_stored_afterwards(tmp_p
         other.close()
         rig.tick()
         assert [row["change"] for row in rig.rows("alarm_events")] == ["raised", "cleared"]
+
+
+def test_a_model_that_its_fit_found_no_good_is_doubtful_until_the_lab_confirms_it():
+    rig = Rig(replace(plain_model(), provenance=Provenance(no_good=("fat",))))
+    assert rig.scan()["health"] == "out_of_specification"
+    assert "no good" in rig.health.reason
+    for residual in (3, -3, 3, -3, 3):  # too few for rmse_high, and no drift
+        rig.pair(residual)
+    assert (rig.scan()["health"], rig.alarms()) == ("out_of_specification", {})
+    for residual in (0.5, -0.5) * 10:
+        rig.pair(residual)
+    assert rig.scan()["health"] == "good"
