@@ -16,7 +16,7 @@ def command(target: Path, config_path: Path) -> None:
     import time
 
     from nirstream.config.loading import load_config
-    from nirstream.store.database import backup
+    from nirstream.store.backup import backup
 
     if target.is_dir():
         target /= time.strftime("nirstream-%Y%m%dT%H%M%SZ.db", time.gmtime())

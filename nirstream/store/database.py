@@ -41,11 +41,13 @@ def writing(state_dir: Path) -> Iterator[sqlite3.Connection]:
         with _reported(path):
             if not path.exists():
                 _create(path)
-                os.fsync(folder)
+            new = _is_new(path)
             with reading(state_dir):
                 pass  # a file that is refused must not be opened for writing
             # Waiting long for a lock would stall the page and the broker's keepalive too.
             with closing(sqlite3.connect(path, timeout=0.1, isolation_level=None)) as db:
+                if new:  # a journal left by a crash here would lock every reader out
+                    db.execute("PRAGMA journal_mode = MEMORY")
                 db.executescript(_WRITER_PRAGMAS)
                 yield db
     finally:
@@ -59,11 +61,11 @@ def reading(state_dir: Path) -> Iterator[sqlite3.Connection]:
     if not path.exists():
         raise InputError(f"{path}: there is no database yet; `nirstream run` makes it")
     if path.stat().st_size == 0:  # SQLite would take it for a new one, and delete its log
-        raise _damaged(path, "the file is empty")
+        raise damaged(path, "the file is empty")
     uri = f"{path.absolute().as_uri()}?mode=ro"
     with _reported(path), closing(sqlite3.connect(uri, uri=True, isolation_level=None)) as db:
         if db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
-            raise _damaged(path, "it is not nirstream's")
+            raise damaged(path, "it is not nirstream's")
         version = db.execute("PRAGMA user_version").fetchone()[0]
         if version != FORMAT_VERSION:
             raise InputError(
@@ -80,21 +82,14 @@ def temporary() -> sqlite3.Connection:
     return db
 
 
-def backup(state_dir: Path, target: Path) -> None:
-    """A consistent, checked copy in one file."""
-    if target.exists():
-        raise InputError(f"{target} exists already")
-    partial = target.with_name(f".{target.name}.{os.getpid()}")
+def put_in_place(partial: Path, path: Path) -> None:
+    """Renames a file, for good even if the power fails."""
+    partial.rename(path)
+    folder = os.open(path.parent, os.O_RDONLY)
     try:
-        partial.touch(mode=0o640)
-        with reading(state_dir) as source, closing(sqlite3.connect(partial)) as copy:
-            source.backup(copy)
-            copy.execute("PRAGMA journal_mode = DELETE")
-            if (finding := copy.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
-                raise _damaged(state_dir / FILE_NAME, finding)
-        partial.rename(target)
+        os.fsync(folder)
     finally:
-        partial.unlink(missing_ok=True)
+        os.close(folder)
 
 
 def is_passing(error: sqlite3.Error) -> bool:
@@ -125,8 +120,8 @@ def _schema() -> str:
 
 def _create(path: Path) -> None:
     """Whole or not at all, so that a file without the schema is always a damaged one."""
-    if path.with_name(f"{path.name}-wal").exists():
-        raise _damaged(path, "the file is gone, but its log is still there")
+    if _log_of(path).exists():
+        raise damaged(path, "the file is gone, but its log is still there")
     partial = path.with_name(f".{path.name}.new")
     partial.unlink(missing_ok=True)
     partial.touch(mode=0o640)
@@ -137,10 +132,30 @@ def _create(path: Path) -> None:
             PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION};
             COMMIT;"""
         )
-    partial.rename(path)
+    put_in_place(partial, path)
 
 
-def _damaged(path: Path, finding: object) -> InputError:
+def _is_new(path: Path) -> bool:
+    """Whether the file has yet to be switched to a log, as one just made or restored has.
+
+    Call it before connecting: closing the file drops every lock that this process has on it.
+    """
+    with path.open("rb") as file:
+        new = file.read(19)[18:] == b"\1"
+    # SQLite would apply that log to it, and so mix two databases without a word.
+    if new and _log_of(path).exists() and _log_of(path).stat().st_size:
+        raise InputError(
+            f"{path}: this is a backup, but {_log_of(path).name} beside it belongs to the database "
+            "that it replaced. Put the backup into an empty state folder"
+        )
+    return new
+
+
+def _log_of(path: Path) -> Path:
+    return path.with_name(f"{path.name}-wal")
+
+
+def damaged(path: Path, finding: object) -> InputError:
     return InputError(
         f"{path}: the database is damaged ({finding}). It has been left as it is: "
         "restore a backup, or move the state folder away to start afresh"
@@ -156,5 +171,5 @@ def _reported(path: Path) -> Iterator[None]:
             raise InputError(f"{path}: {error}") from None
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-            raise _damaged(path, error) from None
+            raise damaged(path, error) from None
         raise

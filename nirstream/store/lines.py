@@ -9,6 +9,5 @@ def line_state(db: sqlite3.Connection, line: str) -> bytes | None:
 
 
 def save_line_state(db: sqlite3.Connection, line: str, state: bytes) -> None:
-    db.execute(
-        "INSERT INTO lines VALUES (?1, ?2) ON CONFLICT DO UPDATE SET state = ?2", (line, state)
-    )
+    query = "INSERT INTO lines VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET state = ?2"
+    db.execute(query, (line, state))

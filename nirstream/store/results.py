@@ -90,7 +90,6 @@ def remove_outgoing(db: sqlite3.Connection, serials: Collection[int]) -> None:
 
 def count_outgoing(db: sqlite3.Connection) -> int:
     """Up to a limit, since counting takes time and a refused topic's results pile up for days."""
-    count: int = db.execute("SELECT count(*) FROM (SELECT 1 FROM outbox LIMIT 100000)").fetchone()[
-        0
-    ]
+    query = "SELECT count(*) FROM (SELECT 1 FROM outbox LIMIT 100000)"
+    count: int = db.execute(query).fetchone()[0]
     return count

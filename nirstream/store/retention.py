@@ -21,8 +21,8 @@ _RESULT_BYTES = 200
 KEPT_RESULTS = 10_000
 
 # The file does not grow into the last of the disk, and the alarm comes well before that.
-_RESERVE_BYTES = 250_000_000
-_LOW_BYTES = 4 * _RESERVE_BYTES
+RESERVE_BYTES = 250_000_000
+_LOW_BYTES = 4 * RESERVE_BYTES
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +72,7 @@ def measure(db: sqlite3.Connection, state_dir: Path, budget: int) -> Usage:
     return Usage(
         used=used,
         spectra=min(int(spectrum_bytes * (last_serial(db) + 1 - (first_spectrum or 0))), used),
-        budget=min(budget, pages * page_size + max(disk_free - _RESERVE_BYTES, 0)),
+        budget=min(budget, pages * page_size + max(disk_free - RESERVE_BYTES, 0)),
         disk_free=disk_free,
         results_since=first_result[0] if first_result else None,
         spectra_since=with_spectrum[0] if with_spectrum else None,
@@ -93,7 +93,8 @@ def summarise(db: sqlite3.Connection) -> bool:
         FROM results, json_each(predictions)
         WHERE serial > ? AND serial <= ? AND status = 'ok' AND state = 'measuring'
         GROUP BY 1, 2, 3, 4
-        ON CONFLICT DO UPDATE SET count = count + excluded.count, total = total + excluded.total,
+        ON CONFLICT (line, minute, product, analyte) DO UPDATE
+        SET count = count + excluded.count, total = total + excluded.total,
             low = min(low, excluded.low), high = max(high, excluded.high)""",
         (done, upto),
     )

@@ -1,10 +1,12 @@
+import shutil
 import sqlite3
 from contextlib import closing
 
 import pytest
 
 from nirstream.errors import InputError
-from nirstream.store.database import FILE_NAME, backup, reading, writing
+from nirstream.store.backup import backup
+from nirstream.store.database import FILE_NAME, reading, writing
 from tests.harness.rig import Rig
 
 
@@ -57,3 +59,23 @@ def test_a_backup_taken_while_writing_restores_the_statistics(state, tmp_path):
             backup(state, restored / FILE_NAME)
     with writing(restored) as db:
         assert Rig(db=db).accuracy().window.bias == pytest.approx(2)
+
+
+def test_a_backup_copied_over_a_crashed_database_is_refused_untouched(state, tmp_path):
+    backup(state, tmp_path / "backup.db")
+    with writing(state) as db:
+        rig = Rig(db=db)
+        rig.run(5)
+        crashed = shutil.copytree(state, tmp_path / "crashed")
+    shutil.copy(tmp_path / "backup.db", crashed / FILE_NAME)
+    with pytest.raises(InputError, match="into an empty state folder"), writing(crashed):
+        pass
+    assert (crashed / FILE_NAME).read_bytes() == (tmp_path / "backup.db").read_bytes()
+
+
+def test_a_backup_that_would_fill_the_daemons_disk_is_refused(state, tmp_path, monkeypatch):
+    nearly_full = shutil.disk_usage(state)._replace(free=100_000_000)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: nearly_full)
+    with pytest.raises(InputError, match=r"can spare 0\.0 MB"):
+        backup(state, tmp_path / "backup.db")
+    assert list(tmp_path.iterdir()) == [state]
