@@ -1,6 +1,7 @@
 """Every key of the configuration."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Literal, Self, TypeAlias
 
@@ -95,6 +96,12 @@ class Mqtt(Section):
             raise ValueError("give password or password_file, not both")
         if (self.password or self.password_file) and not self.username:
             raise ValueError("a password needs a username")
+        remote = not re.fullmatch(r"localhost|::1|127(\.\d+){3}", self.host.lower())
+        if (self.password or self.password_file) and remote and "tls" not in self.model_fields_set:
+            raise ValueError(
+                "the password would cross the network in the clear; set tls, or accept that with "
+                "`tls: false`"
+            )
         return self
 
 

@@ -48,6 +48,7 @@ def test_all_mistakes_are_named_at_once_with_their_keys(load):
         (LINES + "    time_zone: Mars/Olympus", "lines.belt1.time_zone"),
         (LINES + "    topics: {result: nirstream/belt1/spectrum}", "has another use"),
         (LINES.replace("belt1", "a/b"), "cannot hold /"),
+        (LINES + "mqtt: {host: 10.0.0.5, username: u, password: p}", "in the clear"),
         ("lines: {belt1: {}}", "give either model, or products"),
     ],
 )
@@ -76,3 +77,9 @@ def test_a_secret_is_never_echoed(load, mqtt):
 def test_names_and_passwords_that_look_like_numbers_stay_as_typed(load):
     config = load("mqtt: {username: u, password: 0123}\n" + LINES.replace("belt1", "010")).config
     assert (list(config.lines), config.mqtt.read_password()) == (["010"], "0123")
+
+
+@pytest.mark.parametrize(("tls", "port"), [("true", 8883), ("false", 1883)])
+def test_a_password_goes_to_another_computer_once_tls_is_stated(load, tls, port):
+    config = load(f"mqtt: {{host: 10.0.0.5, username: u, password: p, tls: {tls}}}\n{LINES}").config
+    assert config.mqtt.address == ("10.0.0.5", port)
