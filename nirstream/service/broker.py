@@ -8,6 +8,10 @@ from nirstream.config.schema import Mqtt
 from nirstream.errors import InputError
 
 _FIRST_RETRY_S, _LONGEST_RETRY_S = 0.25, 5.0
+_HANDSHAKE_S, _SECOND_HANDSHAKE_S = 5.0, 1.0
+
+# A connection has lasted once it outlives the pauses of a rival that keeps trying.
+LASTING_S = 2 * _LONGEST_RETRY_S
 
 
 class BrokerError(Exception):
@@ -15,7 +19,7 @@ class BrokerError(Exception):
 
 
 class OldBrokerError(BrokerError):
-    """It may not know MQTT 5. The next connection will speak 3.1.1, and can be made at once."""
+    """It may not know MQTT 5. The next connection speaks the other version, and is made at once."""
 
 
 def _tls_context(settings: Mqtt) -> ssl.SSLContext | None:
@@ -39,12 +43,23 @@ class Broker:
         self.password, self.tls = settings.read_password(), _tls_context(settings)
         self.version5 = settings.protocol != "3.1.1"
         self.undecided = settings.protocol == "auto"  # until MQTT 5 has worked once
+        self.handshake_s = _HANDSHAKE_S
 
     def misunderstood(self, version5: bool, reason: str) -> BrokerError:
         """Chooses the protocol to try after a failed handshake, and gives the error to raise."""
         if self.undecided:
             self.version5 = not version5
         return OldBrokerError(reason) if self.undecided and version5 else BrokerError(reason)
+
+    def doubt_old_version(self) -> None:
+        """After 3.1.1 has worked, raises OldBrokerError if MQTT 5 is due another try.
+
+        A stall looks like a broker that ignores MQTT 5, and only that reports a refused result.
+        """
+        if self.undecided and self.handshake_s == _HANDSHAKE_S:
+            self.version5, self.handshake_s = True, _SECOND_HANDSHAKE_S
+        if self.version5:
+            raise OldBrokerError
 
     def problem(self, why: str | None = None) -> str:
         """In words: why it cannot be used, or without a reason that it has yet to answer."""
@@ -68,7 +83,7 @@ async def reconnecting(
             continue
         except BrokerError as error:
             failed(str(error))
-        if loop.time() - started > 2 * _LONGEST_RETRY_S:
+        if loop.time() - started > LASTING_S:
             pause_s = _FIRST_RETRY_S
         await asyncio.sleep(pause_s)
         pause_s = min(1.5 * pause_s, _LONGEST_RETRY_S)

@@ -4,11 +4,13 @@ import time
 
 from nirstream.monitor.records import Now
 
-_STEADY_OFFSET = time.time() - time.monotonic()
+# Linux's monotonic clock stands still while the computer sleeps, and old spectra would look new.
+_CLOCK = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
+_STEADY_OFFSET = time.time() - time.clock_gettime(_CLOCK)
 
 
 def steady() -> float:
-    return time.monotonic() + _STEADY_OFFSET
+    return time.clock_gettime(_CLOCK) + _STEADY_OFFSET
 
 
 def now() -> Now:

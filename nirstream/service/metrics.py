@@ -8,7 +8,7 @@ from prometheus_client import CollectorRegistry, Histogram, ProcessCollector, ge
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from nirstream.monitor.health import RANK
+from nirstream.monitor.health import RANK, at_best
 from nirstream.monitor.records import BELT_STATES, RESULT_STATUSES
 from nirstream.service.status import AnalyteStatus, DaemonStatus, LineStatus, ProductStatus
 
@@ -42,6 +42,7 @@ METRICS = {
     "q_ratio": "Running average of the spectral residual Q as a share of its limit.",
     "level_deviation": "Running average of the mean absorbance, in the calibration's spreads.",
     "prediction": "The latest live prediction.",
+    "prediction_health": "As health, for the latest prediction alone: 2 for an outlier too.",
     "prediction_smoothed": "The running average that out_of_spec watches.",
     "prediction_interval": "Half the width of a prediction's 95% interval.",
     "spec_low": "The lower limit of the specification.",
@@ -81,14 +82,14 @@ class Metrics(Collector):
         return generate_latest(self._registry)
 
     def collect(self) -> Iterator[Metric]:
-        families: dict[str, Metric] = {}
+        families: dict[str, CounterMetricFamily | GaugeMetricFamily] = {}
 
         def add(name: str, value: float | None, labels: dict[str, str]) -> None:
             if value is not None:
                 if name not in families:
                     kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
-                    families[name] = kind(f"nirstream_{name}", METRICS[name])
-                families[name].add_sample(f"nirstream_{name}", labels, value)
+                    families[name] = kind(f"nirstream_{name}", METRICS[name], labels=list(labels))
+                families[name].add_metric(list(labels.values()), value)
 
         status = self._daemon.status()
         _add_daemon(add, status)
@@ -136,22 +137,29 @@ def _add_line(add: Add, line: LineStatus) -> None:
     add("lag_seconds", line.lag_s, labels)
     add("last_spectrum_timestamp_seconds", line.last_spectrum, labels)
     for product in line.products:
-        _add_product(add, product, labels | {"product": product.name}, line.state == "measuring")
+        _add_product(add, product, labels | {"product": product.name}, line)
 
 
-def _add_product(add: Add, product: ProductStatus, labels: dict[str, str], measuring: bool) -> None:
+def _add_product(
+    add: Add, product: ProductStatus, labels: dict[str, str], line: LineStatus
+) -> None:
     add("model_info", 1, labels | {"model": product.model})
-    if measuring:
+    if line.state == "measuring":
         add("t2_ratio", product.t2, labels)
         add("q_ratio", product.q, labels)
         add("level_deviation", product.level, labels)
     for analyte in product.analytes:
-        _add_analyte(add, analyte, labels | {"analyte": analyte.name}, measuring)
+        _add_analyte(add, analyte, labels | {"analyte": analyte.name}, line)
 
 
-def _add_analyte(add: Add, analyte: AnalyteStatus, labels: dict[str, str], measuring: bool) -> None:
-    if measuring:
+def _add_analyte(
+    add: Add, analyte: AnalyteStatus, labels: dict[str, str], line: LineStatus
+) -> None:
+    if line.state == "measuring" and analyte.value is not None:
+        doubtful = line.result == "outlier" or analyte.out_of_range
+        health = at_best(line.health, "out_of_specification") if doubtful else line.health
         add("prediction", analyte.value, labels)
+        add("prediction_health", RANK[health], labels)
         add("prediction_smoothed", analyte.smoothed, labels)
     add("prediction_interval", analyte.interval, labels)
     add("spec_low", analyte.low, labels)

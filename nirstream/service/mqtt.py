@@ -23,7 +23,6 @@ from nirstream.service.threads import in_thread
 _SESSION_EXPIRY_S = 30 * 86400
 _MAX_IN_FLIGHT = 1000
 _PACKETS_A_TURN = 500
-_HANDSHAKE_S = 5
 _UNSUPPORTED_PROTOCOL = 0x84
 
 
@@ -77,7 +76,8 @@ class Connection:
         self._loop.add_reader(self._fd, self._read)
         # A broker that lacks MQTT 5 may say so, or hang up, or wait for the rest of the packet.
         trying = self._version5 and self._broker.undecided
-        patience = self._loop.call_later(_HANDSHAKE_S if trying else 3600, self._end, "no answer")
+        patience_s = self._broker.handshake_s if trying else 3600
+        patience = self._loop.call_later(patience_s, self._end, "no answer")
         try:
             code: ReasonCode = await self._await_reply()
         except BrokerError as error:
@@ -89,7 +89,10 @@ class Connection:
             raise self._broker.misunderstood(self._version5, refusal)
         if code.is_failure:
             raise BrokerError(refusal)
-        self._broker.undecided &= not self._version5
+        if self._version5:
+            self._broker.undecided, self._broker.version5 = False, True
+        elif not self._persistent:  # connecting again would hide that a session had been lost
+            self._broker.doubt_old_version()
 
     def subscribe(self, topics: list[str]) -> Awaitable[None]:
         """Asks at once. Awaiting the answer raises BrokerError if any topic was refused."""

@@ -17,7 +17,7 @@ from nirstream.service.broker import Broker, reconnecting
 from nirstream.service.clock import steady
 from nirstream.service.mqtt import Connection
 from nirstream.store.database import is_passing, setting
-from nirstream.store.results import Outgoing, outgoing
+from nirstream.store.results import Outgoing, last_serial, outgoing
 
 _READ_AHEAD = 1000
 _RETRY_REFUSED_S = 5.0
@@ -37,6 +37,8 @@ class Publisher:
         self._pipeline, self._client_id, self._broker = pipeline, daemon_id, broker
         self._will, self._changed = will, changed
         self._connection: Connection | None = None
+        # The clock may have been set back since an earlier run, as after a power cut.
+        self._inherited_upto = last_serial(pipeline.db)
         self._cursor, self._more = 0, True
         self._ready: deque[Outgoing] = deque()
         self._in_flight: dict[int, Outgoing | str] = {}
@@ -136,7 +138,8 @@ class Publisher:
         self._in_flight[connection.publish(topic, self._retained[topic], retain=True)] = topic
 
     def _send(self, connection: Connection, row: Outgoing, now: float) -> None:
-        payload = as_backlog(row.payload) if now > row.live_until else row.payload
+        late = now > row.live_until or row.serial <= self._inherited_upto
+        payload = as_backlog(row.payload) if late else row.payload
         self._in_flight[connection.publish(row.topic, payload)] = row
 
     def _read_outbox(self) -> None:

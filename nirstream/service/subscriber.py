@@ -18,7 +18,7 @@ from paho.mqtt.client import MQTTMessage
 from nirstream.config.schema import INPUTS, LineConfig
 from nirstream.formats.payload_fields import MAX_PAYLOAD_BYTES
 from nirstream.pipeline.intake import Message
-from nirstream.service.broker import Broker, reconnecting
+from nirstream.service.broker import LASTING_S, Broker, reconnecting
 from nirstream.service.clock import steady
 from nirstream.service.mqtt import Connection
 
@@ -33,6 +33,9 @@ _OVERHEAD_BYTES = 4_000
 
 # Pairing one lab value on a fast line costs as much as scoring hundreds of spectra.
 _LAB_A_BATCH = 8
+
+# Two daemons with one client id throw each other off, and each gets a part of the messages.
+_BRIEF_CONNECTIONS = 4
 
 _RUN = secrets.token_hex(4).encode()
 
@@ -77,6 +80,7 @@ class Subscriber:
         self._has_room.set()
         self._heard_at, self._since_echo = steady(), 0
         self._refused = False
+        self._connected_at, self._brief = 0.0, 0
         self.not_before, self.room_bytes = -inf, 0
         self.problem = broker.problem()
 
@@ -108,7 +112,8 @@ class Subscriber:
                 if self.has_session:
                     self._delivery.messages.append(Message("session_lost", b"", self.not_before))
                     self._announce()
-            self.has_session = True
+            self.has_session, self._connected_at = True, steady()
+            self._brief += 1
             self._heard_at, self._since_echo = steady(), 0
             answer = connection.subscribe([*self._kinds, self._echo_topic])
             if connection.session_present and not self._refused:
@@ -133,7 +138,14 @@ class Subscriber:
             connection.publish(self._echo_topic, b"%s %r" % (_RUN, steady()))
         connection.flush()
         waited_s = steady() - self._heard_at
-        if waited_s > _ECHO_OVERDUE_S and self._since_echo < waited_s * _BACKLOG_RATE:
+        if steady() - self._connected_at > LASTING_S:
+            self._brief = 0
+        if self._brief > _BRIEF_CONNECTIONS:
+            self._say(
+                f"The broker at {self._broker} keeps hanging up. Look for a second daemon with the "
+                f"client id {self._client_id}, as a copy of this one's state folder would have."
+            )
+        elif waited_s > _ECHO_OVERDUE_S and self._since_echo < waited_s * _BACKLOG_RATE:
             self._say(
                 f"The broker does not pass on {self._echo_topic}, so no spectrum counts as live. "
                 "Let the daemon read and write that topic."

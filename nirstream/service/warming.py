@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from pathlib import Path
+from pickle import UnpicklingError
 
 from nirstream.config.setup import Setup
 from nirstream.model import kernels
@@ -10,6 +11,23 @@ from nirstream.model import kernels
 
 def warm_up(setup: Setup) -> None:
     """Compiles the kernels, or loads them from numba's cache."""
+    try:
+        _score_once(setup)
+    except (EOFError, UnpicklingError):
+        # numba does not sync its cache, and never replaces a file that a power cut left empty.
+        for file in _cached("*.nb[ic]"):
+            file.unlink()
+        _score_once(setup)
+
+
+def fill_cache(config_path: Path) -> None:
+    """In another process, since the compiler's 30 MB are never given back."""
+    if not _cached("score-*.nbi"):
+        check = sys.executable, "-m", "nirstream", "check", "-c", config_path
+        subprocess.run(check, capture_output=True, check=False)  # start-up names any mistake
+
+
+def _score_once(setup: Setup) -> None:
     for products in setup.models.values():
         for model in products.values():
             model.score(model.positions)
@@ -17,8 +35,5 @@ def warm_up(setup: Setup) -> None:
                 model.screening.residuals(model.positions[None], model.positions)
 
 
-def fill_cache(config_path: Path) -> None:
-    """In another process, since the compiler's 30 MB are never given back."""
-    if not any(Path(str(kernels.score.stats.cache_path)).glob("kernels.score-*.nbi")):
-        check = sys.executable, "-m", "nirstream", "check", "-c", config_path
-        subprocess.run(check, capture_output=True, check=False)  # start-up names any mistake
+def _cached(pattern: str) -> list[Path]:
+    return list(Path(str(kernels.score.stats.cache_path)).glob(f"kernels.{pattern}"))

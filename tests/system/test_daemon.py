@@ -105,6 +105,11 @@ def test_it_waits_for_the_broker_serves_several_lines_and_stops_cleanly(tmp_path
             assert daemon.metric("spectra_total", line="belt", status="rejected") == 1
             assert daemon.metric("prediction", line="chute") == 25
             assert daemon.metric("prediction", line="belt") is daemon.metric("rmse") is None
+            assert daemon.metric("prediction_health") == daemon.metric("health", line="chute") == 1
+            outlier = struct.pack("<4f", *plain_spectrum(25, outlier=True))
+            client.send("nirstream/chute/spectrum", outlier)
+            wait_until(lambda: daemon.metric("prediction_health") == 2)
+            assert daemon.metric("health", line="chute") == 1
 
             topic = f"nirstream/_daemon/{daemon.status()['id']}"
             assert daemon.stop() == 0
@@ -181,6 +186,19 @@ def test_a_broker_without_mqtt_5_needs_no_setting(tmp_path, model_path):
     ):
         client.send(SPECTRUM, plain_spectrum())
         assert wait_until(lambda: client.on(RESULT))[0]["values"] == {"fat": 20}
+
+
+def test_it_starts_with_a_kernel_cache_that_a_power_cut_left_empty(tmp_path, broker, model_path):
+    cache = tmp_path / "cache"
+    daemon = Daemon(
+        tmp_path, broker.port, {"belt": {"model": model_path}}, {"NUMBA_CACHE_DIR": str(cache)}
+    )
+    with daemon:
+        daemon.stop()
+        for file in cache.rglob("*.nb?"):
+            file.write_bytes(b"")
+        daemon.start()
+    assert {bool(file.stat().st_size) for file in cache.rglob("*.nb?")} == {True}
 
 
 def test_a_wrong_configuration_or_a_busy_port_stops_start_up_with_one_message(daemon, tmp_path):

@@ -12,7 +12,7 @@ from tests.harness.faults import FAULTS, run_faults
 from tests.harness.faults_load import footprint, query, stored
 from tests.harness.faults_site import Site
 from tests.harness.models import plain_spectrum
-from tests.harness.programs import http, wait_until
+from tests.harness.programs import Daemon, http, wait_until
 
 _SPARE = [f"spare{n}" for n in range(8)]
 
@@ -146,6 +146,54 @@ def test_damage_to_the_running_database_ends_the_daemon_and_shows_it_offline(sit
     assert site.daemon.process.wait(60) != 0
     assert "the database is damaged" in site.daemon.log
     wait_until(lambda: site.client.last(topic)["state"] == "offline", what="the last will")
+
+
+def test_a_database_that_is_replaced_under_the_daemon_ends_it(site, tmp_path):
+    site.daemon.cli("backup", tmp_path / "backup.db")
+    (tmp_path / "backup.db").replace(site.daemon.state_dir / FILE_NAME)
+    assert site.daemon.process.wait(60) != 0
+    assert "was removed or replaced" in site.daemon.log
+
+
+def test_a_second_daemon_from_a_backup_raises_broker_down(site, tmp_path):
+    twin = Daemon(tmp_path / "twin", site.broker.port, site.daemon.config["lines"])
+    twin.state_dir.mkdir()
+    site.daemon.cli("backup", twin.state_dir / FILE_NAME)
+    with twin:
+        site.wait_for(lambda: site.endpoint.told("broker_down raised"), "the alarm")
+        site.wait_for(lambda: "second daemon" in http(site.daemon.url + "/readyz")[1], "the cause")
+    site.wait_for(site.daemon.ready, "the recovery")
+
+
+def test_results_of_an_earlier_run_are_not_live_though_the_clock_went_back(site):
+    with site.refused("nirstream/belt/result"):
+        site.wait_for(lambda: site.daemon.metric("lag_seconds", line="belt"), "an echo")
+        scan(site, [0])
+        site.wait_for(lambda: stored(site.daemon), "the result")
+        site.daemon.stop(signal.SIGKILL)
+    assert query(site.daemon, "SELECT live FROM results") == [(1,)]
+    with site.stepped_clock(-3600):
+        site.daemon.start()
+        scored(site, 1)
+    result = site.client.last("nirstream/belt/result")
+    assert (result["live"], result["health"]) == (False, "out_of_specification")
+
+
+def test_a_stall_at_start_up_does_not_hide_refusals_behind_mqtt_3(tmp_path):
+    with Site(tmp_path, {"belt": {}}, keepalive_s=15) as site:
+        site.daemon.stop()
+        site.proxy.flowing.clear()
+        connections = site.broker.log.count("New connection")
+        site.daemon.launch()
+        site.wait_for(
+            lambda: site.broker.log.count("New connection") >= connections + 4, "the second tries"
+        )
+        site.proxy.flowing.set()
+        site.wait_for(site.daemon.ready, "the connections")
+        with site.refused("nirstream/belt/result"):
+            scan(site, [0])
+            site.wait_for(lambda: site.daemon.metric("broker_connected") == 0, "the refusal", 20)
+        assert scored(site, 1) == ["s0"]
 
 
 def test_a_wrong_clock_raises_clock_skew_and_pairs_nothing(shared):
