@@ -17,9 +17,7 @@ def parse_time(value: object, zone: tzinfo | None = None, per_second: float = 1)
             raise InputError(
                 f"the time {value[:40]!r} is not of the form 2027-01-02T08:00:00Z"
             ) from None
-        if moment.tzinfo is None:
-            moment = localise(moment, zone)
-        seconds = moment.timestamp()
+        seconds = localise(moment, zone).timestamp()
     elif isinstance(value, int | float) and not isinstance(value, bool):
         seconds = value / per_second if abs(value) < 1e30 else 0
     else:
@@ -31,14 +29,20 @@ def parse_time(value: object, zone: tzinfo | None = None, per_second: float = 1)
 
 
 def localise(moment: datetime, zone: tzinfo | None) -> datetime:
-    """A local time in its zone. One that daylight saving repeats or skips is refused."""
+    """A time without an offset is in `zone`, unless daylight saving repeats or skips it."""
+    if moment.tzinfo:
+        return moment
     if zone is None:
-        raise InputError(f"the time {moment} has no offset, and the line has no time_zone")
-    first, second = moment.replace(tzinfo=zone), moment.replace(tzinfo=zone, fold=1)
-    if first.timestamp() != second.timestamp():
-        what = "occurs twice" if first.timestamp() < second.timestamp() else "does not exist"
-        raise InputError(f"the time {moment} {what} in {zone}, as the clocks change; add an offset")
-    return first
+        raise InputError(f"the time {moment} has no offset from UTC, and no time_zone is set")
+    early, late = moment.replace(tzinfo=zone), moment.replace(tzinfo=zone, fold=1)
+    if early.timestamp() < late.timestamp():
+        raise InputError(
+            f"{moment} came twice in {zone}, as the clocks went back. "
+            f"Write {early.isoformat(' ')} for the first or {late.isoformat(' ')} for the second"
+        )
+    if early.timestamp() > late.timestamp():
+        raise InputError(f"{moment} does not exist in {zone}: the clocks went forward over it")
+    return early
 
 
 def format_time(seconds: float) -> str:

@@ -67,7 +67,7 @@ def test_another_row_or_the_option_settles_day_and_month(read):
         ("01/02/2027 08:00", "could have its day or its month first"),
         ("13/01/27 08:00", "two-digit year"),
         ("2027-10-31 02:30", r"came twice in Europe/Berlin.* 2027-10-31 02:30:00\+02:00"),
-        ("2027-03-28 02:30", "never came in Europe/Berlin"),
+        ("2027-03-28 02:30", "does not exist in Europe/Berlin"),
         ("2027-02-30 08:00", "is not a date"),
         ("1927-02-03 08:00", "is not a date from 2000"),
         ("yesterday", "is not a date"),
@@ -79,7 +79,7 @@ def test_a_doubtful_time_is_named_with_its_row(read, cell, message):
 
 
 def test_a_local_time_needs_a_zone(read):
-    with pytest.raises(InputError, match="no time zone is set"):
+    with pytest.raises(InputError, match="no time_zone is set"):
         read(taken_at("2027-01-13 14:30"), zone=None)
 
 

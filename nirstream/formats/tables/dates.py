@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias
 
 from nirstream.errors import InputError
 from nirstream.formats.tables.numbers import read_number
+from nirstream.formats.times import localise
 
 DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
 
@@ -64,20 +65,7 @@ def read_clock(text: str) -> time:
 
 def epoch_seconds(day: date, clock: time, zone: tzinfo | None) -> float:
     """`zone` is that of a time with no offset of its own."""
-    moment = datetime.combine(day, clock)
-    if moment.tzinfo:
-        return moment.timestamp()
-    if zone is None:
-        raise InputError(f"{moment} has no offset from UTC, and no time zone is set")
-    early, late = (moment.replace(tzinfo=zone, fold=fold) for fold in (0, 1))
-    if early.timestamp() < late.timestamp():
-        raise InputError(
-            f"{moment} came twice in {zone}, as the clocks went back. "
-            f"Write {early.isoformat(' ')} for the first or {late.isoformat(' ')} for the second"
-        )
-    if early.timestamp() > late.timestamp():
-        raise InputError(f"{moment} never came in {zone}: the clocks went forward over it")
-    return early.timestamp()
+    return localise(datetime.combine(day, clock), zone).timestamp()
 
 
 def _read_moment(text: str, order: DateOrder | None) -> tuple[date, time | None]:
