@@ -4,9 +4,11 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, datetime
+from decimal import Decimal
 from itertools import chain, islice
+from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
@@ -15,6 +17,7 @@ from nirstream.formats.tables.builder import TableBuilder
 from nirstream.formats.tables.header import HEAD_ROWS
 from nirstream.formats.tables.layout import start_table
 from nirstream.formats.tables.limits import MAX_BYTES, MAX_SHEET_CELLS, check_limit
+from nirstream.formats.tables.percent import percent_cells
 from nirstream.formats.tables.record import Table, name_key, some
 
 _COLUMN = re.compile(rb"""\sr=["']([A-Za-z]+)""")
@@ -35,7 +38,7 @@ def read_workbook(content: bytes, source: str, *, spectra: bool, sheet: str | No
             if not names:
                 raise InputError("the workbook has no visible sheet")
             name = names[0] if len(names) == 1 else _choose(book, names, spectra)
-            builder, rows = _start(book, name, spectra)
+            builder, rows = _start(book, name, spectra, percent_cells(content, name))
             for row, cells in rows:
                 builder.add(row, cells)
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
@@ -47,7 +50,7 @@ def _choose(book: CalamineWorkbook, names: list[str], spectra: bool) -> str:
     with_channels, without = [], []
     for name in names:
         try:
-            header = _start(book, name, spectra=True)[0].header
+            header = _start(book, name, spectra=True, percent={})[0].header
         except InputError:
             continue
         if header.channels:
@@ -60,18 +63,29 @@ def _choose(book: CalamineWorkbook, names: list[str], spectra: bool) -> str:
 
 
 def _start(
-    book: CalamineWorkbook, name: str, spectra: bool
+    book: CalamineWorkbook, name: str, spectra: bool, percent: Mapping[int, list[int]]
 ) -> tuple[TableBuilder, Iterator[tuple[int, list[str]]]]:
     sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     if sheet.start is None:
         raise InputError(f"the sheet {name} is empty")
-    raw = sheet.iter_rows()
+    left = sheet.start[1]  # empty rows above the table are given, but no empty columns before it
+    raw = (
+        _as_shown(cells, [column - left for column in percent.get(row, ())])
+        for row, cells in enumerate(sheet.iter_rows())
+    )
     first = list(islice(raw, HEAD_ROWS))
     timed = {i for cells in first for i, cell in enumerate(cells) if type(cell) is datetime}
     rows = (_texts(cells, timed) for cells in chain(first, raw))
     head = list(islice(rows, HEAD_ROWS))
     builder, below = start_table(head, spectra=spectra)
     return builder, enumerate(chain(head[below:], rows), below + 1)
+
+
+def _as_shown(cells: list[Any], percent: list[int]) -> list[Any]:
+    for column in percent:
+        if 0 <= column < len(cells) and type(cells[column]) in (float, int):
+            cells[column] = float(Decimal(repr(cells[column])) * 100)  # 0.07 gives exactly 7
+    return cells
 
 
 def _texts(cells: Sequence[object], timed: set[int]) -> list[str]:

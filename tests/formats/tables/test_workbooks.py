@@ -1,5 +1,6 @@
 import openpyxl
 import pytest
+import xlwt
 
 from nirstream.errors import InputError
 from nirstream.formats.table import read_table
@@ -31,6 +32,19 @@ def test_finds_the_table_behind_a_cover_sheet_and_a_title(tmp_path):
 def test_reference_values_come_from_the_sheet_without_spectra(tmp_path):
     table = read_table(workbook(tmp_path, scans=SPECTRA, lab=LAB), spectra=False)
     assert table.numbers("oil").tolist() == [3.5]
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "xls"])
+def test_a_percentage_reads_as_it_is_shown(tmp_path, suffix):
+    cells = [(0.225, "0.0%"), (0.07, "0%"), (1, "0.00%"), (8.5, '0.0" %"'), (9.5, r"0.0\%")]
+    new, old = openpyxl.Workbook(), xlwt.Workbook()
+    sheet = old.add_sheet("lab")
+    for row, (value, code) in enumerate([("fat", "General"), *cells], 2):
+        for column, content, shown in ((1, f"s{row}" if row > 2 else "id", "0%"), (2, value, code)):
+            new.active.cell(row + 1, column + 1, content).number_format = shown
+            sheet.write(row, column, content, xlwt.easyxf(num_format_str=shown))
+    {"xlsx": new, "xls": old}[suffix].save(path := tmp_path / f"lab.{suffix}")
+    assert read_table(path, spectra=False).numbers("fat").tolist() == [22.5, 7, 100, 8.5, 9.5]
 
 
 def test_two_sheets_of_spectra_need_a_choice(tmp_path):
