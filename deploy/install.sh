@@ -14,7 +14,7 @@ Usage: sudo $0 [--with-broker] SOURCE
 SOURCE is a folder of wheels, which needs no network, or else anything that pip
 installs: a wheel, a clone of the project, or a git+ URL.
 
-  --with-broker  Also set up this computer's Mosquitto, with logins and ACLs.
+  --with-broker  Also set up this computer's Mosquitto, with TLS, logins and ACLs.
 END
 }
 
@@ -62,6 +62,7 @@ check_computer() {
         fail "Python 3.11 or later is needed, with Debian's package python3-venv"
     if $with_broker; then
         [[ -d /etc/mosquitto/conf.d ]] || fail "--with-broker needs Debian's package mosquitto"
+        command -v openssl >/dev/null || fail "--with-broker needs Debian's package openssl"
         if grep -s -E '^\s*(listener|port|password_file|acl_file)\s' --exclude=nirstream.conf \
             /etc/mosquitto/mosquitto.conf /etc/mosquitto/conf.d/*.conf >&2; then
             fail "this Mosquitto is already set up, as shown above. Leave out --with-broker," \
@@ -102,6 +103,18 @@ set_up_files() {
     install -m 755 "$DEPLOY/systemd/nirstream.sh" /usr/local/bin/nirstream
 }
 
+# Self-signed, for this computer's name and addresses. It lasts, as nobody would renew it.
+make_certificate() {
+    local stem=/etc/mosquitto/nirstream names=DNS:$HOSTNAME,DNS:localhost address
+    for address in 127.0.0.1 $(hostname --all-ip-addresses); do
+        names+=,IP:$address
+    done
+    install -m 600 -o mosquitto -g mosquitto /dev/null $stem.key
+    openssl req -x509 -nodes -days 36500 -newkey ec -pkeyopt ec_paramgen_curve:P-256 \
+        -subj "/CN=nirstream broker" -addext "subjectAltName=$names" \
+        -keyout $stem.key -out $stem.crt 2>/dev/null || fail "openssl made no certificate"
+}
+
 set_up_broker() {
     local passwords=/etc/mosquitto/nirstream.passwords user file
     if [[ ! -e $passwords ]]; then
@@ -119,11 +132,14 @@ set_up_broker() {
     fi
     install_if_missing -m 600 -o mosquitto -g mosquitto \
         "$DEPLOY/mosquitto/nirstream.acl" /etc/mosquitto/nirstream.acl
-    if [[ ! -e /etc/mosquitto/conf.d/nirstream.conf ]]; then
-        install -m 644 "$DEPLOY/mosquitto/nirstream.conf" /etc/mosquitto/conf.d/
+    if [[ ! -e /etc/mosquitto/conf.d/nirstream.conf || ! -e /etc/mosquitto/nirstream.crt ]]; then
+        [[ -e /etc/mosquitto/nirstream.crt ]] || make_certificate
+        install_if_missing -m 644 \
+            "$DEPLOY/mosquitto/nirstream.conf" /etc/mosquitto/conf.d/nirstream.conf
         systemctl restart mosquitto
     fi
     echo "The broker's passwords are in $ETC/credentials."
+    echo "Other computers reach it on port 8883, and need /etc/mosquitto/nirstream.crt."
 }
 
 switch_to() {

@@ -31,6 +31,18 @@ def need(program, package):
     return (pytest.fail if os.environ.get("NIRSTREAM_REQUIRE_PROGRAMS") else pytest.skip)(reason)
 
 
+def make_certificate(folder, name):
+    """NAME.crt, self-signed for 127.0.0.1, and NAME.key."""
+    subprocess.run(
+        f"{need('openssl', 'openssl')} req -x509 -nodes -newkey ec -pkeyopt "
+        f"ec_paramgen_curve:P-256 -subj /CN={name} -addext subjectAltName=IP:127.0.0.1 "
+        f"-keyout {name}.key -out {name}.crt".split(),
+        cwd=folder,
+        check=True,
+        capture_output=True,
+    )
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]

@@ -12,7 +12,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from urllib.parse import urlencode
 
-from tests.harness.programs import Program, free_port, http, listening, need
+from tests.harness.programs import Program, free_port, http, listening, make_certificate, need
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 
@@ -34,12 +34,13 @@ def _copy(name, folder, *replacements):
 
 class ShippedBroker(Program):
     def __init__(self, folder):
-        folder, self.port = folder / "mosquitto", free_port()
+        folder, self.port, self.tls_port = folder / "mosquitto", free_port(), free_port()
         debian = f"user {getpass.getuser()}\npersistence_location {folder}/"
         config = _copy(
             "mosquitto/nirstream.conf",
             folder,
-            ("^listener 1883$", f"{debian}\nlistener {self.port} 127.0.0.1"),
+            ("^listener 1883 127.0.0.1$", f"{debian}\nlistener {self.port} 127.0.0.1"),
+            ("^listener 8883$", f"listener {self.tls_port} 127.0.0.1"),
             ("/etc/mosquitto", str(folder)),
             (r"^autosave_interval \d+$", "autosave_interval 1"),
         )
@@ -47,11 +48,13 @@ class ShippedBroker(Program):
         passwords = folder / "nirstream.passwords"
         passwords.write_text("".join(":".join(login(user)) + "\n" for user in users))
         subprocess.run([need("mosquitto_passwd", "mosquitto"), "-U", passwords], check=True)
+        make_certificate(folder, "nirstream")
+        self.certificate = folder / "nirstream.crt"
         self.saved = folder / "mosquitto.db"
         super().__init__([need("mosquitto", "mosquitto"), "-c", config], folder / "log")
 
     def ready(self):
-        return listening(self.port)
+        return listening(self.port) and listening(self.tls_port)
 
 
 class _Server(Program):

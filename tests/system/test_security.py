@@ -4,21 +4,14 @@ import subprocess
 
 import pytest
 
-from tests.harness.programs import Daemon, Mosquitto, free_port, need
+from tests.harness.programs import Daemon, Mosquitto, free_port, make_certificate, need
 
 
 @pytest.fixture
 def secured(tmp_path, model_path):
     """Makes a daemon for a broker that wants TLS, a certificate and a password."""
     for name in "broker", "daemon":
-        subprocess.run(
-            f"{need('openssl', 'openssl')} req -x509 -nodes -newkey ec -pkeyopt "
-            f"ec_paramgen_curve:P-256 -subj /CN={name} -addext subjectAltName=IP:127.0.0.1 "
-            f"-keyout {name}.key -out {name}.crt".split(),
-            cwd=tmp_path,
-            check=True,
-            capture_output=True,
-        )
+        make_certificate(tmp_path, name)
     passwords, add_user = tmp_path / "passwords", need("mosquitto_passwd", "mosquitto")
     subprocess.run([add_user, "-c", "-b", passwords, "nir", "s3cret"], check=True)
     (tmp_path / "secret").write_text("s3cret\n")

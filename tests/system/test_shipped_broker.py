@@ -32,15 +32,11 @@ def spectrum(number):
     return {"id": str(number), "time": time.time(), "seq": number, "values": plain_spectrum()}
 
 
+@pytest.mark.parametrize("tls", [False, True])
 @pytest.mark.parametrize("options", [[], ["-u", "instrument", "-P", "mistyped"]])
-def test_broker_refuses_a_client_without_a_valid_login(broker, options):
-    command = [
-        need("mosquitto_pub", "mosquitto-clients"),
-        "-h",
-        "127.0.0.1",
-        "-p",
-        str(broker.port),
-    ]
+def test_broker_refuses_a_client_without_a_valid_login(broker, options, tls):
+    port = [str(broker.tls_port), "--cafile", broker.certificate] if tls else [str(broker.port)]
+    command = [need("mosquitto_pub", "mosquitto-clients"), "-h", "127.0.0.1", "-p", *port]
     done = subprocess.run(
         [*command, "-t", SPECTRUM, "-n", *options], capture_output=True, text=True
     )
