@@ -7,6 +7,8 @@ mqtt:
   # Remove these two for a broker without logins.
   username: nirstream
   password_file: $CREDENTIALS_DIRECTORY/mqtt_password
+  # For a broker on another computer, with port 8883:
+  # tls: {ca_file: broker.crt}
 
 http:
   port: 17800

@@ -22,7 +22,10 @@ if TYPE_CHECKING:
     help="Also show what arrives on each topic, and whether it fits.  [10 seconds]",
 )
 @click.option("--notify", is_flag=True, help="Also send a test message by each route.")
-def command(config_path: Path, connect: bool, listen: float | None, notify: bool) -> None:
+@click.option("--reloaded", is_flag=True, help="Fail if the daemon refused its last reload.")
+def command(
+    config_path: Path, connect: bool, listen: float | None, notify: bool, reloaded: bool
+) -> None:
     """Check the configuration and models. It is safe beside a running daemon."""
     import asyncio
 
@@ -30,6 +33,7 @@ def command(config_path: Path, connect: bool, listen: float | None, notify: bool
     from nirstream.model.axis import describe_axis
     from nirstream.service import probe
     from nirstream.service.broker import Broker
+    from nirstream.service.client import await_reload
     from nirstream.service.notifications import Notice, open_channels
     from nirstream.service.warming import warm_up
 
@@ -42,6 +46,8 @@ def command(config_path: Path, connect: bool, listen: float | None, notify: bool
             what = f"{', '.join(model.names)} from {spectra}"
             say(f"{line} {product}".strip() + f": model {model.id}, {what}")
     say(f"{config_path} is valid")
+    if reloaded:
+        await_reload(setup.config)
 
     fine = True
     if connect or listen:

@@ -4,6 +4,7 @@ Whatever needs numba is imported only where it is used, which halves the time of
 """
 
 import http.client
+import time
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
@@ -46,6 +47,14 @@ def carry_out(
 
 def fetch_status(config: Config) -> DaemonStatus:
     return msgspec.json.decode(_request(config, "GET", "/api/status"), type=DaemonStatus)
+
+
+def await_reload(config: Config) -> None:
+    """Raises InputError if the daemon refused its latest reload."""
+    while (status := fetch_status(config)).reloading:
+        time.sleep(0.1)
+    if status.reload_error:
+        raise InputError(f"the daemon refused the reload: {status.reload_error}")
 
 
 def _checked(command: Command) -> Command:

@@ -47,7 +47,7 @@ class Daemon:
         self.pipeline, self.config, self._broker = pipeline, setup.config, broker
         self.id = self.config.mqtt.client_id or f"nirstream-{setting(pipeline.db, 'daemon')}"
         self.metrics, self.notifier = Metrics(self), Notifier(pipeline)
-        self.reload_error = ""
+        self.reloading, self.reload_error = False, ""
         will = daemon_message(self.id, online=False)
         self._publisher = Publisher(pipeline, self.id, broker, will, self._log_publisher)
         self._announcer = Announcer(pipeline, self._publisher, self.notifier, self.id)
@@ -120,6 +120,7 @@ class Daemon:
             version=__version__,
             time=now.wall,
             ready=not self.obstacle(),
+            reloading=self.reloading,
             reload_error=self.reload_error,
             outbox=self._housekeeper.outbox,
             storage=self._housekeeper.usage,

@@ -81,6 +81,7 @@ async def _serve(
 
 
 async def _reload(config_path: Path, daemon: Daemon, tasks: asyncio.TaskGroup) -> None:
+    daemon.reloading = True
     systemd.notify("RELOADING=1")
     try:
         setup, channels = await in_thread(lambda: _prepare(config_path))
@@ -95,4 +96,5 @@ async def _reload(config_path: Path, daemon: Daemon, tasks: asyncio.TaskGroup) -
         daemon.reload_error = ""
         daemon.follow(setup.config, channels, tasks)
         log.info("reloaded %s", config_path)
+    daemon.reloading = False
     systemd.notify("READY=1")

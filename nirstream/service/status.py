@@ -95,6 +95,7 @@ class DaemonStatus(Struct, frozen=True):
     version: str
     time: float
     ready: bool
+    reloading: bool
     reload_error: str
     outbox: int
     storage: Usage | None

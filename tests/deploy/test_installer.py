@@ -45,7 +45,8 @@ class Plant(Machine):
 
     def scan(self, name):
         self.run(
-            "mosquitto_pub -q 1 -t nirstream/belt1/spectrum -s -u instrument "
+            "mosquitto_pub -h 127.0.0.1 -p 8883 --cafile /etc/mosquitto/nirstream.crt "
+            "-q 1 -t nirstream/belt1/spectrum -s -u instrument "
             '-P "$(cat /etc/nirstream/credentials/mqtt_password_instrument)"',
             stdin=json.dumps({"id": name, "values": plain_spectrum()}),
         )
@@ -108,7 +109,13 @@ def test_service_scores_as_its_own_user_with_the_generated_password(plant):
 def test_other_users_can_read_no_secret_and_no_data(plant):
     places = "/etc/nirstream /etc/mosquitto/nirstream.* /var/lib/nirstream /run/credentials"
     found = plant.output(f"runuser -u nobody -- find {places} -type f -readable 2>/dev/null || :")
-    assert found == "/etc/nirstream/models/belt1.json"
+    assert found.split() == ["/etc/nirstream/models/belt1.json", "/etc/mosquitto/nirstream.crt"]
+
+
+def test_only_the_port_with_tls_is_open_to_the_network(plant):
+    rows = plant.output("awk '$4 == \"0A\" {print $2}' /proc/net/tcp*").split()
+    loopback = "0100007F:"
+    assert {int(row[-4:], 16) for row in rows if not row.startswith(loopback)} == {8883}
 
 
 def test_reload_adds_a_line_and_a_bad_file_fails_without_harm(plant):
@@ -117,9 +124,12 @@ def test_reload_adds_a_line_and_a_bad_file_fails_without_harm(plant):
     plant.run("systemctl reload nirstream")
     wait_until(lambda: len(plant.status()["lines"]) == 2)
 
-    plant.run(f"cp {CONFIG} /tmp/good.yaml; echo 'colour: red' >>{CONFIG}")
+    plant.run(f"cp {CONFIG} /tmp/good.yaml; sed -i 's/port: 1883/port: 1884/' {CONFIG}")
     assert plant.run("systemctl reload nirstream", check=False).returncode
-    wait_until(lambda: "reload refused" in plant.journal())
+
+    plant.run(f"echo 'colour: red' >>{CONFIG}")
+    assert plant.run("systemctl reload nirstream", check=False).returncode
+    wait_until(lambda: plant.journal().count("reload refused") >= 2)
     plant.run(f"cat /tmp/good.yaml >{CONFIG}")
     assert "colour: unknown key" in plant.status()["reload_error"]
     assert (plant.show("ActiveState"), plant.show("MainPID")) == ("active", pid)

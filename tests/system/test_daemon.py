@@ -149,6 +149,15 @@ def test_a_reload_changes_models_and_lines_and_a_bad_file_changes_nothing(
     wait_until(lambda: client.last(alarm) is client.last("nirstream/belt/health") is None)
 
 
+def test_check_tells_whether_the_daemon_took_a_valid_file(daemon):
+    for keepalive_s, taken in ((20, False), (15, True)):
+        daemon.config["mqtt"]["keepalive_s"] = keepalive_s
+        daemon.write_config()
+        daemon.process.send_signal(signal.SIGHUP)
+        done = daemon.cli("check", "--reloaded", check=taken)
+        assert ("a change to mqtt needs a restart" in done.stderr) != taken
+
+
 def test_a_retained_signal_is_used_once_and_undoes_no_later_one(
     tmp_path, broker, client, model_path
 ):
