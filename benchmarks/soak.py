@@ -1,6 +1,7 @@
 """An hour at 500 spectra a second on 20 lines: do memory, file handles and the WAL stay flat?
 
-Every setting is the default, but for a storage budget so small that pruning runs.
+Every setting is the default, but for a storage budget so small that pruning runs. Prometheus
+scrapes it, and an operator's page asks for its data every second.
 """
 
 import argparse
@@ -20,6 +21,7 @@ RATE = 500
 LAB_EVERY = 1009  # spectra; a prime, so that the lines take turns
 LAB_DELAY_S = 45
 SCRAPE_EVERY_S = 15
+PAGE = ["/api/status", *(f"/api/lines/belt0/{part}?analyte=fat" for part in ("trend", "detail"))]
 PERIODS = 6
 LIMIT_MB = 250
 
@@ -52,8 +54,8 @@ def play(client, daemon, seconds):
                 if sent % LAB_EVERY == 0 and second > LAB_DELAY_S:
                     lab = {"time": time.time() - LAB_DELAY_S, "values": {"fat": noise.gauss(20, 1)}}
                     client.send(f"{topic}/lab", lab, wait=False)
-        if second % SCRAPE_EVERY_S == 0:
-            assert http(daemon.url + "/metrics")[0] == 200, daemon.log
+        for path in PAGE + ["/metrics"] * (second % SCRAPE_EVERY_S == 0):
+            assert http(daemon.url + path)[0] == 200, daemon.log
         yield sent, footprint(daemon)
 
 

@@ -77,7 +77,7 @@ def reading(state_dir: Path) -> Iterator[sqlite3.Connection]:
 
 def temporary() -> sqlite3.Connection:
     """An empty database that SQLite spills to a temporary file, and deletes when it is closed."""
-    db = sqlite3.connect("", isolation_level=None)
+    db = sqlite3.connect("", isolation_level=None, check_same_thread=False)
     db.executescript(_schema())
     return db
 

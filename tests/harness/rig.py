@@ -1,6 +1,7 @@
 """The real pipeline and store for one line, with a clock that the test moves."""
 
 import json
+import weakref
 
 from nirstream.config.schema import Config
 from nirstream.config.setup import Setup
@@ -25,10 +26,9 @@ class Rig:
             models, settings = {"": models}, settings | {"model": "model.json"}
         self.setup = Setup(Config.model_validate({"lines": {"belt": settings}}), {"belt": models})
         self.db, self.time, self.step_s, self._sent = db or temporary(), START, 0.0, 0
+        if not db:
+            weakref.finalize(self, self.db.close)  # in whichever thread collects it
         self.restart()
-
-    def __del__(self):
-        self.db.close()
 
     def restart(self):
         self.pipeline = Pipeline(self.db, self.setup, self.now)

@@ -64,8 +64,7 @@ def test_a_backup_taken_while_writing_restores_the_statistics(state, tmp_path):
 def test_a_backup_copied_over_a_crashed_database_is_refused_untouched(state, tmp_path):
     backup(state, tmp_path / "backup.db")
     with writing(state) as db:
-        rig = Rig(db=db)
-        rig.run(5)
+        Rig(db=db).run(5)
         crashed = shutil.copytree(state, tmp_path / "crashed")
     shutil.copy(tmp_path / "backup.db", crashed / FILE_NAME)
     with pytest.raises(InputError, match="into an empty state folder"), writing(crashed):

@@ -10,8 +10,8 @@ from tests.harness.rig import START, Rig
 
 def test_old_data_age_out_within_the_budget_and_pairs_and_summaries_stay(tmp_path, monkeypatch):
     monkeypatch.setattr(retention, "KEPT_RESULTS", 100)
-    rig, budget = Rig(synthetic.model(100)), 1_500_000
-    spectra = synthetic.spectra(50, 100).tolist()
+    rig, budget = Rig(synthetic.model(200)), 1_500_000
+    spectra = synthetic.spectra(50, 200).tolist()
     for second in range(100):
         rig.tick()
         batch = [{"values": values, "sample_id": f"S{second}"} for values in spectra]
