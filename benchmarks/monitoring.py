@@ -1,6 +1,6 @@
 """How soon the monitor finds a fault, and how seldom it cries wolf, with default settings.
 
-python -m benchmarks.monitoring [known] [estimated] [spectral] [fermentation] [speed]
+python -m benchmarks.monitoring [known] [estimated] [spectral] [spikes] [fermentation] [speed]
 """
 
 import argparse
@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 from benchmarks import datasets
 from nirstream.calibration.fit import FitOptions, calibrate
@@ -212,6 +213,38 @@ def ramp(model, test, fault, rng):
     return shown, f"{move.mean():+.2g}", f"{rms:.2g}", f"{rms / model.analytes[0].error:.1f}"
 
 
+def spike_move(model, spectrum):
+    """The most that one raised channel moves a prediction unflagged, in half intervals."""
+    (analyte,), sound, moves = model.analytes, model.predict(spectrum)[0, 0], [0.0]
+    for size in spectrum.std() * np.geomspace(1e-5, 10, 50):
+        scores = model.score(spectrum + size * np.eye(len(spectrum)))
+        values = scores.values[~scores.outlier, 0]
+        moves += np.abs(values[(analyte.low <= values) & (values <= analyte.high)] - sound).tolist()
+    return max(moves) / analyte.interval
+
+
+def spikes(*_):
+    rows = []
+    for name, analytes in datasets.BENCHMARK.items():
+        moves, added, count = [], 0, 0
+        for model, test in (fitted(name, analyte) for analyte in analytes):
+            never = (1e9,) * len(model.axis)
+            blind = replace(model, screening=replace(model.screening, roughness=never))
+            flagged = model.score(test.spectra).outlier
+            added += (flagged & ~blind.score(test.spectra).outlier).sum()
+            count += len(flagged)
+            sound = test.spectra[~flagged][:9]
+            moves.append([np.median([spike_move(m, s) for s in sound]) for m in (blind, model)])
+        rows.append([name, *(f"{move:,.1f}" for move in np.max(moves, 0)), f"{added} of {count}"])
+    header = [
+        "Set",
+        "By T2 and Q alone",
+        "With the check for spikes",
+        "Sound spectra that it flags",
+    ]
+    print_table("How far a spike moves a prediction unflagged, at worst", header, rows)
+
+
 def fermentation(*_):
     def table(part, **options):
         folder = Path(os.environ["NIRSTREAM_DATA"], "sets")
@@ -257,7 +290,7 @@ def speed(rng, _):
     )
 
 
-PARTS = {part.__name__: part for part in (known, estimated, spectral, fermentation, speed)}
+PARTS = {part.__name__: part for part in (known, estimated, spectral, spikes, fermentation, speed)}
 
 
 def main():

@@ -9,7 +9,7 @@ mqtt:
   username: nirstream       # for example
   password_file: secrets/mqtt_password   # for example; or `password`, in this file
   keepalive_s: 15
-  tls:                      # for example; `true` trusts the system's authorities
+  tls:                      # for example; `true` trusts the system's authorities; `false` is none
     ca_file: secrets/ca.crt
     cert_file: secrets/daemon.crt        # only if the broker wants a client certificate
     key_file: secrets/daemon.key

@@ -17,6 +17,7 @@ def line() -> dashboard.Dashboard:
         return f"nirstream_{name}{{{ANALYTE}}}"
 
     health = {"{{line}}": f"nirstream_health{{{LINE}}}"}
+    latest = {"{{product}} latest prediction": of("prediction_health")}
     # At any time since the point before, so that a wide range does not hide a short alarm.
     alarms = f"max_over_time(nirstream_alarm_active{{{LINE}}}[$__rate_interval])"
     predictions = trend(
@@ -34,7 +35,7 @@ def line() -> dashboard.Dashboard:
     )
     restyle(predictions, "C", "purple", lineInterpolation="stepAfter", lineWidth=2)
     panels = [
-        tiles("Status", HEALTH_HELP, health, 8, HEALTH),
+        tiles("Status", HEALTH_HELP, health | latest, 8, HEALTH),
         tiles(
             "$analyte now",
             "The latest live prediction and half of its 95% interval, in the model's unit.",

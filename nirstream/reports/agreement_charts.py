@@ -92,7 +92,8 @@ def screening_chart(screening: Screening, sets: Sequence[Points]) -> Chart:
 
     caption = (
         "T² is how extreme a spectrum is among the calibration's kinds of variation, and Q how "
-        "much of it is of another kind. Past either limit it is flagged as an outlier."
+        "much of it is of another kind. Past either limit it is flagged as an outlier, as it is "
+        "for a spike on one channel or a far-off signal level."
     )
     return chart(draw, "T² against Q", caption, wide=True, height_in=2.7)
 

@@ -42,7 +42,7 @@ METRICS = {
     "q_ratio": "Running average of the spectral residual Q as a share of its limit.",
     "level_deviation": "Running average of the mean absorbance, in the calibration's spreads.",
     "prediction": "The latest live prediction.",
-    "prediction_health": "As health, for the latest prediction alone: 2 for an outlier too.",
+    "prediction_health": "As health, but at least 2 for an outlier or a value out of range.",
     "prediction_smoothed": "The running average that out_of_spec watches.",
     "prediction_interval": "Half the width of a prediction's 95% interval.",
     "spec_low": "The lower limit of the specification.",
