@@ -15,7 +15,7 @@ from functools import lru_cache
 
 from nirstream.errors import InputError
 
-_STYLE = re.compile(rb"""numFmtId=["'](?:9|10)["']|%""")
+_STYLE = re.compile(rb"""numFmtId=["'](?:9|10)["']|formatCode=[^>]*%""")
 
 # In a format, a sign that is quoted or escaped is mere text, as in 0.0" %".
 _LITERAL = re.compile(r'"[^"]*"|[\\_*].')

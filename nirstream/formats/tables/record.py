@@ -95,6 +95,13 @@ class Table:
                 values[index] = read_value(cell, marks)
             except InputError as error:
                 raise InputError(f"{self.place(index, name)}: {error}") from None
+        percent = np.array([cell.endswith("%") for cell in cells], dtype=np.bool_)
+        if (values[percent] > 1).any() and (small := ~percent & (values > 0) & (values < 1)).any():
+            row = int(small.argmax())
+            raise InputError(
+                f"{self.place(row, name)}: {cells[row]!r} among percentages could be "
+                f"{values[row]:g}% or {100 * values[row]:g}%. Write the whole column one way"
+            )
         return values
 
     def plain(self, header: str) -> Sequence[str]:

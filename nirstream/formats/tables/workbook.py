@@ -84,7 +84,7 @@ def _start(
 def _as_shown(cells: list[Any], percent: list[int]) -> list[Any]:
     for column in percent:
         if 0 <= column < len(cells) and type(cells[column]) in (float, int):
-            cells[column] = float(Decimal(repr(cells[column])) * 100)  # 0.07 gives exactly 7
+            cells[column] = f"{Decimal(repr(cells[column])).scaleb(2):f}%"  # 0.07 gives exactly 7
     return cells
 
 

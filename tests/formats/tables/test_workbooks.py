@@ -47,6 +47,15 @@ def test_a_percentage_reads_as_it_is_shown(tmp_path, suffix):
     assert read_table(path, spectra=False).numbers("fat").tolist() == [22.5, 7, 100, 8.5, 9.5]
 
 
+def test_a_fraction_among_percentages_is_refused(tmp_path):
+    path = workbook(tmp_path, lab=[["id", "fat"], ["a", 0.225], ["b", 0.3]])
+    book = openpyxl.load_workbook(path)
+    book.active["B2"].number_format = "0.0%"
+    book.save(path)
+    with pytest.raises(InputError, match=r"row 3, column fat: .* could be 0\.3% or 30%"):
+        read_table(path, spectra=False).numbers("fat")
+
+
 def test_two_sheets_of_spectra_need_a_choice(tmp_path):
     path = workbook(tmp_path, old=SPECTRA, new=SPECTRA[:2])
     with pytest.raises(InputError, match="old, new each hold spectra"):
