@@ -82,7 +82,8 @@ def fit_screening(
     q_limit = _limit(np.square(residuals).sum(axis=1))
     residual_spread = np.sqrt(np.square(residuals).mean(axis=0))
     usual_kinks = kinks(treated - pca.centre, pretreatment.channels(axis), len(axis))
-    roughness = np.sqrt(np.square(usual_kinks).mean(axis=0))
+    # Scaled to a standard deviation. Unlike that, it ignores a pixel that fails now and then.
+    roughness = np.quantile(usual_kinks, 0.8, axis=0) / stats.norm.ppf(0.9)
     levels = spectra.mean(axis=1)
     level_spread, low, high = float(levels.std(ddof=1)), spectra.min(axis=0), spectra.max(axis=0)
     if earlier:

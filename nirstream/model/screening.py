@@ -20,8 +20,8 @@ class Screening(Record, frozen=True, kw_only=True, dict=True):
     SNV hides a fading lamp, so the rest describes plain absorbance on the whole axis: the mean
     and standard deviation of the spectra's mean `level`, and each channel's envelope.
 
-    Q, a sum over all channels, hides a fault in one. So `roughness` has the root mean square of
-    the calibration's `kinks` at each channel of the axis.
+    Q, a sum over all channels, hides a fault in one. So `roughness` has the usual size of the
+    calibration's `kinks` at each channel of the axis.
     """
 
     pretreatment: Pretreatment

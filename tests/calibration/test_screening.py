@@ -12,8 +12,9 @@ from nirstream.model.pretreatment import Pretreatment
 from tests.harness.models import TECATOR
 
 
-def screened(data):
-    model = import_linear("x", data.axis, 0 * data.axis + 1, 0, error=1, value_range=(0, 1e4))
+def screened(data, coefficients=1):
+    weights = 0 * data.axis + coefficients
+    model = import_linear("x", data.axis, weights, 0, error=1, value_range=(0, 1e4))
     screening = fit_screening(data.spectra, data.axis, np.arange(len(data.ids)))
     return replace(model, screening=screening)
 
@@ -68,3 +69,11 @@ def test_no_single_channel_moves_a_prediction_far_past_its_interval_unflagged(sc
     for spectrum in only_spikes[::10]:
         assert model.spike(spectrum) == pytest.approx(test.axis[(spectrum - sound).argmax()], abs=3)
     assert model.spike(sound) is None
+
+
+def test_a_pixel_that_fails_now_and_then_does_not_become_usual(mixtures):
+    data = mixtures()
+    data.spectra[::20, 30] += 0.05
+    model = screened(data, coefficients=1000 * np.eye(len(data.axis))[30])
+    spiked = [row for row, spectrum in enumerate(data.spectra) if model.spike(spectrum)]
+    assert spiked == [0, 20, 40, 60, 80]
