@@ -111,19 +111,19 @@ class AnalyteWatch:
         self.interval = self._interval()
         return f"The sigma of {name} is {sep:.3g}, from {len(pairs)} pairs. It was {before:.3g}"
 
-    def _own_sigma(self) -> Sigma | None:
+    def own_sigma(self) -> Sigma | None:
         if self.limits.sigma:
             return Sigma(self.limits.sigma, _EXACT)
         return self.state.adopted.get(self._model_id)
 
     def _interval(self) -> float:
-        own = self._own_sigma()
+        own = self.own_sigma()
         return t_point(0.975, own.samples) * own.value if own else self.analyte.interval
 
     def _assess(self) -> Accuracy:
         analyte = self.analyte
         pairs = self._history.pairs(self._product, self._model_id, analyte.name, REMEMBERED_PAIRS)
-        sigma = self._own_sigma() or Sigma(analyte.error, analyte.error_samples)
+        sigma = self.own_sigma() or Sigma(analyte.error, analyte.error_samples)
         return assess(pairs, analyte, sigma, self._settings.window_pairs, self.limits.rmse_limit)
 
     def _deadband(self) -> float:

@@ -102,17 +102,17 @@ class ProductWatch:
             watch.report_overdue(None if resting else self.state.running_since, now)
 
     def doubts(self, now: Now) -> Iterator[Health]:
-        """What the lab has yet to confirm."""
+        """What speaks against the model, or has yet to speak for it."""
         for name, watch in self.analytes.items():
-            unknown, accuracy = watch.unknown(now), watch.accuracy
-            if name in self.model.provenance.no_good and (
-                unknown or accuracy.window.rmse > accuracy.rmse_limit
-            ):
-                reason = f"The fit found {name} no good, and the lab has not shown otherwise."
+            if name in self.model.provenance.no_good and not watch.own_sigma():
+                reason = f"The fit found {name} no good, and the line has no sigma of its own."
                 yield Health("out_of_specification", reason)
-            elif unknown and watch.limits.checked_by_lab:
-                reason = f"The accuracy of {name} is unknown: {unknown}."
-                yield Health("maintenance_required", reason)
+            elif watch.limits.checked_by_lab and (why := watch.unknown(now)):
+                reason = f"The accuracy of {name} is unknown: {why}."
+                if self.model.screening:
+                    yield Health("maintenance_required", reason)
+                else:
+                    yield Health("out_of_specification", f"{reason} The model has no screening.")
 
     def _rest(self, now: Now) -> None:
         self._alarms.silence(self._drift, now)

@@ -50,6 +50,12 @@ def check_replacement(new: Model, old: Model, *, quantity_stated: bool) -> None:
         )
     if lost := [name for name in old.names if name not in new.names]:
         raise InputError(f"the model does not predict {', '.join(lost)}, which the line publishes")
+    for before in old.analytes:
+        unit = new.analyte(before.name).unit
+        if unit and before.unit and unit != before.unit:
+            raise InputError(
+                f"the model gives {before.name} in {unit}, but the line's is in {before.unit}"
+            )
     if new.quantity != old.quantity and not quantity_stated:
         raise InputError(
             f"the model takes {new.quantity}, but the line's spectra are {old.quantity}; "

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from nirstream.errors import InputError
 from nirstream.model.model import Provenance
-from nirstream.monitor.commands import Activate, Rollback
+from nirstream.monitor.commands import Activate, AdoptSigma, Rollback
 from nirstream.monitor.line_alarms import Surroundings
 from nirstream.pipeline.pipeline import StorageError
 from nirstream.store.database import FILE_NAME, writing
@@ -61,6 +61,7 @@ def test_a_changed_model_file_takes_over_from_an_activated_model():
         ({"axis": (1.0, 1100.0, 1200.0, 1300.0)}, "from 1 to"),
         ({"quantity": "reflectance"}, "takes"),
         ({"analytes": plain_model(names=["salt"]).analytes}, "does not predict fat"),
+        ({"analytes": (replace(SHIFTED.analytes[0], unit="g/kg"),)}, "in g/kg"),
     ],
 )
 def test_a_model_for_other_spectra_is_refused(change, cause):
@@ -100,13 +101,19 @@ def test_an_alarm_raised_while_the_database_is_locked_is_stored_afterwards(tmp_p
         assert [row["change"] for row in rig.rows("alarm_events")] == ["raised", "cleared"]
 
 
-def test_a_model_that_its_fit_found_no_good_is_doubtful_until_the_lab_confirms_it():
+def test_a_model_that_its_fit_found_no_good_is_doubtful_until_the_line_adopts_a_sigma():
     rig = Rig(replace(plain_model(), provenance=Provenance(no_good=("fat",))))
-    assert rig.scan()["health"] == "out_of_specification"
-    assert "no good" in rig.health.reason
-    for residual in (3, -3, 3, -3, 3):  # too few for rmse_high, and no drift
+    for residual in (1, -1) * 10:  # as large as the fit said, and so no alarm
         rig.pair(residual)
     assert (rig.scan()["health"], rig.alarms()) == ("out_of_specification", {})
-    for residual in (0.5, -0.5) * 10:
+    assert "no good" in rig.health.reason
+    rig.do(AdoptSigma("fat"))
+    assert rig.scan()["health"] == "good"
+
+
+def test_a_model_without_screening_is_doubtful_until_the_lab_confirms_it():
+    rig = Rig(replace(plain_model(), screening=None))
+    assert rig.scan()["health"] == "out_of_specification"
+    for residual in (1, -1) * 3:
         rig.pair(residual)
     assert rig.scan()["health"] == "good"

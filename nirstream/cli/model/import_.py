@@ -68,6 +68,8 @@ def command(
     nirstream model import b.csv -t fat --intercept 18.2 --scatter snv \\
         --validate check.csv -o fat.json
     """
+    from msgspec.structs import replace
+
     from nirstream.calibration.importing import import_linear
     from nirstream.cli.calibration_data import calibration_set
     from nirstream.formats.model_file import save_model
@@ -112,6 +114,8 @@ def command(
                 "written. Check the intercept, the pretreatment and the quantity. To import it "
                 "all the same, state its --error"
             )
+        if agreement.r2 <= 0:
+            model = replace(model, provenance=replace(model.provenance, no_good=model.names))
         figures = (("RMSEP", agreement.rmse), ("bias", agreement.bias), ("R2", agreement.r2))
         say("  Validation: " + ", ".join(f"{k} {description.number(v)}" for k, v in figures))
     else:
