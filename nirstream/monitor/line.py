@@ -134,7 +134,9 @@ class LineMonitor:
                 values[analyte.name] = value
                 if not analyte.low <= value <= analyte.high:
                     out_of_range.append(analyte.name)
-            if reading.outlier or out_of_range:
+            # A change of product may have been dropped along with the missing spectra.
+            unsure = missing and len(self.products) > 1 and not spectrum.product
+            if reading.outlier or out_of_range or unsure:
                 health = at_best(health, "out_of_specification")
         result = Result(
             reading,

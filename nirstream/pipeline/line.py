@@ -2,9 +2,10 @@
 
 import sqlite3
 from collections.abc import Mapping, Sequence
-from math import inf, nan
+from math import inf
 
 import msgspec
+import numpy as np
 
 from nirstream.config.schema import LineConfig
 from nirstream.config.setup import product_of
@@ -100,6 +101,11 @@ class Line:
             journal.add_command(self._db, self.name, now.wall, serial, command, outcome)
         return outcome or "Nothing changed"
 
+    def forget_signals(self, now: Now) -> None:
+        """Retained ones then count again. No result is better than another product's."""
+        self.saved.signals.clear()
+        self.execute(SetState(product="", by="restore"), now)
+
     def _score(self, arrivals: Arrivals) -> list[Reading]:
         models = {name: product.model for name, product in self.monitor.products.items()}
         ordered = self.monitor.state.conveyor.ordered_product
@@ -125,8 +131,9 @@ class Line:
         """Dropping a redelivery loses nothing, but dropping another scan must be noticed."""
         for reading in self._score(repeats):
             spectrum = reading.spectrum
-            level = self._level(spectrum.id, spectrum.time or 0) or nan
-            if abs(reading.level - level) > 1e-12 and not self.monitor.alarms.present(_GAP):
+            level = self._level(spectrum.id, spectrum.time or 0)
+            same = level is None or np.isclose(reading.level, level, 0, 1e-12, equal_nan=True)
+            if not same and not self.monitor.alarms.present(_GAP):
                 self.execute(Clash(spectrum.id, by="mqtt"), now)
 
     def _level(self, id: str, time: float) -> float | None:

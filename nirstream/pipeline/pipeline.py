@@ -22,7 +22,7 @@ from nirstream.pipeline.models import Models
 from nirstream.store import journal
 from nirstream.store.database import is_passing, save_setting
 from nirstream.store.journal import LoggedEvent
-from nirstream.store.lines import line_state, save_line_state
+from nirstream.store.lines import line_state, save_line_state, take_restored_mark
 from nirstream.store.results import last_serial, remove_outgoing
 
 log = logging.getLogger(__name__)
@@ -172,6 +172,8 @@ class Pipeline:
         if old:
             line.monitor.take_over(old.monitor)
         line.monitor.start(now)
+        if take_restored_mark(self.db, name):
+            line.forget_signals(now)
         return line
 
     def _collect_events(self, lines: Mapping[str, Line]) -> list[LoggedEvent]:

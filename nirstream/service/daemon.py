@@ -147,7 +147,7 @@ class Daemon:
             del deliveries[name]  # removed by a reload while the store was failing
         batches = {name: d.messages for name, d in deliveries.items() if d.messages}
         if batches:
-            now = clock.now()
+            now, missing = clock.now(), {name: self._missing(name) for name in batches}
             try:
                 complaints = self.pipeline.process(batches, now)
             except StorageError as error:
@@ -156,6 +156,8 @@ class Daemon:
             self._publisher.send_new()
             self.metrics.batch_seconds.observe(clock.steady() - now.steady)
             for name, texts in complaints.items():
+                if self._missing(name) > missing[name]:
+                    self._subscribers[name][0].suspect_loss()
                 if texts:
                     self._throttle.write(name, logging.WARNING, f"{name}: {texts[-1]}", len(texts))
         self._storage_faults.pop("batch", None)
@@ -164,6 +166,9 @@ class Daemon:
         if self.pipeline.events:
             self._announcer.announce({logged.line for logged in self.pipeline.events})
         return True
+
+    def _missing(self, line: str) -> int:
+        return self.pipeline.lines[line].monitor.state.feed.missing
 
     async def _tick(self) -> None:
         while True:

@@ -35,6 +35,7 @@ class Connection:
         self._ended: asyncio.Future[str] = self._loop.create_future()
         self._reply: asyncio.Future[Any] = self._loop.create_future()
         self._socket: Any = None
+        self._subscription: int | None = None
         self._fd, self._packets, self._writing = -1, 0, False
         self.paused = self.session_present = self._has_will = False
         self.window = _MAX_IN_FLIGHT
@@ -54,7 +55,7 @@ class Connection:
         client.max_inflight_messages = 0  # senders keep to `window`, which paho would ignore
         client.on_connect, client.on_disconnect = self._connected, self._disconnected
         client.on_message, client.on_publish = self._message, self._published
-        client.on_subscribe = lambda _client, _data, _id, codes, _p: self._reply.set_result(codes)
+        client.on_subscribe = self._subscribed
         client.on_socket_register_write = lambda *_: None  # makes paho queue rather than write
         client.on_socket_close = lambda *_: self._unwatch()
         if broker.settings.username:
@@ -97,7 +98,7 @@ class Connection:
     def subscribe(self, topics: list[str]) -> Awaitable[None]:
         """Asks at once. Awaiting the answer raises BrokerError if any topic was refused."""
         self._reply = self._loop.create_future()
-        self._client.subscribe([(topic, 1) for topic in topics])
+        _, self._subscription = self._client.subscribe([(topic, 1) for topic in topics])
 
         async def answer() -> None:
             codes = zip(topics, await self._await_reply(), strict=True)
@@ -105,6 +106,12 @@ class Connection:
                 raise BrokerError(f"it refused the subscription to {', '.join(refused)}")
 
         return answer()
+
+    def ask_for_retained(self, topic: str) -> None:
+        """A broker sends it at each subscription, so nothing is needed before the first."""
+        if self._subscription is not None:
+            self._client.subscribe(topic, 1)
+            self.flush()
 
     def unsubscribe(self, topic: str) -> None:
         self._client.unsubscribe(topic)
@@ -232,6 +239,10 @@ class Connection:
         self, _client: Client, _data: Any, _flags: DisconnectFlags, code: ReasonCode, _p: Any
     ) -> None:
         self._end("the connection was lost" + f": {code}" * (code != "Unspecified error"))
+
+    def _subscribed(self, _client: Client, _data: Any, id: int, codes: Any, _p: Any) -> None:
+        if id == self._subscription and not self._reply.done():
+            self._reply.set_result(codes)
 
     def _message(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
         self._packets += 1

@@ -79,7 +79,7 @@ class Subscriber:
         self._has_room = asyncio.Event()
         self._has_room.set()
         self._heard_at, self._since_echo = steady(), 0
-        self._refused = False
+        self._refused = self._may_lack_signal = False
         self._connected_at, self._brief = 0.0, 0
         self.not_before, self.room_bytes = -inf, 0
         self.problem = broker.problem()
@@ -100,6 +100,13 @@ class Subscriber:
         if self._connection:
             self._connection.resume()
         return delivery
+
+    def suspect_loss(self) -> None:
+        """A state signal may have been dropped too, so the retained one is to be believed."""
+        self._may_lack_signal = True
+        for topic, kind in self._kinds.items():
+            if kind == "state" and self._connection:
+                self._connection.ask_for_retained(topic)
 
     async def _session(self) -> None:
         await self._has_room.wait()
@@ -166,6 +173,8 @@ class Subscriber:
             self._connection.unsubscribe(topic)  # left in the session by an older configuration
         # A lasting session has already queued whatever was published at QoS 1, retained or not.
         queued = bool(message.qos and self._connection and self._connection.session_present)
+        if message.retain and kind == "state" and self._may_lack_signal:
+            queued = self._may_lack_signal = False
         repeated = queued if message.retain else message.dup
         kind = kind or f"the topic {topic}"
         self._delivery.messages.append(

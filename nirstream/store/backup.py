@@ -8,6 +8,7 @@ from pathlib import Path
 
 from nirstream.errors import InputError
 from nirstream.store.database import FILE_NAME, damaged, is_passing, put_in_place, reading
+from nirstream.store.lines import mark_as_restored
 from nirstream.store.retention import RESERVE_BYTES
 
 
@@ -23,6 +24,8 @@ def backup(state_dir: Path, target: Path) -> None:
             with closing(sqlite3.connect(partial)) as copy:
                 source.backup(copy)  # in one step, or each of the daemon's commits would restart it
                 copy.execute("PRAGMA journal_mode = DELETE")
+                mark_as_restored(copy)
+                copy.commit()
                 if (finding := copy.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
                     raise damaged(state_dir / FILE_NAME, finding)
             put_in_place(partial, target)

@@ -229,3 +229,20 @@ def test_a_gap_in_the_sequence_raises_data_gap_but_a_restarted_counter_does_not(
     assert rig.alarms() == {}
     rig.run(1, seq=10)
     assert "6 spectra never arrived" in rig.alarms()["data_gap"]
+
+
+def test_a_sound_spectrum_with_the_id_and_time_of_a_rejected_one_is_missed_aloud():
+    rig = Rig()
+    for _ in range(2):
+        rig.scan(id="a", values=[0.2])
+    assert "data_gap" not in rig.alarms()
+    rig.scan(id="a")
+    assert "Different spectra" in rig.alarms()["data_gap"]
+
+
+def test_the_spectrum_after_a_gap_is_doubtful_if_a_signal_chose_its_model():
+    rig = Rig({"beef": plain_model(), "pork": plain_model(intercept=1)})
+    rig.send("state", {"product": "beef"})
+    results = [rig.scan(seq=seq) for seq in (1, 5, 6)] + [rig.scan(seq=9, product="beef")]
+    doubtful = [result["health"] == "out_of_specification" for result in results]
+    assert doubtful == [False, True, False, False]

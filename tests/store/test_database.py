@@ -7,6 +7,7 @@ import pytest
 from nirstream.errors import InputError
 from nirstream.store.backup import backup
 from nirstream.store.database import FILE_NAME, reading, writing
+from tests.harness.models import plain_model
 from tests.harness.rig import Rig
 
 
@@ -59,6 +60,20 @@ def test_a_backup_taken_while_writing_restores_the_statistics(state, tmp_path):
             backup(state, restored / FILE_NAME)
     with writing(restored) as db:
         assert Rig(db=db).accuracy().window.bias == pytest.approx(2)
+
+
+def test_a_restored_line_scores_nothing_until_its_product_is_named_again(tmp_path):
+    models = {"beef": plain_model(), "pork": plain_model(intercept=10)}
+    (restored := tmp_path / "restored").mkdir()
+    with writing(tmp_path / "state") as db:
+        Rig(models, db).send("state", {"product": "beef"})
+        backup(tmp_path / "state", restored / FILE_NAME)
+    with writing(restored) as db:
+        rig = Rig(models, db)
+        assert "no product is named" in rig.scan()["reason"]
+        rig.send("state", {"product": "pork"})
+        rig.restart()
+        assert rig.scan(20)["values"] == {"fat": 30}
 
 
 def test_a_backup_copied_over_a_crashed_database_is_refused_untouched(state, tmp_path):

@@ -1,5 +1,6 @@
 """The promise: nothing acknowledged is lost or scored twice, and loss upstream is noticed."""
 
+import itertools
 import json
 import signal
 import time
@@ -98,6 +99,37 @@ def test_spectra_that_the_broker_dropped_are_counted(tmp_path):
         scan(site, [100])
         site.wait_for(lambda: site.alarm("data_gap").get("active"), "data_gap")
         assert 0 < site.daemon.metric("spectra_missing_total") == 101 - stored(site.daemon)
+
+
+def test_a_change_of_product_is_not_missed_with_dropped_messages_or_a_restore(tmp_path):
+    products = {name: {"model": "model.json"} for name in ("beef", "pork")}
+    line = {"model": None, "products": products}
+    with Site(tmp_path, {"belt": line}, "max_queued_messages 30\nmax_inflight_messages 20") as site:
+        numbers = itertools.count()
+
+        def order(product):
+            site.client.send("nirstream/belt/state", {"product": product}, retain=True)
+
+        def scores_as(product):
+            scan(site, [next(numbers)])
+            return site.client.last("nirstream/belt/result").get("product") == product
+
+        order("beef")
+        site.wait_for(lambda: scores_as("beef"), "the first product")
+        site.daemon.cli("backup", tmp_path / "backup.db")
+        site.daemon.stop()
+        scan(site, itertools.islice(numbers, 100))
+        order("pork")
+        site.daemon.start()
+        site.wait_for(lambda: scores_as("pork"), "the signal that was dropped", 20)
+
+        site.daemon.stop()
+        (tmp_path / "backup.db").replace(site.daemon.state_dir / FILE_NAME)
+        site.daemon.start()
+        site.wait_for(lambda: site.daemon.metric("lag_seconds"), "an echo")
+        site.client.send("nirstream/belt/spectrum", {"id": "new", "values": plain_spectrum()})
+        site.wait_for(lambda: site.client.last("nirstream/belt/result")["id"] == "new", "it")
+        assert site.client.last("nirstream/belt/result")["product"] == "pork"
 
 
 def test_a_lost_session_raises_data_gap(site):
