@@ -4,11 +4,10 @@ NIRSTREAM_EXAMPLES sets how many cases each test tries.
 """
 
 import json
-import os
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
@@ -19,15 +18,10 @@ from nirstream.model.analyte import Curve, Term
 from nirstream.model.pretreatment import Pretreatment, SavitzkyGolay
 from nirstream.service.snapshot import line_status
 from tests.harness.models import plain_model, plain_spectrum
+from tests.harness.properties import repeatable
 from tests.harness.rig import Rig
 
-seeded = settings(
-    max_examples=int(os.environ.get("NIRSTREAM_EXAMPLES", "100")),
-    derandomize=True,
-    database=None,
-    deadline=None,
-    suppress_health_check=list(HealthCheck),
-)
+seeded = repeatable(100, suppress_health_check=list(HealthCheck))
 
 
 def _with_every_part():

@@ -4,7 +4,6 @@ NIRSTREAM_EXAMPLES sets how many cases each test tries.
 """
 
 import json
-import os
 import struct
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone
@@ -14,7 +13,7 @@ from random import Random
 import msgspec
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, given
 from hypothesis import strategies as st
 
 from nirstream.errors import InputError
@@ -29,15 +28,10 @@ from nirstream.store.exports import EXPORTS, Selection, export
 from nirstream.store.retention import summarise
 from tests.harness.faults_payloads import mutate
 from tests.harness.models import plain_spectrum
+from tests.harness.properties import repeatable
 from tests.harness.rig import START, Rig
 
-seeded = settings(
-    max_examples=int(os.environ.get("NIRSTREAM_EXAMPLES", "100")),
-    derandomize=True,
-    database=None,
-    deadline=None,
-    suppress_health_check=list(HealthCheck),
-)
+seeded = repeatable(100, suppress_health_check=list(HealthCheck))
 DEFAULTS = PayloadSettings()
 GOOD = {
     "spectrum": {

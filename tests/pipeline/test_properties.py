@@ -16,14 +16,13 @@ from nirstream.pipeline.replay import replay
 from nirstream.pipeline.replay_records import Trial
 from nirstream.pipeline.replay_stored import stored_recording
 from tests.harness.models import plain_model, plain_spectrum
+from tests.harness.properties import REPEATABLE
 from tests.harness.rig import START, Rig
 
 # Shrinking a failure would take minutes.
 seeded = settings(
-    derandomize=True,
+    REPEATABLE,
     phases=[Phase.generate],
-    database=None,
-    deadline=None,
     suppress_health_check=list(HealthCheck),
 )
 WINDOW_PAIRS = 8

@@ -3,13 +3,12 @@
 import csv
 import gzip
 import io
-import os
 import tracemalloc
 from contextlib import suppress
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
@@ -18,13 +17,9 @@ from nirstream.formats.csv_out import write_spectra_csv
 from nirstream.formats.lab_table import read_lab_table
 from nirstream.formats.table import read_table
 from nirstream.formats.tables import files
+from tests.harness.properties import repeatable
 
-seeded = settings(
-    derandomize=True,
-    database=None,
-    deadline=None,
-    max_examples=int(os.environ.get("NIRSTREAM_EXAMPLES", "150")),
-)
+seeded = repeatable(150)
 SPECTRA = arrays(
     np.float64,
     st.tuples(st.integers(1, 5), st.integers(2, 6)),
