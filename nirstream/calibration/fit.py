@@ -103,11 +103,8 @@ def calibrate(
         fits[0].chosen.model,
         analytes=tuple(fit.chosen.model.analytes[0] for fit in fits),
         screening=screening,
-        provenance=replace(
-            stamp(options.method, data, tuple(notes)),
-            no_good=tuple(fit.name for fit in fits if fit.verdict),
-        ),
-    )
+        provenance=stamp(options.method, data, tuple(notes)),
+    ).with_no_good(fit.name for fit in fits if fit.verdict)
     unusable = tuple(
         Distrusted(row, data.ids[row], "its spectrum is flat or not finite")
         for row in np.flatnonzero(~fine).tolist()

@@ -88,12 +88,8 @@ def recalibrate(
         model,
         analytes=tuple(each.analyte for each in repairs),
         screening=_renewed(model, line[seen.usable]) if renew else model.screening,
-        provenance=replace(
-            provenance,
-            samples=provenance.samples + int(scores.usable.sum()),
-            no_good=model.provenance.no_good,
-        ),
-    )
+        provenance=replace(provenance, samples=provenance.samples + int(scores.usable.sum())),
+    ).with_no_good(model.provenance.no_good)
     return Recalibration(candidate, tuple(repairs), renew, verdict)
 
 

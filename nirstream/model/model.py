@@ -1,11 +1,14 @@
 """A calibration, and the one way to score spectra with it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
+from typing import Self
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
 from nirstream.errors import InputError
@@ -107,6 +110,10 @@ class Model(Record, frozen=True, kw_only=True, dict=True):
             if analyte.name.casefold() == name.casefold():
                 return analyte
         raise InputError(f"the model has no analyte {name!r}, only {', '.join(self.names)}")
+
+    def with_no_good(self, names: Iterable[str]) -> Self:
+        """The same model, with these as the analytes that failed their fit's checks."""
+        return replace(self, provenance=replace(self.provenance, no_good=tuple(names)))
 
     def predict(self, spectra: ArrayLike) -> Floats:
         """Predictions (spectra, analytes). One spectrum gives one row; an unusable one, NaN."""

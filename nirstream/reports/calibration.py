@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from msgspec.structs import replace
 
 from nirstream.calibration.inputs import CalibrationSet
 from nirstream.calibration.results import AnalyteFit, Calibration, Fitted
@@ -145,8 +144,7 @@ class CalibrationSummary:
     @property
     def model(self) -> Model:
         """The model to save, which also knows the analytes that failed on the test set."""
-        model, no_good = self.calibration.model, (a.fit.name for a in self.analytes if a.fault)
-        return replace(model, provenance=replace(model.provenance, no_good=tuple(no_good)))
+        return self.calibration.model.with_no_good(a.fit.name for a in self.analytes if a.fault)
 
 
 def summarise(

@@ -68,8 +68,6 @@ def command(
     nirstream model import b.csv -t fat --intercept 18.2 --scatter snv \\
         --validate check.csv -o fat.json
     """
-    from msgspec.structs import replace
-
     from nirstream.calibration.importing import import_linear
     from nirstream.cli.calibration_data import calibration_set
     from nirstream.formats.model_file import save_model
@@ -115,7 +113,7 @@ def command(
                 "all the same, state its --error"
             )
         if agreement.r2 <= 0:
-            model = replace(model, provenance=replace(model.provenance, no_good=model.names))
+            model = model.with_no_good(model.names)
         figures = (("RMSEP", agreement.rmse), ("bias", agreement.bias), ("R2", agreement.r2))
         say("  Validation: " + ", ".join(f"{k} {description.number(v)}" for k, v in figures))
     else:
