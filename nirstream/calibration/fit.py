@@ -18,7 +18,7 @@ from nirstream.calibration.results import AnalyteFit, Calibration, Distrusted, F
 from nirstream.calibration.screening import find_wild, fit_screening, usable
 from nirstream.calibration.search import Problem, Solution
 from nirstream.calibration.uncertainty import estimate
-from nirstream.model.analyte import Analyte
+from nirstream.model.analyte import Analyte, check_new_name
 from nirstream.model.arrays import Bools, Floats, Ints
 from nirstream.model.model import Model
 from nirstream.model.quantity import to_absorbance
@@ -76,6 +76,7 @@ def calibrate(
     samples = number_samples(spectra, data.ids, data.groups)
     known = {name: fine & ~np.isnan(values) for name, values in data.references.items()}
     for name, rows in known.items():
+        check_new_name(name)
         _check_values(name, data.references[name][rows], samples[rows])
 
     counter = _Progress(progress, len(known), len(varied) * (4 if options.compare else 3))

@@ -12,7 +12,7 @@ from nirstream.calibration.provenance import stamp
 from nirstream.calibration.screening import fit_screening, usable
 from nirstream.calibration.uncertainty import estimate, stated
 from nirstream.errors import InputError
-from nirstream.model.analyte import Analyte, Term
+from nirstream.model.analyte import Analyte, Term, check_new_name
 from nirstream.model.arrays import Floats
 from nirstream.model.axis import align, check_axis
 from nirstream.model.model import Model
@@ -43,6 +43,7 @@ def import_linear(
     `name`. It gives the screening, and the error and range unless those are stated. Without it,
     state `error` (the RMSEP, from `error_samples` samples) and `value_range`.
     """
+    check_new_name(name)
     positions = np.asarray(axis, dtype=np.float64)
     check_axis(positions)
     require(np.isfinite(intercept), "the intercept must be finite")

@@ -2,22 +2,32 @@
 
 import os
 from pathlib import Path
+from typing import Annotated, Any
 
 import msgspec
 
 from nirstream.errors import InputError
 from nirstream.model.model import Model
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_MODEL_BYTES = 64_000_000
 
 
 class _Header(msgspec.Struct):
-    nirstream_model: int
+    nirstream_model: Annotated[int, msgspec.Meta(ge=1)]
 
 
 class _File(_Header, forbid_unknown_fields=True):
     model: Model
+
+
+def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
+    """Version 2 only adds fields, and each one's default says what version 1 meant."""
+    return document | {"nirstream_model": 2}
+
+
+# Each takes the raw JSON of its version to that of the next, and changes no id or prediction.
+_MIGRATIONS = {1: _from_version_1}
 
 
 def encode_model(model: Model) -> bytes:
@@ -25,15 +35,18 @@ def encode_model(model: Model) -> bytes:
 
 
 def decode_model(content: bytes, source: str) -> Model:
-    """`source` names the content in messages."""
+    """The model in a file of this version or any before. `source` names it in messages."""
     try:
-        version = msgspec.json.decode(content, type=_Header).nirstream_model
-        if version != FORMAT_VERSION:
+        document = msgspec.json.decode(content)
+        version = msgspec.convert(document, _Header).nirstream_model
+        if version > FORMAT_VERSION:
             raise InputError(
                 f"{source}: the model has format version {version}, and this nirstream reads "
-                f"version {FORMAT_VERSION}. Upgrade nirstream"
+                f"up to version {FORMAT_VERSION}. Upgrade nirstream"
             )
-        return msgspec.json.decode(content, type=_File).model
+        for older in range(version, FORMAT_VERSION):
+            document = _MIGRATIONS[older](document)
+        return msgspec.convert(document, _File).model
     except (msgspec.DecodeError, RecursionError, UnicodeDecodeError) as error:
         raise InputError(f"{source}: not a valid nirstream model: {error}") from None
 

@@ -12,6 +12,18 @@ from nirstream.model.pretreatment import Pretreatment
 from nirstream.model.record import Record, floats, require
 
 
+def check_new_name(name: str) -> None:
+    """A name goes into MQTT topics, where Unicode's surrogates and non-characters are illegal.
+
+    Only a new model is held to this, so that every stored one still opens.
+    """
+    for code in map(ord, name):
+        require(
+            not (0xD800 <= code <= 0xDFFF or 0xFDD0 <= code <= 0xFDEF or code & 0xFFFE == 0xFFFE),
+            f"the analyte's name {name!a} holds U+{code:04X}, which an MQTT topic may not",
+        )
+
+
 class Term(Record, frozen=True, kw_only=True):
     """sum(coefficients * pretreated spectrum at channels). `channels` index the model's axis."""
 

@@ -1,12 +1,10 @@
 """A calibration, and the one way to score spectra with it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from hashlib import sha256
 from typing import Self
 
-import msgspec
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import ArrayLike
@@ -17,6 +15,7 @@ from nirstream.model.analyte import Analyte
 from nirstream.model.arrays import Bools, Floats
 from nirstream.model.axis import check_axis
 from nirstream.model.folding import Folded, fold
+from nirstream.model.identity import model_id, predictor_id
 from nirstream.model.quantity import Quantity, to_absorbance
 from nirstream.model.record import Record, require
 from nirstream.model.screening import Screening, kinks
@@ -43,7 +42,10 @@ class Provenance(Record, frozen=True, kw_only=True):
 
 @dataclass(frozen=True, slots=True)
 class Scores:
-    """`values` is (spectra, analytes) and the rest (spectra,).
+    """`values`, `widening` and `unsure` are (spectra, analytes), and the rest (spectra,).
+
+    A value's 95% interval is its `widening` times `Analyte.interval`. It is `unsure` where that
+    has grown too far for the value to be used.
 
     `level` is the mean absorbance. T2 and Q are NaN for a model without screening, and with the
     values for an unusable spectrum: one that is flat or not finite. An `outlier` is past the
@@ -52,6 +54,8 @@ class Scores:
     """
 
     values: Floats
+    widening: Floats
+    unsure: Bools
     level: Floats
     t2: Floats
     q: Floats
@@ -86,14 +90,16 @@ class Model(Record, frozen=True, kw_only=True, dict=True):
 
     @cached_property
     def id(self) -> str:
-        """Twelve hex digits of a SHA-256 of all but the provenance.
+        """Twelve hex digits that stand for all but the provenance, in every version."""
+        return model_id(self)
 
-        So the same fit made again keeps its id, and with it its statistics and alarms.
+    @cached_property
+    def predictors(self) -> Mapping[str, str]:
+        """For each analyte's name, twelve hex digits that stand for just what decides its number.
+
+        Evidence belongs to a predictor, so it outlives a change to anything else in the model.
         """
-        # As in a file, where 1 and 1.0 are one value: a model keeps its id when it is saved.
-        saved = msgspec.json.decode(msgspec.json.encode(self), type=Model)
-        content = saved.axis, saved.axis_unit, saved.quantity, saved.analytes, saved.screening
-        return sha256(msgspec.json.encode(content)).hexdigest()[:12]
+        return {analyte.name: predictor_id(self.axis, analyte) for analyte in self.analytes}
 
     @cached_property
     def positions(self) -> Floats:
@@ -124,7 +130,9 @@ class Model(Record, frozen=True, kw_only=True, dict=True):
         """Predictions with screening. `quantity` is the spectra's, where it is not the model's."""
         out = kernels.score(self._absorbance(spectra, quantity or self.quantity), *self._screened)
         level, t2, q, outlier = out[:, kernels.LEVEL :].T
-        return Scores(out[:, : kernels.LEVEL], level, t2, q, outlier > 0)
+        values = out[:, : kernels.LEVEL]
+        widening = np.ones_like(values)
+        return Scores(values, widening, widening > 1, level, t2, q, outlier > 0)
 
     def spike(self, absorbance: Floats) -> float | None:
         """Where on the axis one spectrum has a spike that makes it an outlier, if it does."""

@@ -48,3 +48,9 @@ def test_mistakes_are_named(change, message):
     sound = {"coefficients": [1, 2, 3], "intercept": 0, "error": 1, "value_range": (0, 1)}
     with pytest.raises(InputError, match=message):
         import_linear("fat", [1, 2, 3], **sound | change)
+
+
+@pytest.mark.parametrize("name", ["fat\uffff", "\ufdd0", "fat\U0001fffe", "fat\udc80"])
+def test_a_new_analyte_needs_a_name_that_mqtt_can_carry(name):
+    with pytest.raises(InputError, match=r"holds U\+.*MQTT topic"):
+        import_linear(name, [1, 2], [1, 1], 0, error=1, value_range=(0, 1))

@@ -24,7 +24,8 @@ def test_a_saved_model_is_the_same_model(path):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda file: file.update(nirstream_model=2), "format version 2"),
+        (lambda file: file.update(nirstream_model=3), "format version 3.*Upgrade"),
+        (lambda file: file.update(nirstream_model=0), ">= 1 - at .*nirstream_model"),
         (lambda file: file["model"].pop("axis"), "missing required field `axis`"),
         (lambda file: file["model"]["analytes"][0].update(error=0), r"above 0.*analytes\[0\]"),
         (lambda file: file["model"]["analytes"][0].update(eror=1), "unknown field `eror`"),
