@@ -6,11 +6,11 @@ import tempfile
 import time
 from pathlib import Path
 
+from harness.client import Client
+from harness.faults.load import WideInstrument, footprint, stored, wide_model
+from harness.faults.site import SHIPPED_LIMITS
+from harness.programs import Daemon, Mosquitto, wait_until
 from nirstream.formats.model_file import save_model
-from tests.harness.client import Client
-from tests.harness.faults_load import WideInstrument, footprint, stored, wide_model
-from tests.harness.faults_site import SHIPPED_LIMITS
-from tests.harness.programs import Daemon, Mosquitto, wait_until
 
 PARTS = 5
 LIMIT_MB = 250

@@ -14,8 +14,8 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.daemon import Bench
+from harness.programs import http
 from nirstream.formats.times import format_time
-from tests.harness.programs import http
 
 NIRSTREAM = Path(sys.executable).with_name("nirstream")
 PANDAS_EXPORT = """

@@ -21,10 +21,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import psutil
 
-from benchmarks import synthetic
+from harness import synthetic
+from harness.programs import Daemon, Mosquitto, Program
 from nirstream import save_model
 from nirstream.formats.times import format_time
-from tests.harness.programs import Daemon, Mosquitto, Program
 
 
 class Wire:

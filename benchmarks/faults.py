@@ -7,7 +7,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from tests.harness.faults import FAULTS, broker_restart, kill, run_faults
+from harness.faults.run import FAULTS, broker_restart, kill, run_faults
 
 
 def main():

@@ -13,20 +13,20 @@ import numpy as np
 from msgspec.structs import replace
 
 from benchmarks import datasets
+from harness.rig import Rig
 from nirstream.calibration.fit import FitOptions, calibrate
 from nirstream.cli.calibration_data import calibration_set
 from nirstream.config.schema import LineConfig
 from nirstream.formats.table import read_table
 from nirstream.model.analyte import Analyte
-from nirstream.monitor.accuracy import CUSUM_LIMIT, Sigma, assess
-from nirstream.monitor.history import Pair
+from nirstream.monitor.lab.accuracy import CUSUM_LIMIT, Sigma, assess
+from nirstream.monitor.lab.history import Pair
 from nirstream.monitor.records import Spectrum
-from nirstream.pipeline.replay import replay
-from nirstream.pipeline.replay_records import Recording, Scan, Trial
-from nirstream.pipeline.replay_stored import stored_recording
-from nirstream.pipeline.replay_tables import START, TimeFormat, timeline
+from nirstream.replay.from_store import stored_recording
+from nirstream.replay.from_tables import START, TimeFormat, timeline
+from nirstream.replay.recording import Recording, Scan, Trial
+from nirstream.replay.runner import replay
 from nirstream.simulator.faults import OPTICAL
-from tests.harness.rig import Rig
 
 DEFAULTS = LineConfig(model=Path("model.json"))
 SWAPS = [

@@ -8,12 +8,12 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from harness.client import Client
+from harness.faults.load import footprint, query, stored
+from harness.faults.payloads import mutate
+from harness.models import plain_model, plain_spectrum
+from harness.programs import Daemon, Mosquitto, http, wait_until
 from nirstream.formats.model_file import save_model
-from tests.harness.client import Client
-from tests.harness.faults_load import footprint, query, stored
-from tests.harness.faults_payloads import mutate
-from tests.harness.models import plain_model, plain_spectrum
-from tests.harness.programs import Daemon, Mosquitto, http, wait_until
 
 # State messages have a line to themselves: a valid one may rightly say that the belt is empty.
 TOPICS = {"belt/spectrum": 80, "belt/lab": 12, "belt/sample": 4, "signals/state": 4}

@@ -16,10 +16,10 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
+from harness.client import Client
+from harness.faults.load import WideInstrument, query, stored, wide_model
+from harness.programs import Daemon, Mosquitto, http, need, wait_until
 from nirstream.formats.model_file import save_model
-from tests.harness.client import Client
-from tests.harness.faults_load import WideInstrument, query, stored, wide_model
-from tests.harness.programs import Daemon, Mosquitto, http, need, wait_until
 
 RATE = 200
 LAB_EVERY = 50

@@ -11,10 +11,10 @@ import tempfile
 import time
 from pathlib import Path
 
+from harness.client import Client
+from harness.faults.load import WideInstrument, footprint, query, stored, wide_model
+from harness.programs import Daemon, Mosquitto, http, wait_until
 from nirstream.formats.model_file import save_model
-from tests.harness.client import Client
-from tests.harness.faults_load import WideInstrument, footprint, query, stored, wide_model
-from tests.harness.programs import Daemon, Mosquitto, http, wait_until
 
 LINES = [f"belt{n}" for n in range(20)]
 RATE = 500

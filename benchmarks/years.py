@@ -13,12 +13,12 @@ from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 
+from harness.models import plain_model
+from harness.programs import Daemon, Mosquitto, http
+from harness.rig import Rig
 from nirstream.formats.model_file import save_model
 from nirstream.store.database import FILE_NAME, writing
 from nirstream.store.retention import summarise
-from tests.harness.models import plain_model
-from tests.harness.programs import Daemon, Mosquitto, http
-from tests.harness.rig import Rig
 
 SMALL = 100_000
 LAB_EVERY, TAGGED = 3600, 30

@@ -19,7 +19,7 @@ def command() -> None:
 def list_alarms(config_path: Path) -> None:
     """Show the alarms that are not normal. `nirstream export alarms` has their history."""
     from nirstream.config.loading import load_config
-    from nirstream.service.client import fetch_status
+    from nirstream.service.web.client import fetch_status
 
     lines = fetch_status(load_config(config_path)).lines
     for line in lines:
@@ -57,7 +57,7 @@ def shelve(config_path: Path, line: str | None, hours: float, **fields: Any) -> 
 
 
 def _check(alarm: str) -> None:
-    from nirstream.monitor.alarm_kinds import KINDS
+    from nirstream.monitor.alarms.kinds import KINDS
 
     if alarm not in KINDS:
         raise click.BadParameter(f"the alarms are {', '.join(KINDS)}", param_hint="ALARM")

@@ -7,7 +7,7 @@ from nirstream.cli.line_options import config_option
 from nirstream.cli.printing import say
 
 if TYPE_CHECKING:
-    from nirstream.service.probe import Heard
+    from nirstream.service.mqtt.probe import Heard
 
 
 @click.command()
@@ -31,11 +31,11 @@ def command(
 
     from nirstream.config.setup import load_setup
     from nirstream.model.axis import describe_axis
-    from nirstream.service import probe
-    from nirstream.service.broker import Broker
-    from nirstream.service.client import await_reload
-    from nirstream.service.notifications import Notice, open_channels
+    from nirstream.service.mqtt import probe
+    from nirstream.service.mqtt.broker import Broker
+    from nirstream.service.outputs.notifications import Notice, open_channels
     from nirstream.service.warming import warm_up
+    from nirstream.service.web.client import await_reload
 
     setup = load_setup(config_path)
     warm_up(setup)

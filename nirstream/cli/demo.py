@@ -5,7 +5,7 @@ import click
 from nirstream.cli.status_output import accuracy_text, health_text, value_text
 
 if TYPE_CHECKING:
-    from nirstream.service.status import LineStatus
+    from nirstream.monitor.status import LineStatus
 
 
 @click.command()

@@ -82,7 +82,7 @@ def import_table(
     from nirstream.config.setup import load_setup
     from nirstream.formats.lab_table import read_lab_table
     from nirstream.monitor.commands import MAX_SAMPLES, AddLab, LabSample
-    from nirstream.service.client import carry_out
+    from nirstream.service.web.client import carry_out
     from nirstream.store.database import reading
     from nirstream.store.history import StoredHistory
 

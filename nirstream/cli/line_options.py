@@ -72,7 +72,7 @@ def send(
     config_path: Path, line: str | None, command: "Command", model: "Model | None" = None
 ) -> None:
     """Has a command carried out, and prints what came of it."""
-    from nirstream.service.client import carry_out
+    from nirstream.service.web.client import carry_out
 
     outcome = carry_out(config_path, line, [command], model)[0]
     click.echo(plain(outcome))

@@ -22,7 +22,7 @@ from nirstream.errors import InputError
 if TYPE_CHECKING:
     from nirstream.config.schema import LineConfig
     from nirstream.model.model import Model
-    from nirstream.pipeline.replay_records import Outcome, Recording, Trial
+    from nirstream.replay.recording import Outcome, Recording, Trial
 
 _FOR_HISTORY = "since", "until"
 _FOR_TABLES = "lab", "time_column", "date_order", "interval", *Reading._fields
@@ -128,7 +128,7 @@ def _bare_line(path: Path, model: Model) -> _Line:
 
 def _configured_line(config_path: Path, name: str | None) -> _Line:
     from nirstream.config.setup import load_setup
-    from nirstream.pipeline.replay_stored import active_models
+    from nirstream.replay.from_store import active_models
 
     setup = load_setup(config_path)
     config, name = setup.config, setup.config.line(name)
@@ -142,8 +142,8 @@ def _trials(
 ) -> list[Trial]:
     """The other configuration's limits hold for each of the `models`, if there are both."""
     from nirstream.config.setup import load_setup, product_of
-    from nirstream.pipeline.models import check_replacement
-    from nirstream.pipeline.replay_records import Trial
+    from nirstream.pipeline.activation import check_replacement
+    from nirstream.replay.recording import Trial
 
     config, changed = line.config, {}
     if other_path:
@@ -171,7 +171,7 @@ def _replay_history(
     line: _Line, trials: Sequence[Trial], since: str | None, until: str | None
 ) -> tuple[list[Outcome], list[str]]:
     from nirstream.cli.replay_output import describe_reach
-    from nirstream.pipeline.replay_stored import stored_recording
+    from nirstream.replay.from_store import stored_recording
     from nirstream.store.database import reading
 
     assert line.state_dir
@@ -199,7 +199,7 @@ def _replay_tables(
     from datetime import UTC
 
     from nirstream.formats.table import read_table
-    from nirstream.pipeline.replay_tables import TimeFormat, timeline
+    from nirstream.replay.from_tables import TimeFormat, timeline
 
     models = [line.active[product], *(t.models[product] for t in trials if product in t.models)]
     analytes = list(dict.fromkeys(name for model in models for name in model.names))
@@ -219,7 +219,7 @@ def _replay_tables(
 
 
 def _run(recording: Recording, trials: Sequence[Trial], start: float, end: float) -> list[Outcome]:
-    from nirstream.pipeline.replay import replay
+    from nirstream.replay.runner import replay
 
     with progress_bar("Replaying") as show:
         return replay(

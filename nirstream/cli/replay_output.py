@@ -8,11 +8,11 @@ import msgspec
 
 from nirstream.cli.printing import plain, print_table, say
 from nirstream.formats.times import format_time
-from nirstream.monitor.alarms import AlarmEvent, Key
+from nirstream.monitor.alarms.machine import AlarmEvent, Key
 from nirstream.monitor.records import RESULT_STATUSES, clock_text, duration_text
-from nirstream.pipeline.replay_records import AnalyteOutcome, Outcome, Trial
-from nirstream.pipeline.replay_stored import Reach
-from nirstream.pipeline.replay_tables import START
+from nirstream.replay.from_store import Reach
+from nirstream.replay.from_tables import START
+from nirstream.replay.recording import AnalyteOutcome, Outcome, Trial
 from nirstream.reports.description import number, title
 
 _MOST_EVENTS = 40

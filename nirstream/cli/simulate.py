@@ -80,7 +80,7 @@ def command(
 
     from nirstream.config.loading import load_config
     from nirstream.config.schema import LineConfig, Mqtt
-    from nirstream.service.broker import Broker
+    from nirstream.service.mqtt.broker import Broker
     from nirstream.simulator.conveyor import Conveyor, Fault, play
 
     if config and not host:

@@ -13,7 +13,7 @@ from nirstream.cli.status_output import print_line
 def command(config_path: Path, as_json: bool) -> None:
     """Show the running daemon's lines at a glance."""
     from nirstream.config.loading import load_config
-    from nirstream.service.client import fetch_status
+    from nirstream.service.web.client import fetch_status
 
     status = fetch_status(load_config(config_path))
     if as_json:

@@ -8,7 +8,7 @@ import click
 from nirstream.cli.printing import plain, print_table
 
 if TYPE_CHECKING:
-    from nirstream.service.status import AlarmStatus, AnalyteStatus, LineStatus
+    from nirstream.monitor.status import AlarmStatus, AnalyteStatus, LineStatus
 
 _COLOURS = {"good": "green", "maintenance_required": "blue", "failure": "red"}
 

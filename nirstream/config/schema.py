@@ -15,9 +15,9 @@ from pydantic import (
 )
 
 from nirstream.errors import InputError
-from nirstream.formats.payload_settings import PayloadSettings
+from nirstream.formats.payloads.dialect import PayloadSettings
 from nirstream.model.quantity import Quantity
-from nirstream.monitor.alarm_kinds import Severity
+from nirstream.monitor.alarms.kinds import Severity
 from nirstream.monitor.settings import AnalyteSettings, MonitorSettings, Section
 
 

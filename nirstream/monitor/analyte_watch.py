@@ -7,9 +7,9 @@ from msgspec import Struct
 from nirstream.errors import InputError
 from nirstream.model.analyte import Analyte
 from nirstream.model.statistics import compare, t_point
-from nirstream.monitor.accuracy import REMEMBERED_PAIRS, Accuracy, Sigma, assess
-from nirstream.monitor.alarms import Alarms, Key
-from nirstream.monitor.history import History
+from nirstream.monitor.alarms.machine import Alarms, Key
+from nirstream.monitor.lab.accuracy import REMEMBERED_PAIRS, Accuracy, Sigma, assess
+from nirstream.monitor.lab.history import History
 from nirstream.monitor.records import Now, clock_text, duration_text
 from nirstream.monitor.settings import AnalyteSettings, MonitorSettings
 

@@ -4,7 +4,7 @@ from typing import Annotated, TypeAlias
 
 from msgspec import Meta, Struct
 
-from nirstream.monitor.alarm_kinds import AlarmName
+from nirstream.monitor.alarms.kinds import AlarmName
 from nirstream.monitor.records import Belt
 
 MAX_NAME = 200

@@ -8,10 +8,10 @@ from msgspec import Struct, field
 
 from nirstream.errors import InputError
 from nirstream.model.model import Model
-from nirstream.monitor.alarms import Alarms, Key
+from nirstream.monitor.alarms.machine import Alarms, Key
 from nirstream.monitor.analyte_watch import AnalyteState, AnalyteWatch
 from nirstream.monitor.health import Health
-from nirstream.monitor.history import History
+from nirstream.monitor.lab.history import History
 from nirstream.monitor.records import Now, Reading
 from nirstream.monitor.settings import AnalyteSettings, MonitorSettings
 from nirstream.monitor.spectral import SpectralTrend, describe_drift

@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, model_validator
 
-from nirstream.monitor.alarm_kinds import AlarmName, Severity
+from nirstream.monitor.alarms.kinds import AlarmName, Severity
 
 
 class Section(BaseModel):

@@ -13,14 +13,13 @@ from nirstream.errors import InputError
 from nirstream.model.arrays import Floats
 from nirstream.model.axis import same_axis
 from nirstream.model.model import Model
-from nirstream.monitor.accuracy import Accuracy
-from nirstream.monitor.alarms import Key
-from nirstream.monitor.history import LabValue
-from nirstream.monitor.line import LineMonitor
+from nirstream.monitor.alarms.machine import Key
+from nirstream.monitor.lab.accuracy import Accuracy
+from nirstream.monitor.lab.history import LabValue
+from nirstream.monitor.line_monitor import LineMonitor
 from nirstream.monitor.records import Now
-from nirstream.pipeline.line import Line
-from nirstream.pipeline.models import Models
-from nirstream.pipeline.replay_stored import saved_line
+from nirstream.pipeline.activation import Models
+from nirstream.pipeline.running_line import Line, saved_line
 from nirstream.store import past
 
 # Single spectra show the scan noise that a pair's mean hides, which screening must allow.

@@ -9,11 +9,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from nirstream.errors import InputError
-from nirstream.formats.payload_commands import decode_lab, decode_sample, decode_state
+from nirstream.formats.payloads.command_decoder import decode_lab, decode_sample, decode_state
 from nirstream.monitor.commands import AddLab, LoseSession, SetState
 from nirstream.monitor.records import Now
 from nirstream.monitor.timing import BACKLOG_S
-from nirstream.pipeline.line import Line
+from nirstream.pipeline.running_line import Line
 from nirstream.store.journal import add_refusal
 
 

@@ -13,12 +13,12 @@ import msgspec
 
 from nirstream.config.setup import Setup
 from nirstream.model.model import Model
+from nirstream.monitor.alarms.line_alarms import Surroundings
 from nirstream.monitor.commands import Command
-from nirstream.monitor.line_alarms import Surroundings
 from nirstream.monitor.records import Now
+from nirstream.pipeline.activation import Models
 from nirstream.pipeline.intake import Message, take_messages
-from nirstream.pipeline.line import Line, decode_line, follow_files
-from nirstream.pipeline.models import Models
+from nirstream.pipeline.running_line import Line, decode_line, follow_files
 from nirstream.store import journal
 from nirstream.store.database import is_passing, save_setting
 from nirstream.store.journal import LoggedEvent

@@ -16,14 +16,13 @@ from nirstream.model.analyte import Analyte
 from nirstream.model.arrays import Floats
 from nirstream.model.model import Model
 from nirstream.model.statistics import compare
-from nirstream.monitor.accuracy import REMEMBERED_PAIRS, CusumPoint, Sigma, assess
-from nirstream.monitor.alarms import Alarms
+from nirstream.monitor.alarms.machine import Alarms
 from nirstream.monitor.analyte_watch import AnalyteState, AnalyteWatch
-from nirstream.monitor.history import LabValue, Pair
+from nirstream.monitor.lab.accuracy import REMEMBERED_PAIRS, CusumPoint, Sigma, assess
+from nirstream.monitor.lab.history import LabValue, Pair
 from nirstream.monitor.settings import AnalyteSettings
-from nirstream.pipeline.line import SavedLine
-from nirstream.pipeline.models import Models
-from nirstream.pipeline.replay_stored import saved_line
+from nirstream.pipeline.activation import Models
+from nirstream.pipeline.running_line import SavedLine, saved_line
 from nirstream.reports.period_log import Episode, changes, episodes
 from nirstream.reports.validation import AnalyteValidation
 from nirstream.store import past

@@ -10,7 +10,7 @@ from matplotlib import dates
 from matplotlib.axes import Axes
 
 from nirstream.model.arrays import Floats
-from nirstream.monitor.accuracy import CUSUM_LIMIT
+from nirstream.monitor.lab.accuracy import CUSUM_LIMIT
 from nirstream.reports import charts
 from nirstream.reports.charts import Chart, chart
 from nirstream.reports.description import title

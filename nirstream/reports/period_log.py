@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import inf
 
 from nirstream.monitor import commands
-from nirstream.monitor.alarms import AlarmEvent, Key
+from nirstream.monitor.alarms.machine import AlarmEvent, Key
 from nirstream.monitor.records import clock_text
 from nirstream.store import past
 

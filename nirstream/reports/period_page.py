@@ -6,7 +6,7 @@ from datetime import datetime, tzinfo
 from typing import TypeAlias
 
 from nirstream.monitor.health import STATUSES
-from nirstream.monitor.history import LabValue
+from nirstream.monitor.lab.history import LabValue
 from nirstream.monitor.records import RESULT_STATUSES, duration_text
 from nirstream.reports import agreement_charts, description
 from nirstream.reports.agreement_charts import Points

@@ -12,21 +12,21 @@ from nirstream import __version__
 from nirstream.config.schema import Config
 from nirstream.config.setup import Setup
 from nirstream.model.model import Model
+from nirstream.monitor.alarms.line_alarms import Surroundings
 from nirstream.monitor.commands import Command
-from nirstream.monitor.line_alarms import Surroundings
 from nirstream.pipeline.pipeline import Pipeline, StorageError
 from nirstream.service import clock, systemd
-from nirstream.service.announcer import Announcer
-from nirstream.service.broker import Broker
 from nirstream.service.housekeeping import Housekeeper
 from nirstream.service.logs import Throttle
-from nirstream.service.metrics import Metrics
-from nirstream.service.notifications import Channel, Notifier
-from nirstream.service.publisher import Publisher
-from nirstream.service.retained import daemon_message
+from nirstream.service.mqtt.broker import Broker
+from nirstream.service.mqtt.publisher import Publisher
+from nirstream.service.mqtt.retained import daemon_message
+from nirstream.service.mqtt.subscriber import Delivery, Subscriber
+from nirstream.service.outputs.log import Announcer
+from nirstream.service.outputs.notifications import Channel, Notifier
+from nirstream.service.outputs.prometheus import Metrics
+from nirstream.service.ports import DaemonStatus
 from nirstream.service.snapshot import line_status
-from nirstream.service.status import DaemonStatus
-from nirstream.service.subscriber import Delivery, Subscriber
 from nirstream.store.database import setting
 
 log = logging.getLogger(__name__)

@@ -12,13 +12,13 @@ from nirstream.config.setup import Setup, load_setup
 from nirstream.errors import InputError
 from nirstream.pipeline.pipeline import Pipeline, StorageError
 from nirstream.service import clock, systemd
-from nirstream.service.access import ensure_token
-from nirstream.service.broker import Broker
 from nirstream.service.daemon import Daemon
-from nirstream.service.notifications import Channel, open_channels
+from nirstream.service.mqtt.broker import Broker
+from nirstream.service.outputs.notifications import Channel, open_channels
 from nirstream.service.threads import in_thread
 from nirstream.service.warming import fill_cache, warm_up
-from nirstream.service.web import serving
+from nirstream.service.web.access import ensure_token
+from nirstream.service.web.server import serving
 from nirstream.store.database import writing
 
 log = logging.getLogger(__name__)

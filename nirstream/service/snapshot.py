@@ -3,20 +3,20 @@
 import math
 from collections.abc import Iterable
 
-from nirstream.monitor.accuracy import CUSUM_LIMIT
-from nirstream.monitor.alarm_kinds import KINDS
-from nirstream.monitor.alarms import Alarm, Alarms
+from nirstream.monitor.alarms.kinds import KINDS
+from nirstream.monitor.alarms.machine import Alarm, Alarms
 from nirstream.monitor.analyte_watch import AnalyteWatch
+from nirstream.monitor.lab.accuracy import CUSUM_LIMIT
 from nirstream.monitor.product_watch import ProductWatch
 from nirstream.monitor.records import Now, Result
-from nirstream.pipeline.line import Line
-from nirstream.service.status import (
+from nirstream.monitor.status import (
     AccuracyStatus,
     AlarmStatus,
     AnalyteStatus,
     LineStatus,
     ProductStatus,
 )
+from nirstream.pipeline.running_line import Line
 
 
 def alarm_statuses(alarms: Alarms, chosen: Iterable[Alarm]) -> list[AlarmStatus]:

@@ -18,7 +18,7 @@ from nirstream.errors import InputError
 from nirstream.formats.times import format_time
 from nirstream.model.arrays import Floats
 from nirstream.model.quantity import Quantity, from_absorbance, to_absorbance
-from nirstream.service.broker import Broker
+from nirstream.service.mqtt.broker import Broker
 from nirstream.simulator.faults import OPTICAL
 
 # Real scans of one sample differ. This share of a spectrum's range does not move a prediction.

@@ -20,9 +20,9 @@ from nirstream.errors import InputError
 from nirstream.formats.model_file import save_model
 from nirstream.formats.table import Table, read_table
 from nirstream.model.model import Model
-from nirstream.service.broker import Broker
-from nirstream.service.client import fetch_status
-from nirstream.service.status import LineStatus
+from nirstream.monitor.status import LineStatus
+from nirstream.service.mqtt.broker import Broker
+from nirstream.service.web.client import fetch_status
 from nirstream.simulator.conveyor import Conveyor, Fault, play
 from nirstream.store.database import TOKEN_FILE
 

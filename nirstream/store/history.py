@@ -10,8 +10,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from nirstream.monitor.history import LabValue, Pair, Scored
-from nirstream.monitor.pairing import ID_REACH_S
+from nirstream.monitor.lab.history import LabValue, Pair, Scored
+from nirstream.monitor.lab.pairing import ID_REACH_S
 
 # A pause this long ends a run of spectra with one id, as does a spectrum with another id.
 _RUN_GAP_S = 600

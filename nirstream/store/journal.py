@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from nirstream.monitor.alarms import AlarmEvent
+from nirstream.monitor.alarms.machine import AlarmEvent
 from nirstream.monitor.commands import Command
 
 _KEPT_REFUSALS = 10_000

@@ -15,9 +15,9 @@ import msgspec
 import numpy as np
 
 from nirstream.model.arrays import Floats
-from nirstream.monitor.alarms import AlarmEvent
+from nirstream.monitor.alarms.machine import AlarmEvent
 from nirstream.monitor.commands import Command
-from nirstream.monitor.history import LabValue
+from nirstream.monitor.lab.history import LabValue
 from nirstream.store.history import LAB_COLUMNS
 from nirstream.store.results import last_serial
 

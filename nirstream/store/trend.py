@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 from nirstream.monitor.health import RANK
-from nirstream.monitor.history import LabValue
+from nirstream.monitor.lab.history import LabValue
 from nirstream.store.history import LAB_COLUMNS
 
 SLOTS = 600

@@ -4,12 +4,12 @@ from msgspec.structs import replace
 from sklearn.cross_decomposition import PLSRegression
 
 from benchmarks.datasets import split
+from harness.models import TECATOR
 from nirstream.calibration.fit import CalibrationSet
 from nirstream.calibration.importing import import_linear, model_from_pls
 from nirstream.calibration.screening import find_wild, fit_screening
 from nirstream.formats.table import read_table
 from nirstream.model.pretreatment import Pretreatment
-from tests.harness.models import TECATOR
 
 
 def screened(data, coefficients=1):

@@ -3,13 +3,13 @@ import json
 import numpy as np
 import pytest
 
+from harness.models import plain_spectrum
+from harness.plant import plant
+from harness.rig import START
 from nirstream.errors import InputError
 from nirstream.formats.model_file import load_model
 from nirstream.formats.times import format_time
 from tests.cli.calibrating import QUICK, run, spectra_of, tecator
-from tests.harness.models import plain_spectrum
-from tests.harness.plant import plant
-from tests.harness.rig import START
 
 
 @pytest.fixture(autouse=True)

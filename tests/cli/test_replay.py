@@ -5,14 +5,14 @@ import pandas as pd
 import pytest
 from msgspec.structs import replace
 
+from harness.models import plain_model, plain_spectrum
+from harness.plant import plant, write_config
+from harness.rig import START
 from nirstream.errors import InputError
 from nirstream.formats.model_file import save_model
 from nirstream.formats.times import format_time
 from nirstream.monitor.commands import Activate, AdoptSigma, ConfirmLab, SetState
 from tests.cli.calibrating import run
-from tests.harness.models import plain_model, plain_spectrum
-from tests.harness.plant import plant, write_config
-from tests.harness.rig import START
 
 
 @pytest.fixture(autouse=True)

@@ -4,12 +4,12 @@ from html import unescape
 import numpy as np
 import pytest
 
+from harness.models import plain_model
+from harness.plant import plant
 from nirstream.errors import InputError
 from nirstream.formats.times import format_time
 from nirstream.monitor.commands import Acknowledge, Activate
 from tests.cli.calibrating import run
-from tests.harness.models import plain_model
-from tests.harness.plant import plant
 
 
 def report(folder, *arguments):

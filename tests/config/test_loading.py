@@ -1,9 +1,9 @@
 import pytest
 
+from harness.models import plain_model
 from nirstream import save_model
 from nirstream.config.setup import load_setup
 from nirstream.errors import InputError
-from tests.harness.models import plain_model
 
 LINES = "lines:\n  belt1:\n    model: fat.json\n"
 

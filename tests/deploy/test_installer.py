@@ -12,11 +12,11 @@ from pathlib import Path
 
 import pytest
 
+from harness.machine import Machine
+from harness.models import plain_model, plain_spectrum
+from harness.programs import need, wait_until
+from harness.shipped import DEPLOY
 from nirstream.formats.model_file import save_model
-from tests.harness.machine import Machine
-from tests.harness.models import plain_model, plain_spectrum
-from tests.harness.programs import need, wait_until
-from tests.harness.shipped import DEPLOY
 
 WHEELS = os.environ.get("NIRSTREAM_WHEELS")
 pytestmark = [

@@ -7,10 +7,10 @@ import subprocess
 import pytest
 import yaml
 
+from harness.programs import need
+from harness.shipped import DEPLOY
 from nirstream.config.loading import load_config
-from nirstream.monitor.alarm_kinds import KINDS
-from tests.harness.programs import need
-from tests.harness.shipped import DEPLOY
+from nirstream.monitor.alarms.kinds import KINDS
 
 UNIT = DEPLOY / "systemd/nirstream.service"
 ALERTMANAGER = DEPLOY / "alertmanager/alertmanager.yml"

@@ -7,10 +7,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+from harness.client import Client
+from harness.models import plain_model, plain_spectrum
+from harness.programs import Daemon, Mosquitto, free_port, wait_until
 from nirstream import save_model
-from tests.harness.client import Client
-from tests.harness.models import plain_model, plain_spectrum
-from tests.harness.programs import Daemon, Mosquitto, free_port, wait_until
 
 ROOT = Path(__file__).parents[2]
 

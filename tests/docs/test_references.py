@@ -15,10 +15,10 @@ from pydantic import BaseModel
 from nirstream.cli.main import command as program
 from nirstream.config.loading import load_config
 from nirstream.config.schema import Config
-from nirstream.formats.payload_result import ResultPayload
-from nirstream.monitor.alarm_kinds import KINDS
-from nirstream.service.metrics import METRICS
-from nirstream.service.status import AlarmStatus
+from nirstream.formats.payloads.result_encoder import ResultPayload
+from nirstream.monitor.alarms.kinds import KINDS
+from nirstream.monitor.status import AlarmStatus
+from nirstream.service.outputs.prometheus import METRICS
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -3,10 +3,10 @@ import json
 import pytest
 from msgspec.structs import replace
 
+from harness.models import plain_model
 from nirstream import load_model, save_model
 from nirstream.errors import InputError
 from nirstream.model.model import Provenance
-from tests.harness.models import plain_model
 
 
 @pytest.fixture

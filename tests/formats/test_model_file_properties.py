@@ -11,15 +11,15 @@ from hypothesis import HealthCheck, given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from harness.models import plain_model, plain_spectrum
+from harness.properties import repeatable
+from harness.rig import Rig
 from nirstream.errors import InputError
 from nirstream.formats.model_file import decode_model, encode_model
-from nirstream.formats.payload_result import as_backlog
+from nirstream.formats.payloads.result_encoder import as_backlog
 from nirstream.model.analyte import Curve, Term
 from nirstream.model.pretreatment import Pretreatment, SavitzkyGolay
 from nirstream.service.snapshot import line_status
-from tests.harness.models import plain_model, plain_spectrum
-from tests.harness.properties import repeatable
-from tests.harness.rig import Rig
 
 seeded = repeatable(100, suppress_health_check=list(HealthCheck))
 

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pytest
 
+from harness.models import plain_model
+from harness.rig import Rig
 from nirstream import load_model
-from nirstream.monitor.alarms import Key
+from nirstream.monitor.alarms.machine import Key
 from nirstream.monitor.commands import Rollback
 from nirstream.store.database import FILE_NAME, writing
 from nirstream.store.exports import EXPORTS, Selection, export
-from tests.harness.models import plain_model
-from tests.harness.rig import Rig
 
 SAMPLES = Path(__file__).parent / "samples"
 

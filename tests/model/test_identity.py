@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from msgspec.structs import asdict, replace
 
+from harness.models import plain_model
 from nirstream.formats.model_file import decode_model, encode_model
 from nirstream.model.analyte import Analyte, Curve, Term
 from nirstream.model.model import Model, Provenance
-from tests.harness.models import plain_model
 
 SAMPLE = (Path(__file__).parents[1] / "formats/samples/model-1.json").read_bytes()
 

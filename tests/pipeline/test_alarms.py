@@ -2,10 +2,10 @@
 
 import pytest
 
+from harness.rig import Rig
 from nirstream.errors import InputError
-from nirstream.monitor.alarms import Key
+from nirstream.monitor.alarms.machine import Key
 from nirstream.monitor.commands import Acknowledge, Shelve
-from tests.harness.rig import Rig
 
 
 def state(rig):

@@ -1,8 +1,8 @@
 from math import inf
 
+from harness.rig import Rig
 from nirstream.monitor.commands import SetState
 from nirstream.pipeline.evidence import gather_evidence
-from tests.harness.rig import Rig
 
 
 def test_pairs_from_before_the_window_was_cleaned_are_not_learnt_from():

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
+from harness.models import plain_model
+from harness.rig import START, Rig
 from nirstream.errors import InputError
-from nirstream.monitor import lab
 from nirstream.monitor.commands import AddLab, AdoptSigma, ConfirmLab, LabSample
-from tests.harness.models import plain_model
-from tests.harness.rig import START, Rig
+from nirstream.monitor.lab import desk as lab
 
 
 def pairs(rig):

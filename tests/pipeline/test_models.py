@@ -6,14 +6,14 @@ import sqlite3
 import pytest
 from msgspec.structs import replace
 
+from harness.models import plain_model, plain_spectrum
+from harness.rig import Rig
 from nirstream.errors import InputError
 from nirstream.model.model import Provenance
+from nirstream.monitor.alarms.line_alarms import Surroundings
 from nirstream.monitor.commands import Activate, AdoptSigma, Rollback
-from nirstream.monitor.line_alarms import Surroundings
 from nirstream.pipeline.pipeline import StorageError
 from nirstream.store.database import FILE_NAME, writing
-from tests.harness.models import plain_model, plain_spectrum
-from tests.harness.rig import Rig
 
 SHIFTED = plain_model(intercept=3)
 

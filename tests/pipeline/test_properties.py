@@ -10,14 +10,14 @@ import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
+from harness.models import plain_model, plain_spectrum
+from harness.properties import REPEATABLE
+from harness.rig import START, Rig
 from nirstream.errors import InputError
 from nirstream.monitor import commands
-from nirstream.pipeline.replay import replay
-from nirstream.pipeline.replay_records import Trial
-from nirstream.pipeline.replay_stored import stored_recording
-from tests.harness.models import plain_model, plain_spectrum
-from tests.harness.properties import REPEATABLE
-from tests.harness.rig import START, Rig
+from nirstream.replay.from_store import stored_recording
+from nirstream.replay.recording import Trial
+from nirstream.replay.runner import replay
 
 # Shrinking a failure would take minutes.
 seeded = settings(

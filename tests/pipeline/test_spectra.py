@@ -2,10 +2,10 @@
 
 import pytest
 
-from benchmarks import synthetic
+from harness import synthetic
+from harness.models import plain_model, plain_spectrum
+from harness.rig import START, Rig
 from nirstream.monitor.commands import SetState
-from tests.harness.models import plain_model, plain_spectrum
-from tests.harness.rig import START, Rig
 
 NO_LAB = {"analytes": {"fat": {"checked_by_lab": False}}}
 

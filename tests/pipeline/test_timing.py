@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.harness.rig import START, Rig
+from harness.rig import START, Rig
 
 
 def run_with_clock_offset(rig, seconds, offset_s):

@@ -1,9 +1,9 @@
 import re
 
+from harness.models import tecator
+from harness.programs import nirstream
+from harness.rig import START, Rig
 from nirstream.simulator.demo import story_conveyor
-from tests.harness.models import tecator
-from tests.harness.programs import nirstream
-from tests.harness.rig import START, Rig
 
 
 def test_the_story_is_a_warning_from_the_spectra_then_the_lab_then_recovery():

@@ -4,11 +4,11 @@ from contextlib import closing
 
 import pytest
 
+from harness.models import plain_model
+from harness.rig import Rig
 from nirstream.errors import InputError
 from nirstream.store.backup import backup
 from nirstream.store.database import FILE_NAME, reading, writing
-from tests.harness.models import plain_model
-from tests.harness.rig import Rig
 
 
 @pytest.fixture

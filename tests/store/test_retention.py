@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from benchmarks import synthetic
+from harness import synthetic
+from harness.rig import START, Rig
 from nirstream.store import retention
 from nirstream.store.exports import Selection, export
 from nirstream.store.retention import Usage, measure, prune, summarise
-from tests.harness.rig import START, Rig
 
 
 def test_old_data_age_out_within_the_budget_and_pairs_and_summaries_stay(tmp_path, monkeypatch):

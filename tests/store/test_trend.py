@@ -1,9 +1,9 @@
 import pytest
 
+from harness.models import plain_spectrum
+from harness.rig import START, Rig
 from nirstream.store import trend
 from nirstream.store.retention import summarise
-from tests.harness.models import plain_spectrum
-from tests.harness.rig import START, Rig
 
 FAT = trend.Subject("belt", "", "fat")
 

@@ -1,9 +1,9 @@
 import pytest
 
+from harness.client import Client
+from harness.models import plain_model
+from harness.programs import Daemon, Mosquitto
 from nirstream.formats.model_file import save_model
-from tests.harness.client import Client
-from tests.harness.models import plain_model
-from tests.harness.programs import Daemon, Mosquitto
 
 
 @pytest.fixture

@@ -4,9 +4,9 @@ import json
 import stat
 import time
 
+from harness.models import TECATOR, plain_model, plain_spectrum, tecator
+from harness.programs import Daemon, http, wait_until
 from nirstream import save_model
-from tests.harness.models import TECATOR, plain_model, plain_spectrum, tecator
-from tests.harness.programs import Daemon, http, wait_until
 
 
 def scan(daemon, client, *sample_ids):

@@ -10,11 +10,9 @@ import time
 import numpy as np
 import pytest
 
-from nirstream import save_model
-from nirstream.formats.table import read_table
-from tests.harness.client import Client
-from tests.harness.models import plain_model, plain_spectrum
-from tests.harness.programs import (
+from harness.client import Client
+from harness.models import plain_model, plain_spectrum
+from harness.programs import (
     Daemon,
     Mosquitto,
     Program,
@@ -23,6 +21,8 @@ from tests.harness.programs import (
     nirstream,
     wait_until,
 )
+from nirstream import save_model
+from nirstream.formats.table import read_table
 
 SPECTRUM, LAB, RESULT = (f"nirstream/belt/{kind}" for kind in ("spectrum", "lab", "result"))
 

@@ -7,13 +7,13 @@ import time
 
 import pytest
 
-from nirstream.formats.payload_fields import MAX_PAYLOAD_BYTES
+from harness.faults.load import footprint, query, stored
+from harness.faults.run import FAULTS, run_faults
+from harness.faults.site import Site
+from harness.models import plain_spectrum
+from harness.programs import Daemon, http, wait_until
+from nirstream.formats.payloads.fields import MAX_PAYLOAD_BYTES
 from nirstream.store.database import FILE_NAME
-from tests.harness.faults import FAULTS, run_faults
-from tests.harness.faults_load import footprint, query, stored
-from tests.harness.faults_site import Site
-from tests.harness.models import plain_spectrum
-from tests.harness.programs import Daemon, http, wait_until
 
 _SPARE = [f"spare{n}" for n in range(8)]
 

@@ -7,11 +7,11 @@ from threading import Thread
 
 import pytest
 
-from nirstream.monitor.alarms import AlarmEvent
-from nirstream.service.notifications import compose
+from harness.models import plain_spectrum
+from harness.programs import Daemon, wait_until
+from nirstream.monitor.alarms.machine import AlarmEvent
+from nirstream.service.outputs.notifications import compose
 from nirstream.store.journal import LoggedEvent
-from tests.harness.models import plain_spectrum
-from tests.harness.programs import Daemon, wait_until
 
 
 class Hook(BaseHTTPRequestHandler):

@@ -8,10 +8,10 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from harness.client import Client
+from harness.models import plain_model, plain_spectrum
+from harness.programs import Daemon, Mosquitto, http, need, wait_until
 from nirstream.formats.model_file import save_model
-from tests.harness.client import Client
-from tests.harness.models import plain_model, plain_spectrum
-from tests.harness.programs import Daemon, Mosquitto, http, need, wait_until
 
 MARKUP = "<img src=x onerror=alert(1)>"
 LINES = ["idle", "healthy", "doubted", "alarmed", "sampled", "typo", "guarded", "frozen", "mixed"]

@@ -13,11 +13,11 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
+from harness.client import Client
+from harness.models import plain_model, plain_spectrum
+from harness.programs import Daemon, http, need, wait_until
+from harness.shipped import DEPLOY, Alertmanager, Prometheus, ShippedBroker, Webhook, login
 from nirstream.formats.model_file import save_model
-from tests.harness.client import Client
-from tests.harness.models import plain_model, plain_spectrum
-from tests.harness.programs import Daemon, http, need, wait_until
-from tests.harness.shipped import DEPLOY, Alertmanager, Prometheus, ShippedBroker, Webhook, login
 
 pytestmark = pytest.mark.xdist_group("prometheus")
 

@@ -6,9 +6,9 @@ import time
 
 import numpy as np
 
+from harness.programs import Daemon, nirstream, wait_until
 from nirstream.formats.model_file import load_model
 from nirstream.formats.table import read_table
-from tests.harness.programs import Daemon, nirstream, wait_until
 
 WATCHED = {"spectral_drift", "residual_drift", "rmse_high"}
 

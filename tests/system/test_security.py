@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tests.harness.programs import Daemon, Mosquitto, free_port, make_certificate, need
+from harness.programs import Daemon, Mosquitto, free_port, make_certificate, need
 
 
 @pytest.fixture

@@ -7,10 +7,10 @@ import time
 
 import pytest
 
-from tests.harness.client import Client
-from tests.harness.models import plain_spectrum
-from tests.harness.programs import Daemon, need, wait_until
-from tests.harness.shipped import DEPLOY, ShippedBroker, login
+from harness.client import Client
+from harness.models import plain_spectrum
+from harness.programs import Daemon, need, wait_until
+from harness.shipped import DEPLOY, ShippedBroker, login
 
 SPECTRUM = "nirstream/belt/spectrum"
 

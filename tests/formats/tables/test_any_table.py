@@ -12,12 +12,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from harness.properties import repeatable
 from nirstream.errors import InputError
 from nirstream.formats.csv_out import write_spectra_csv
 from nirstream.formats.lab_table import read_lab_table
 from nirstream.formats.table import read_table
 from nirstream.formats.tables import files
-from tests.harness.properties import repeatable
 
 seeded = repeatable(150)
 SPECTRA = arrays(

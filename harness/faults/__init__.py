@@ -1,0 +1,1 @@
+"""A daemon and its broker under kills, outages and load."""

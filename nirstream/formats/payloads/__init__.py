@@ -1,0 +1,1 @@
+"""The bytes of MQTT messages, to records and back."""

@@ -1,0 +1,211 @@
+"""The one state machine behind every alarm.
+
+- A condition raises its alarm once it has lasted the alarm's delay, and clears it once it has
+  been gone for the clear delay. Deadbands belong to the conditions.
+- An alarm that cleared before anyone acknowledged it is `returned`, until someone does.
+- A shelved alarm tells nobody, but still counts against the line's health: shelving never makes
+  a doubtful number look good. If its condition is there when the time is up, it is raised anew.
+"""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from typing import Literal, NamedTuple, TypeAlias
+
+from msgspec import Struct
+
+from nirstream.errors import InputError
+from nirstream.monitor.alarms.kinds import KINDS, AlarmName, Severity
+from nirstream.monitor.commands import Acknowledge, Shelve
+from nirstream.monitor.health import HealthStatus
+from nirstream.monitor.records import Now
+from nirstream.monitor.settings import AlarmSettings
+
+State: TypeAlias = Literal["normal", "active", "acknowledged", "returned", "shelved"]
+Change: TypeAlias = Literal["raised", "cleared", "acknowledged", "shelved", "unshelved"]
+
+_TRANSITIONS: dict[State, dict[Change, State]] = {
+    "normal": {"raised": "active", "shelved": "shelved"},
+    "active": {
+        "raised": "active",
+        "cleared": "returned",
+        "acknowledged": "acknowledged",
+        "shelved": "shelved",
+    },
+    "acknowledged": {"raised": "active", "cleared": "normal", "shelved": "shelved"},
+    "returned": {"raised": "active", "acknowledged": "normal", "shelved": "shelved"},
+    "shelved": {
+        "raised": "shelved",
+        "cleared": "shelved",
+        "shelved": "shelved",
+        "unshelved": "normal",
+    },
+}
+_DEFAULTS = AlarmSettings()
+
+
+class Key(NamedTuple):
+    name: AlarmName
+    product: str = ""
+    analyte: str = ""
+
+
+class Alarm(Struct, omit_defaults=True):
+    """`present` is the condition after delays. `urgent` makes it critical, and a failure."""
+
+    key: Key
+    state: State = "normal"
+    present: bool = False
+    urgent: bool = False
+    message: str = ""
+    since: float | None = None
+    changing_since: float | None = None
+    shelved_until: float | None = None
+
+    @property
+    def active(self) -> bool:
+        return self.state in ("active", "acknowledged")
+
+    @property
+    def health(self) -> HealthStatus:
+        return "failure" if self.urgent else KINDS[self.key.name].health
+
+
+class AlarmEvent(Struct, frozen=True):
+    time: float
+    alarm: AlarmName
+    product: str
+    analyte: str
+    change: Change
+    state: State
+    severity: Severity
+    message: str
+    by: str = ""
+    why: str = ""
+
+
+class Alarms:
+    """A line's alarms. `kept` holds those that have ever stirred, and is changed in place."""
+
+    def __init__(self, kept: list[Alarm], settings: Mapping[AlarmName, AlarmSettings]) -> None:
+        self._kept = kept
+        self._by_key = {alarm.key: alarm for alarm in kept}
+        self._settings = settings
+        self.events: list[AlarmEvent] = []
+        self.changes = 0
+
+    def __iter__(self) -> Iterator[Alarm]:
+        return iter(self._kept)
+
+    def get(self, key: Key) -> Alarm:
+        return self._by_key.get(key) or Alarm(key)
+
+    def present(self, key: Key) -> bool:
+        return key in self._by_key and self._by_key[key].present
+
+    def severity(self, alarm: Alarm) -> Severity:
+        chosen = self._settings.get(alarm.key.name, _DEFAULTS).severity
+        return "critical" if alarm.urgent else chosen or KINDS[alarm.key.name].severity
+
+    def report(
+        self,
+        key: Key,
+        wrong: bool,
+        describe: Callable[[], str],
+        now: Now,
+        at: float | None = None,
+    ) -> None:
+        """Says whether the condition holds. Delays run on the clock `at`, or the steady one."""
+        alarm = self._by_key.get(key)
+        if alarm is None:
+            if not wrong:
+                return
+            alarm = self._keep(key)
+        if wrong == alarm.present:
+            alarm.changing_since = None
+            return
+        at = now.steady if at is None else at
+        if alarm.changing_since is None or alarm.changing_since > at:
+            alarm.changing_since = at
+        if at - alarm.changing_since >= self._delay_s(key.name, wrong):
+            if wrong:
+                alarm.message = describe()
+            self._flip(alarm, wrong, now)
+
+    def state(self, key: Key, message: str, now: Now, *, urgent: bool = False) -> None:
+        """As `report`, with a message that is kept up to date, or empty if all is well."""
+        alarm = self.get(key)
+        if message and urgent != alarm.urgent:
+            alarm = self._keep(key)
+            alarm.urgent, alarm.message = urgent, message
+            if urgent:
+                self._flip(alarm, True, now)
+        self.report(key, bool(message), lambda: message, now)
+        if message and alarm.present and alarm.message != message:
+            alarm.message = message
+            self.changes += 1
+
+    def silence(self, key: Key, now: Now) -> None:
+        """Clears an alarm at once, because what it watches is not running."""
+        if alarm := self._by_key.get(key):
+            alarm.changing_since = None
+            if alarm.present:
+                self._flip(alarm, False, now)
+
+    def forget_others(self, keys: Collection[Key], now: Now) -> None:
+        for key in [key for key in self._by_key if key not in keys]:
+            self.silence(key, now)
+            self._kept.remove(self._by_key.pop(key))
+
+    def command(self, command: Acknowledge, keys: Collection[Key], now: Now) -> str:
+        """Acknowledges or shelves those of `keys` that the command names."""
+        change: Change = "acknowledged"
+        if isinstance(command, Shelve):
+            change = "shelved" if command.duration_s else "unshelved"
+        chosen = [
+            key
+            for key in keys
+            if key.name == command.alarm
+            and command.product in (None, key.product)
+            and command.analyte in (None, key.analyte)
+            and change in _TRANSITIONS[self.get(key).state]
+        ]
+        if not chosen:
+            raise InputError(f"there is no such {command.alarm} alarm to be {change}")
+        for alarm in map(self._keep, chosen):
+            if isinstance(command, Shelve):
+                alarm.shelved_until = now.wall + command.duration_s
+            self._apply(alarm, change, now, command.by, command.why)
+        return f"{command.alarm} is {change}"
+
+    def end_shelving(self, now: Now) -> None:
+        for alarm in self._kept:
+            if alarm.shelved_until is not None and now.wall >= alarm.shelved_until:
+                self._apply(alarm, "unshelved", now)
+
+    def _delay_s(self, name: AlarmName, raising: bool) -> float:
+        chosen, kind = self._settings.get(name, _DEFAULTS), KINDS[name]
+        if raising:
+            return kind.delay_s if chosen.delay_s is None else chosen.delay_s
+        return kind.clear_delay_s if chosen.clear_delay_s is None else chosen.clear_delay_s
+
+    def _keep(self, key: Key) -> Alarm:
+        if key not in self._by_key:
+            self._by_key[key] = Alarm(key)
+            self._kept.append(self._by_key[key])
+        return self._by_key[key]
+
+    def _flip(self, alarm: Alarm, present: bool, now: Now) -> None:
+        alarm.present, alarm.since, alarm.changing_since = present, now.wall, None
+        self._apply(alarm, "raised" if present else "cleared", now)
+        alarm.urgent &= present
+
+    def _apply(self, alarm: Alarm, change: Change, now: Now, by: str = "", why: str = "") -> None:
+        alarm.state = _TRANSITIONS[alarm.state][change]
+        self.changes += 1
+        severity = self.severity(alarm)
+        self.events.append(
+            AlarmEvent(now.wall, *alarm.key, change, alarm.state, severity, alarm.message, by, why)
+        )
+        if change == "unshelved":
+            alarm.shelved_until = None
+            if alarm.present:
+                self._apply(alarm, "raised", now)

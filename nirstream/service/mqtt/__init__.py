@@ -1,0 +1,1 @@
+"""The broker: spectra and commands in, results and retained topics out."""

@@ -1,0 +1,253 @@
+"""One MQTT connection: paho on the asyncio loop, acknowledging only when it is told to.
+
+Each connection has a paho client of its own. On a reused client, a packet id from the old
+connection could acknowledge another message on the new one.
+"""
+
+import asyncio
+import socket
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
+from typing import Any
+
+from paho.mqtt.client import Client, ConnectFlags, DisconnectFlags, MQTTMessage
+from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
+from paho.mqtt.reasoncodes import ReasonCode
+
+from nirstream.formats.payloads.fields import MAX_PAYLOAD_BYTES
+from nirstream.service.mqtt.broker import Broker, BrokerError
+from nirstream.service.threads import in_thread
+
+_SESSION_EXPIRY_S = 30 * 86400
+_MAX_IN_FLIGHT = 1000
+_PACKETS_A_TURN = 500
+_UNSUPPORTED_PROTOCOL = 0x84
+
+
+class Connection:
+    """Set the three callbacks, then `open` it. What is sent waits for `flush`."""
+
+    def __init__(self, broker: Broker, client_id: str, *, persistent: bool = False) -> None:
+        self._broker, self._persistent, self._version5 = broker, persistent, broker.version5
+        self._loop = asyncio.get_running_loop()
+        self._ended: asyncio.Future[str] = self._loop.create_future()
+        self._reply: asyncio.Future[Any] = self._loop.create_future()
+        self._socket: Any = None
+        self._subscription: int | None = None
+        self._fd, self._packets, self._writing = -1, 0, False
+        self.paused = self.session_present = self._has_will = False
+        self.window = _MAX_IN_FLIGHT
+        self.on_message: Callable[[MQTTMessage], None] = lambda _: None
+        # Is given the packet id, and why the broker refused the message if it did.
+        self.on_published: Callable[[int, str], None] = lambda _id, _refusal: None
+        self.after_reading: Callable[[], None] = lambda: None
+
+        client = self._client = Client(
+            CallbackAPIVersion.VERSION2,
+            client_id,
+            clean_session=None if self._version5 else not persistent,
+            protocol=MQTTProtocolVersion.MQTTv5 if self._version5 else MQTTProtocolVersion.MQTTv311,
+            reconnect_on_failure=False,
+            manual_ack=True,
+        )
+        client.max_inflight_messages = 0  # senders keep to `window`, which paho would ignore
+        client.on_connect, client.on_disconnect = self._connected, self._disconnected
+        client.on_message, client.on_publish = self._message, self._published
+        client.on_subscribe = self._subscribed
+        client.on_socket_register_write = lambda *_: None  # makes paho queue rather than write
+        client.on_socket_close = lambda *_: self._unwatch()
+        if broker.settings.username:
+            client.username_pw_set(broker.settings.username, broker.password)
+        if broker.tls:
+            client.tls_set_context(broker.tls)
+
+    async def open(self, will: tuple[str, bytes] | None = None) -> None:
+        if will:
+            self._has_will = True
+            self._client.will_set(*will, qos=1, retain=True)
+        try:
+            await in_thread(self._connect)
+        except (OSError, UnicodeError) as error:
+            raise BrokerError(getattr(error, "strerror", None) or str(error)) from None
+        self._socket = self._client.socket()
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._fd = self._socket.fileno()
+        self._loop.add_reader(self._fd, self._read)
+        # A broker that lacks MQTT 5 may say so, or hang up, or wait for the rest of the packet.
+        trying = self._version5 and self._broker.undecided
+        patience_s = self._broker.handshake_s if trying else 3600
+        patience = self._loop.call_later(patience_s, self._end, "no answer")
+        try:
+            code: ReasonCode = await self._await_reply()
+        except BrokerError as error:
+            raise self._broker.misunderstood(self._version5, str(error)) from None
+        finally:
+            patience.cancel()
+        refusal = f"it refused the connection: {code}"
+        if code == _UNSUPPORTED_PROTOCOL:
+            raise self._broker.misunderstood(self._version5, refusal)
+        if code.is_failure:
+            raise BrokerError(refusal)
+        if self._version5:
+            self._broker.undecided, self._broker.version5 = False, True
+        elif not self._persistent:  # connecting again would hide that a session had been lost
+            self._broker.doubt_old_version()
+
+    def subscribe(self, topics: list[str]) -> Awaitable[None]:
+        """Asks at once. Awaiting the answer raises BrokerError if any topic was refused."""
+        self._reply = self._loop.create_future()
+        _, self._subscription = self._client.subscribe([(topic, 1) for topic in topics])
+
+        async def answer() -> None:
+            codes = zip(topics, await self._await_reply(), strict=True)
+            if refused := [topic for topic, code in codes if code.is_failure]:
+                raise BrokerError(f"it refused the subscription to {', '.join(refused)}")
+
+        return answer()
+
+    def ask_for_retained(self, topic: str) -> None:
+        """A broker sends it at each subscription, so nothing is needed before the first."""
+        if self._subscription is not None:
+            self._client.subscribe(topic, 1)
+            self.flush()
+
+    def unsubscribe(self, topic: str) -> None:
+        self._client.unsubscribe(topic)
+
+    def publish(self, topic: str, payload: bytes, *, qos: int = 1, retain: bool = False) -> int:
+        return self._client.publish(topic, payload, qos, retain).mid
+
+    def acknowledge(self, packet_ids: Iterable[int]) -> None:
+        for packet_id in packet_ids:
+            self._client.ack(packet_id, 1)
+        self.flush()
+
+    def flush(self) -> None:
+        if self._fd < 0 or not self._client.want_write():
+            return
+        # paho writes each packet by itself. Corked, they leave together and wake the broker once.
+        self._cork(True)
+        self._client.loop_write()
+        self._cork(False)
+        if self._fd >= 0 and self._writing != self._client.want_write():
+            self._writing = not self._writing
+            if self._writing:
+                self._loop.add_writer(self._fd, self.flush)
+            else:
+                self._loop.remove_writer(self._fd)
+
+    def pause(self) -> None:
+        """Stops reading, which is the only way to make every broker stop sending."""
+        if self._fd >= 0 and not self.paused:
+            self._loop.remove_reader(self._fd)
+        self.paused = True
+
+    def resume(self) -> None:
+        if self._fd >= 0 and self.paused:
+            self._loop.add_reader(self._fd, self._read)
+            self._loop.call_soon(self._read)
+        self.paused = False
+
+    async def keep_alive(self, seconds: float, reply: asyncio.Future[Any] | None = None) -> None:
+        """Waits this long, or for a reply. Raises BrokerError once the connection has ended."""
+        if not self.paused:  # paho would take the unread answer to its ping for a dead broker
+            self._client.loop_misc()
+        self.flush()
+        await asyncio.wait(
+            [self._ended, reply or self._ended], timeout=seconds, return_when="FIRST_COMPLETED"
+        )
+        if self._ended.done() and not (reply and reply.done()):
+            raise BrokerError(self._ended.result())
+
+    def close(self, reason: str = "the connection was closed") -> None:
+        self._end(reason)
+        if self._fd >= 0:
+            if not self._has_will:  # a goodbye would cancel the will, even if a bug ends the daemon
+                self._client.disconnect()
+            self.flush()
+            self._unwatch()
+            self._socket.close()
+
+    def _connect(self) -> None:
+        settings = self._broker.settings
+        if not self._version5:
+            self._client.connect(*settings.address, settings.keepalive_s)
+            return
+        properties = Properties(PacketTypes.CONNECT)
+        properties.SessionExpiryInterval = _SESSION_EXPIRY_S if self._persistent else 0
+        properties.ReceiveMaximum = _MAX_IN_FLIGHT
+        # A broker drops larger messages in silence, so most oversized ones should reach us.
+        properties.MaximumPacketSize = 4 * MAX_PAYLOAD_BYTES
+        self._client.connect(
+            *settings.address,
+            settings.keepalive_s,
+            clean_start=not self._persistent,
+            properties=properties,
+        )
+
+    async def _await_reply(self) -> Any:
+        while not self._reply.done():
+            await self.keep_alive(1, self._reply)
+        return self._reply.result()
+
+    def _read(self) -> None:
+        try:
+            for _ in range(_PACKETS_A_TURN):
+                before = self._packets
+                if (
+                    self._fd < 0
+                    or self.paused
+                    or self._client.loop_read()
+                    or before == self._packets
+                ):
+                    break
+            # Bytes that TLS has already decrypted do not make the socket readable.
+            if self._broker.tls and self._fd >= 0 and not self.paused and self._socket.pending():
+                self._loop.call_soon(self._read)
+            self.after_reading()
+            self.flush()
+        except Exception as bug:  # the loop would only log it, and carry on
+            self._unwatch()
+            if not self._ended.done():
+                self._ended.set_exception(bug)
+
+    def _cork(self, corked: bool) -> None:
+        if hasattr(socket, "TCP_CORK"):
+            with suppress(OSError):
+                self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, corked)
+
+    def _unwatch(self) -> None:
+        if self._fd >= 0:
+            self._loop.remove_reader(self._fd)
+            self._loop.remove_writer(self._fd)
+            self._fd = -1
+
+    def _end(self, reason: str) -> None:
+        if not self._ended.done():
+            self._ended.set_result(reason)
+
+    def _connected(
+        self, _client: Client, _data: Any, flags: ConnectFlags, code: ReasonCode, properties: Any
+    ) -> None:
+        self.session_present = flags.session_present
+        self.window = min(getattr(properties, "ReceiveMaximum", _MAX_IN_FLIGHT), _MAX_IN_FLIGHT)
+        self._reply.set_result(code)
+
+    def _disconnected(
+        self, _client: Client, _data: Any, _flags: DisconnectFlags, code: ReasonCode, _p: Any
+    ) -> None:
+        self._end("the connection was lost" + f": {code}" * (code != "Unspecified error"))
+
+    def _subscribed(self, _client: Client, _data: Any, id: int, codes: Any, _p: Any) -> None:
+        if id == self._subscription and not self._reply.done():
+            self._reply.set_result(codes)
+
+    def _message(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
+        self._packets += 1
+        self.on_message(message)
+
+    def _published(self, _client: Client, _data: Any, id: int, code: ReasonCode, _p: Any) -> None:
+        self._packets += 1
+        self.on_published(id, str(code) if code.value >= 0x80 else "")

@@ -1,0 +1,1 @@
+"""The web server, the operator's page, and the client that commands use."""

@@ -1,1 +1,0 @@
-"""What the tests and benchmarks share: real programs on loopback, and a line in a box."""
