@@ -15,7 +15,8 @@ from scipy.stats import gmean
 
 from benchmarks.baseline import tuned_pls
 from benchmarks.datasets import BENCHMARK, OTHERS, analytes, split
-from nirstream.calibration.fit import FitOptions, calibrate
+from nirstream.calibration.fit import calibrate
+from nirstream.calibration.inputs import FitOptions
 from nirstream.model.statistics import compare
 
 WRONG_SHARE, WRONG_BY = 0.03, 10

@@ -11,7 +11,7 @@ from scipy.signal import savgol_filter
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.model_selection import GroupKFold
 
-from nirstream.calibration.folds import number_samples
+from nirstream.calibration.samples import number_samples
 from nirstream.model.quantity import to_absorbance
 
 

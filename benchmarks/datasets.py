@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from nirstream.calibration.folds import number_samples
 from nirstream.calibration.inputs import CalibrationSet
+from nirstream.calibration.samples import number_samples
 
 CORN = ("moisture", "oil", "protein", "starch")
 

@@ -21,7 +21,8 @@ from sklearn.preprocessing import scale
 from threadpoolctl import threadpool_limits
 
 from benchmarks.datasets import load
-from nirstream.calibration.fit import CalibrationSet, calibrate
+from nirstream.calibration.fit import calibrate
+from nirstream.calibration.inputs import CalibrationSet
 
 PAPER = "400x1426"
 

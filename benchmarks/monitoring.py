@@ -14,8 +14,9 @@ from msgspec.structs import replace
 
 from benchmarks import datasets
 from harness.rig import Rig
-from nirstream.calibration.fit import FitOptions, calibrate
-from nirstream.cli.calibration_data import calibration_set
+from nirstream.calibration.fit import calibrate
+from nirstream.calibration.from_table import calibration_set
+from nirstream.calibration.inputs import FitOptions
 from nirstream.config.schema import LineConfig
 from nirstream.formats.table import read_table
 from nirstream.model.analyte import Analyte

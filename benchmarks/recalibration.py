@@ -13,8 +13,9 @@ import numpy as np
 
 from benchmarks.baseline import tuned_pls
 from benchmarks.datasets import CORN, split
-from nirstream.calibration.fit import FitOptions, calibrate
-from nirstream.calibration.recalibration import recalibrate
+from nirstream.calibration.fit import calibrate
+from nirstream.calibration.inputs import FitOptions
+from nirstream.calibration.repair.recalibration import recalibrate
 from nirstream.model.statistics import compare
 
 PAIRS = 10

@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.datasets import BENCHMARK, split
 from nirstream import elastic_net_path
-from nirstream.calibration.nets import Design
+from nirstream.calibration.solver.nets import Design
 from nirstream.model.pretreatment import Pretreatment
 
 L2 = 1e-5

@@ -4,9 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from nirstream.calibration.estimators import AdaptiveElasticNet, AdaptiveElasticNetCV
     from nirstream.calibration.importing import model_from_pls
-    from nirstream.calibration.path import elastic_net_path
+    from nirstream.calibration.solver.estimators import AdaptiveElasticNet, AdaptiveElasticNetCV
+    from nirstream.calibration.solver.path import elastic_net_path
     from nirstream.formats.model_file import load_model, save_model
 
 __version__ = "0.1.0"
@@ -21,9 +21,9 @@ __all__ = [
 
 # Imported on first use: the daemon never loads scikit-learn, and `--help` not even NumPy.
 _HOMES = {
-    "AdaptiveElasticNet": "calibration.estimators",
-    "AdaptiveElasticNetCV": "calibration.estimators",
-    "elastic_net_path": "calibration.path",
+    "AdaptiveElasticNet": "calibration.solver.estimators",
+    "AdaptiveElasticNetCV": "calibration.solver.estimators",
+    "elastic_net_path": "calibration.solver.path",
     "load_model": "formats.model_file",
     "model_from_pls": "calibration.importing",
     "save_model": "formats.model_file",

@@ -7,36 +7,31 @@ import numpy as np
 from msgspec.structs import replace
 from threadpoolctl import threadpool_limits
 
-from nirstream.calibration import methods
-from nirstream.calibration.candidates import USUAL_FILTERS, VARIED_FILTERS, pretreatments
-from nirstream.calibration.distilling import channel_limit, distil, straightened
-from nirstream.calibration.folds import FEWEST_SAMPLES, assign_folds, number_samples
+from nirstream.calibration.folds import assign_folds
 from nirstream.calibration.inputs import CalibrationSet, FitOptions, Method
-from nirstream.calibration.outliers import review
-from nirstream.calibration.provenance import stamp
+from nirstream.calibration.methods import winners
+from nirstream.calibration.methods.candidates import USUAL_FILTERS, VARIED_FILTERS, pretreatments
+from nirstream.calibration.methods.distilling import channel_limit, distil, straightened
+from nirstream.calibration.methods.outliers import review
+from nirstream.calibration.methods.search import Problem, Solution
+from nirstream.calibration.provenance import stamp_fit
 from nirstream.calibration.results import AnalyteFit, Calibration, Distrusted, Fitted, PathTrace
+from nirstream.calibration.samples import (
+    FEWEST_SAMPLES,
+    count_samples,
+    join_replicates,
+    number_samples,
+)
 from nirstream.calibration.screening import find_wild, fit_screening, usable
-from nirstream.calibration.search import Problem, Solution
 from nirstream.calibration.uncertainty import estimate
+from nirstream.calibration.validation.judge import find_fault, marked
+from nirstream.calibration.validation.validate import validate
+from nirstream.formats.tables.record import some
 from nirstream.model.analyte import Analyte, check_new_name
 from nirstream.model.arrays import Bools, Floats, Ints
 from nirstream.model.model import Model
-from nirstream.model.quantity import to_absorbance
+from nirstream.model.pretreatment import Pretreatment
 from nirstream.model.record import floats, require
-
-__all__ = [
-    "AnalyteFit",
-    "Calibration",
-    "CalibrationSet",
-    "Distrusted",
-    "FitOptions",
-    "Fitted",
-    "PathTrace",
-    "calibrate",
-]
-
-# A model that explains less of the variance than this on unseen samples is no good.
-_LEAST_R2 = 0.5
 
 
 @dataclass
@@ -66,14 +61,24 @@ def calibrate(
     data: CalibrationSet,
     options: FitOptions | None = None,
     progress: Callable[[int, int], None] | None = None,
+    test: CalibrationSet | None = None,
 ) -> Calibration:
-    """Fit every analyte of `data`. `progress` is told the steps done and the steps in all."""
+    """Fit every analyte of `data`. `progress` is told the steps done and the steps in all.
+
+    `test` changes no number of the model, only the verdict on it.
+    """
     options = options or FitOptions()
-    spectra = to_absorbance(np.asarray(data.spectra, dtype=np.float64), data.quantity)
+    spectra = data.absorbance_on(data.axis)
     varied = pretreatments(data.axis, options, VARIED_FILTERS)
     ranges = varied[0].ranges
     fine = usable(spectra, data.axis, ranges)
-    samples = number_samples(spectra, data.ids, data.groups)
+    named = number_samples(spectra, data.ids, data.groups)
+    samples = named.copy()
+    samples[fine] = join_replicates(
+        named[fine],
+        Pretreatment(ranges=ranges, scatter="snv").apply(spectra[fine], data.axis),
+        np.column_stack(list(data.references.values()))[fine],
+    )
     known = {name: fine & ~np.isnan(values) for name, values in data.references.items()}
     for name, rows in known.items():
         check_new_name(name)
@@ -98,27 +103,43 @@ def calibrate(
         sound = fine & ~wild
         screening = fit_screening(spectra[sound], data.axis, samples[sound], ranges)
 
-    notes = [f"{fit.name}: {fit.chosen.settings}" for fit in fits]
-    notes += [f"{fit.name}: {fit.verdict}" for fit in fits if fit.verdict]
+    settings = tuple(f"{fit.name}: {fit.chosen.settings}" for fit in fits)
     model = replace(
         fits[0].chosen.model,
         analytes=tuple(fit.chosen.model.analytes[0] for fit in fits),
         screening=screening,
-        provenance=stamp(options.method, data, tuple(notes)),
-    ).with_no_good(fit.name for fit in fits if fit.verdict)
-    unusable = tuple(
-        Distrusted(row, data.ids[row], "its spectrum is flat or not finite")
-        for row in np.flatnonzero(~fine).tolist()
+        provenance=stamp_fit(options.method, data, settings),
     )
-    return Calibration(model, tuple(fits), unusable)
+    tested = validate(model, test) if test else None
+    faults = {
+        fit.name: find_fault(
+            fit.chosen.rmsecv,
+            float(fit.reference[fit.trusted].std()),
+            tested.of(fit.name) if tested else None,
+        )
+        for fit in fits
+    }
+    notes = _notes(data, fine, count_samples(named[fine]), count_samples(samples[fine]))
+    return Calibration(marked(model, faults), tuple(fits), faults, tested, notes)
+
+
+def _notes(data: CalibrationSet, fine: Bools, named: int, found: int) -> tuple[str, ...]:
+    notes = []
+    if ids := [data.ids[row] for row in np.flatnonzero(~fine)]:
+        notes.append(f"{len(ids)} spectra are flat or incomplete, and were left out: {some(ids)}")
+    if found < named:
+        notes.append(
+            f"the data show replicates that their ids do not: {named} samples count as {found}"
+        )
+    return tuple(notes)
 
 
 def _check_values(name: str, values: Floats, samples: Ints) -> None:
-    count = len(np.unique(samples))
+    count = count_samples(samples)
     require(
         count >= FEWEST_SAMPLES,
         f"{name} has {count} samples with a reference value and a usable spectrum, and a fit needs "
-        f"{FEWEST_SAMPLES}; rows that share a group, an id or a spectrum count as one sample",
+        f"{FEWEST_SAMPLES}; replicates, and rows that share a group or an id, count as one sample",
     )
     require(np.ptp(values) > 0, f"every reference value of {name} is {values[0]:g}")
 
@@ -139,7 +160,7 @@ def _fit_analyte(
             solutions[method] = distil(problem, *straightened(problem, varied, consensus), most)
         else:
             limit = options.max_channels if method == options.method else None
-            solutions[method] = methods.solve(problem, method, usual, limit)
+            solutions[method] = winners.solve(problem, method, usual, limit)
     chosen, *comparisons = (
         _finish(data, name, given.y, problem, method, solution)
         for method, solution in solutions.items()
@@ -149,7 +170,7 @@ def _fit_analyte(
     if options.paths:
         shown = solutions.get("aen") or solutions.get("en")
         pretreatment = shown.terms[0].pretreatment if shown else usual[0]
-        paths = methods.trace(problem, pretreatment, options.max_channels)
+        paths = winners.trace(problem, pretreatment, options.max_channels)
     distrusted = []
     for index in np.flatnonzero(~problem.trusted):
         reason = (
@@ -168,7 +189,6 @@ def _fit_analyte(
         chosen=chosen,
         comparisons=tuple(comparisons),
         paths=paths,
-        verdict=_verdict(chosen.rmsecv, float(np.nanstd(problem.y))),
     )
 
 
@@ -195,14 +215,3 @@ def _finish(
     rmsecv = problem.rmse(solution.held_out)
     press = rmsecv**2 * int(trusted.sum())
     return Fitted(method, solution.settings, model, solution.held_out, press, rmsecv)
-
-
-def _verdict(rmsecv: float, spread: float) -> str | None:
-    explained = max(1 - (rmsecv / spread) ** 2, 0)
-    if explained >= _LEAST_R2:
-        return None
-    return (
-        f"it explains only {explained:.0%} of the variance of unseen samples (RMSECV {rmsecv:.3g}, "
-        f"against {spread:.3g} for always giving the mean). Check that the reference values belong "
-        "to these spectra, and that they span a wide enough range"
-    )

@@ -1,31 +1,13 @@
-"""Which rows are scans of one sample, and which fold each sample falls in."""
-
-from collections.abc import Hashable, Sequence
+"""Which fold each sample falls in."""
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
+from nirstream.calibration.samples import count_samples
 from nirstream.model.arrays import Floats, Ints
-
-FEWEST_SAMPLES = 10
-
-
-def number_samples(spectra: Floats, *labels: Sequence[Hashable] | None) -> Ints:
-    """A number (n,) for each row's sample. Rows that share a spectrum or a label share it."""
-    rows = np.arange(len(spectra))
-    firsts: list[int] = []
-    for keys in ([hash(spectrum.tobytes()) for spectrum in spectra], *labels):
-        if keys is not None:
-            seen: dict[Hashable, int] = {}
-            firsts += [i if key == "" else seen.setdefault(key, i) for i, key in enumerate(keys)]
-    ends = (np.resize(rows, len(firsts)), firsts)
-    links = coo_array((np.ones(len(firsts)), ends), shape=(len(rows), len(rows)))
-    return np.asarray(connected_components(links, directed=False)[1], dtype=np.int64)
 
 
 def is_small(samples: Ints) -> bool:
-    return len(np.unique(samples)) < 100
+    return count_samples(samples) < 100
 
 
 def assign_folds(samples: Ints, values: Floats, seed: int) -> Ints:

@@ -6,18 +6,20 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
-from nirstream.calibration.folds import FEWEST_SAMPLES, number_samples
 from nirstream.calibration.inputs import CalibrationSet
 from nirstream.calibration.provenance import stamp
+from nirstream.calibration.samples import FEWEST_SAMPLES, count_samples, number_samples
 from nirstream.calibration.screening import fit_screening, usable
 from nirstream.calibration.uncertainty import estimate, stated
+from nirstream.calibration.validation.judge import find_fault, marked, range_spread
+from nirstream.calibration.validation.validate import validate
 from nirstream.errors import InputError
 from nirstream.model.analyte import Analyte, Term, check_new_name
 from nirstream.model.arrays import Floats
-from nirstream.model.axis import align, check_axis
+from nirstream.model.axis import check_axis
 from nirstream.model.model import Model
 from nirstream.model.pretreatment import Pretreatment
-from nirstream.model.quantity import Quantity, to_absorbance
+from nirstream.model.quantity import Quantity
 from nirstream.model.record import floats, require
 
 
@@ -54,22 +56,27 @@ def import_linear(
     )  # fmt: skip
     model = Model(axis=floats(positions), axis_unit=axis_unit, quantity=quantity, analytes=(draft,))
 
-    uncertainty = screening = None
+    uncertainty, screening, ends = None, None, value_range
     if validation:
-        raw = align(validation.spectra, validation.axis, positions)
-        spectra = to_absorbance(np.asarray(raw, dtype=np.float64), validation.quantity)
+        spectra = validation.absorbance_on(positions)
         samples = number_samples(spectra, validation.ids, validation.groups)
         fine = usable(spectra, positions, term.pretreatment.ranges)
         require(name in validation.references, f"the validation set has no values of {name}")
         known = fine & ~np.isnan(validation.references[name])
         require(
-            len(np.unique(samples[known])) >= FEWEST_SAMPLES,
+            count_samples(samples[known]) >= FEWEST_SAMPLES,
             f"validation needs at least {FEWEST_SAMPLES} usable samples with a value of {name}",
         )
         lab = validation.references[name][known]
         residuals = lab - model.score(spectra[known], "absorbance").values[:, 0]
         uncertainty = estimate(residuals, samples[known])
-        value_range = value_range or (lab.min(), lab.max())
+        require(
+            error is not None or uncertainty.error < lab.std(),
+            f"on {validation.source or 'the validation set'} the calibration predicts worse than "
+            "the mean. Check the intercept, the pretreatment and the quantity. To import it all "
+            "the same, state its error",
+        )
+        ends = ends or (lab.min(), lab.max())
         screening = fit_screening(spectra[fine], positions, samples[fine], term.pretreatment.ranges)
     if error is not None:
         require(
@@ -77,14 +84,21 @@ def import_linear(
             "the error must be above 0, and come from at least 2 samples",
         )
         uncertainty = stated(error, error_samples)
-    if uncertainty is None or value_range is None:
+    if uncertainty is None or ends is None:
         raise InputError("give the calibration's error and range, or spectra to validate it on")
 
-    low, high = floats(value_range)
+    low, high = floats(ends)
     require(-np.inf < low < high < np.inf, f"the range of {name} must run from low to high")
     analyte = replace(draft, low=low, high=high, **uncertainty._asdict())
     provenance = stamp("imported", validation)
-    return replace(model, analytes=(analyte,), screening=screening, provenance=provenance)
+    model = replace(model, analytes=(analyte,), screening=screening, provenance=provenance)
+    spread = range_spread(analyte) if value_range else 0.0
+    if not validation:
+        return marked(model, {name: find_fault(analyte.error, spread)})
+    (test,) = validate(model, validation).analytes
+    # The samples may span only a part of a range that was stated.
+    spread = max(spread, float(test.reference.std()))
+    return marked(model, {name: find_fault(test.agreement.rmse, spread, test)})
 
 
 def model_from_pls(pls: Any, name: str, axis: ArrayLike, **details: Any) -> Model:

@@ -8,13 +8,12 @@ from typing import Literal, TypeAlias, get_args
 import numpy as np
 
 from nirstream.model.arrays import Floats
-from nirstream.model.axis import check_axis
-from nirstream.model.pretreatment import Pretreatment
-from nirstream.model.quantity import Quantity
+from nirstream.model.axis import align, check_axis
+from nirstream.model.pretreatment import Pretreatment, Ranges
+from nirstream.model.quantity import Quantity, to_absorbance
 from nirstream.model.record import require
 
 Method: TypeAlias = Literal["auto", "aen", "en", "pls"]
-Ranges: TypeAlias = tuple[tuple[float, float], ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +46,11 @@ class CalibrationSet:
         for name, values in self.references.items():
             require(values.shape == (rows,), f"{name} needs one reference value a spectrum")
             require(not np.isinf(values).any(), f"{name} has an infinite reference value")
+
+    def absorbance_on(self, axis: Floats) -> Floats:
+        """The spectra as absorbance, on an axis that is their own or its reverse."""
+        aligned = np.asarray(align(self.spectra, self.axis, axis), dtype=np.float64)
+        return to_absorbance(aligned, self.quantity)
 
     def sha256(self) -> str:
         """A digest of the numbers, whatever file they came in."""

@@ -1,10 +1,12 @@
 """What a fit gives back: the model, and the evidence for it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from nirstream.calibration.inputs import Method
+from nirstream.calibration.validation.validate import Validation
 from nirstream.model.arrays import Bools, Floats, Ints
 from nirstream.model.model import Model
 
@@ -64,7 +66,7 @@ class AnalyteFit:
     """`rows` index the set's usable spectra that have a `reference` value for this analyte.
 
     `trusted` (rows,) is False for those in `distrusted`. `comparisons` are EN and PLS, unless
-    chosen, on the same rows and folds. `verdict` says why the model is no good, or is None.
+    chosen, on the same rows and folds.
     """
 
     name: str
@@ -75,7 +77,6 @@ class AnalyteFit:
     chosen: Fitted
     comparisons: tuple[Fitted, ...]
     paths: tuple[PathTrace, ...]
-    verdict: str | None
 
     @property
     def trusted_rows(self) -> Ints:
@@ -85,8 +86,13 @@ class AnalyteFit:
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """`analytes` follow the model's order. `unusable` spectra are flat or not finite."""
+    """`analytes` follow the model's order. `faults` say why each is no good, or are None.
+
+    `notes` tell the user what the fit made of the data.
+    """
 
     model: Model
     analytes: tuple[AnalyteFit, ...]
-    unusable: tuple[Distrusted, ...]
+    faults: Mapping[str, str | None]
+    test: Validation | None
+    notes: tuple[str, ...]

@@ -10,9 +10,8 @@ from scipy import stats
 from sklearn.utils.extmath import randomized_svd
 
 from nirstream.calibration.folds import assign_folds
-from nirstream.calibration.inputs import Ranges
 from nirstream.model.arrays import Bools, Floats, Ints
-from nirstream.model.pretreatment import Pretreatment
+from nirstream.model.pretreatment import Pretreatment, Ranges
 from nirstream.model.record import floats, require
 from nirstream.model.screening import Screening, kinks
 

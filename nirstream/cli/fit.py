@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -98,8 +99,9 @@ def command(
         raise InputError("a --target is given twice")
     table, test_table = _read(reading, data, targets, test, test_rows)
 
-    from nirstream.calibration.fit import FitOptions, calibrate
-    from nirstream.cli.calibration_data import calibration_set, doubts, parse_units
+    from nirstream.calibration.fit import calibrate
+    from nirstream.calibration.from_table import analytes_with_values, calibration_set, doubts
+    from nirstream.calibration.inputs import FitOptions
     from nirstream.formats.model_file import save_model
     from nirstream.reports.calibration import summarise
 
@@ -113,14 +115,18 @@ def command(
         paths=report is not None,
     )
     samples = calibration_set(
-        table, targets, group=group, units=parse_units(units, targets), axis_unit=axis_unit
+        table, targets, group=group, units=_parse_units(units, targets), axis_unit=axis_unit
     )
+    unseen = None
+    if test_table:
+        stated = replace(test_table, quantity=test_table.quantity or samples.quantity)
+        unseen = calibration_set(stated, analytes_with_values(stated, targets))
     warnings = doubts(samples, table, test_table, group)
     print_notes(warnings)
     with progress_bar("Fitting") as progress:
-        calibration = calibrate(samples, options, progress)
-    summary = summarise(samples, calibration, test_table)
-    save_model(summary.model, output)
+        calibration = calibrate(samples, options, progress, unseen)
+    summary = summarise(samples, calibration)
+    save_model(calibration.model, output)
     print_notes(summary.notes)
     if report:
         from nirstream.reports.calibration_page import calibration_page
@@ -146,9 +152,7 @@ def _read(
     test: Sequence[Path],
     test_rows: Sequence[str],
 ) -> tuple[Table, Table | None]:
-    """The calibration's rows and the test's. The test is checked now, not after the fit."""
-    from nirstream.reports.validation import reference_values
-
+    """The calibration's rows and the test's."""
     if test or not test_rows:
         table = reading.read(data, targets)
         if not (test and len(table.axis)):
@@ -161,8 +165,21 @@ def _read(
         if not fitted.any():
             raise InputError("--test-rows leaves no row to fit on")
         table, test_table = whole.take(fitted), whole.take(tested)
-    reference_values(test_table, targets)
     return table, test_table
+
+
+def _parse_units(options: Sequence[str], targets: Sequence[str]) -> dict[str, str]:
+    """`%` is the unit of every target, and `fat=%` that of one."""
+    from nirstream.formats.tables.record import name_key, some
+
+    units: dict[str, str] = {}
+    for option in sorted(options, key=lambda option: "=" in option):
+        name, _, unit = option.rpartition("=")
+        named = [target for target in targets if name_key(name) in ("", name_key(target))]
+        if not named:
+            raise InputError(f"--unit {option}: the targets are {some(targets)}")
+        units |= dict.fromkeys(named, unit)
+    return units
 
 
 def _print_analyte(summary: AnalyteSummary) -> None:

@@ -32,25 +32,34 @@ def command(
 
     DATA has a column of reference values for each analyte to test, or joins to --reference.
     """
+    from nirstream.calibration.from_table import set_for
+    from nirstream.calibration.original_data import find_unrecorded
+    from nirstream.calibration.validation.validate import validate
     from nirstream.formats.model_file import load_model
-    from nirstream.reports.validation import validate
+    from nirstream.reports.description import title
+    from nirstream.reports.validation import check_table, tested_on, validation_figures
 
     check_outputs([report], [model_file, *data, reading.reference])
     model = load_model(model_file)
-    validation = validate(model, reading.read(data, model.names, model.positions))
+    table = reading.read(data, model.names, model.positions)
+    original = find_unrecorded(model, table, [Path.cwd(), model_file.parent, data[0].parent])
+    validation = validate(model, set_for(model, table), original)
+    digest = validation.data.sha256()
     print_notes(validation.notes)
     if report:
         from nirstream.reports.validation_page import validation_page
 
-        report.write_text(validation_page(validation, command_line()), encoding="utf-8")
+        page = validation_page(validation, command_line(), table.notes)
+        report.write_text(page, encoding="utf-8")
     if as_json:
-        analytes = {each.analyte.name: each.figures() for each in validation.analytes}
-        print_json({"model": model.id, "analytes": analytes})
+        analytes = {each.analyte.name: validation_figures(each) for each in validation.analytes}
+        print_json({"model": model.id, "data_sha256": digest, "analytes": analytes})
     else:
         for each in validation.analytes:
-            say(f"{each.title}: {each.counts}")
-            print_table(each.table(), text_columns=(0, 2, 3))
+            say(f"{title(each.analyte)}: {tested_on(each)}")
+            print_table(check_table(each), text_columns=(0, 2, 3))
             say(f"  {each.conclusion}\n")
+        say(f"The validation data's SHA-256 is {digest}")
         if report:
             say(f"Wrote the report to {report}")
     if strict and not all(each.passed for each in validation.analytes):

@@ -20,9 +20,6 @@ _STRAIGHT = Curve(centre=0.0, quadratic=0.0, low=0.0, high=0.0)
 # missing or does not cover the channel at fault.
 _WILD_RANGES = 10
 
-# So is a spectrum whose level is this far from the calibration's, which SNV would hide.
-_WILD_SPREADS = 5
-
 # So is one with a spike: a kink this many times the usual one, and large enough to move a
 # prediction by more than its interval. Without the second condition, sound spectra are flagged too.
 _SPIKE_ROUGHNESSES = 6
@@ -108,7 +105,7 @@ def _spike_weights(
 
 
 def _limits(screening: Screening) -> tuple[float, ...]:
-    level, reach = screening.level, _WILD_SPREADS * screening.level_unit
+    level, reach = screening.level, screening.level_reach
     return screening.t2_limit, screening.q_limit, level - reach, level + reach
 
 

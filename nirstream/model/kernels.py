@@ -14,8 +14,8 @@ NO_SCATTER, SNV, MSC = 0, 1, 2
 # Columns that follow the analytes in the output of `score`.
 LEVEL, T2, Q, OUTLIER = -4, -3, -2, -1
 
-# A spectrum whose spread is below this share of its level holds only rounding error.
-_FLAT = 1e-7
+# A spectrum whose spread is below this share of its level holds only the rounding of a float32.
+_FLAT = 1e-6
 
 # Beyond this it holds an instrument's mark for "no value", such as the largest float32.
 ABSURD = 1e20

@@ -1,12 +1,10 @@
 """A calibration, and the one way to score spectra with it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
 
 import numpy as np
-from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
 from nirstream.errors import InputError
@@ -16,6 +14,7 @@ from nirstream.model.arrays import Bools, Floats
 from nirstream.model.axis import check_axis
 from nirstream.model.folding import Folded, fold
 from nirstream.model.identity import model_id, predictor_id
+from nirstream.model.pretreatment import Ranges
 from nirstream.model.quantity import Quantity, to_absorbance
 from nirstream.model.record import Record, require
 from nirstream.model.screening import Screening, kinks
@@ -26,7 +25,8 @@ MAX_ANALYTES = 100
 class Provenance(Record, frozen=True, kw_only=True):
     """Where a model came from. `parent` is the id of the model that it was recalibrated from.
 
-    `no_good` names the analytes that failed their fit's own checks.
+    `no_good` names the analytes that were judged so when the model was made. `fingerprints` tell
+    the spectra that it was made from.
     """
 
     method: str = ""
@@ -38,6 +38,7 @@ class Provenance(Record, frozen=True, kw_only=True):
     parent: str = ""
     notes: tuple[str, ...] = ()
     no_good: tuple[str, ...] = ()
+    fingerprints: tuple[tuple[float, ...], ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,9 +118,11 @@ class Model(Record, frozen=True, kw_only=True, dict=True):
                 return analyte
         raise InputError(f"the model has no analyte {name!r}, only {', '.join(self.names)}")
 
-    def with_no_good(self, names: Iterable[str]) -> Self:
-        """The same model, with these as the analytes that failed their fit's checks."""
-        return replace(self, provenance=replace(self.provenance, no_good=tuple(names)))
+    @property
+    def ranges(self) -> Ranges:
+        """The parts of the axis that the calibration was given. None means all."""
+        parts = (self.screening,) if self.screening else self.analytes[0].terms
+        return parts[0].pretreatment.ranges if parts else ()
 
     def predict(self, spectra: ArrayLike) -> Floats:
         """Predictions (spectra, analytes). One spectrum gives one row; an unusable one, NaN."""

@@ -5,7 +5,7 @@ so `fold` can move them from the spectra into the coefficients.
 """
 
 from functools import lru_cache
-from typing import Literal, NamedTuple, Self
+from typing import Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from msgspec.structs import replace
@@ -13,6 +13,8 @@ from msgspec.structs import replace
 from nirstream.model import kernels
 from nirstream.model.arrays import Floats, Ints
 from nirstream.model.record import Record, floats, require
+
+Ranges: TypeAlias = tuple[tuple[float, float], ...]
 
 _KINDS = {"none": kernels.NO_SCATTER, "snv": kernels.SNV, "msc": kernels.MSC}
 
@@ -58,7 +60,7 @@ class Pretreatment(Record, frozen=True, kw_only=True):
     channel, and comes from `learn`.
     """
 
-    ranges: tuple[tuple[float, float], ...] = ()
+    ranges: Ranges = ()
     scatter: Literal["none", "snv", "msc"] = "none"
     reference: tuple[float, ...] = ()
     detrend: int | None = None

@@ -16,6 +16,11 @@ def floats(values: Iterable[SupportsFloat]) -> tuple[float, ...]:
     return tuple(map(float, values))
 
 
+def rounded(values: Iterable[SupportsFloat]) -> tuple[float, ...]:
+    """To nine digits, which keeps a file short."""
+    return tuple(float(f"{float(value):.9g}") for value in values)
+
+
 def require(condition: object, expected: str) -> None:
     if not condition:
         raise InputError(expected)

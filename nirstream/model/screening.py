@@ -8,6 +8,9 @@ from nirstream.model.arrays import Floats, Ints
 from nirstream.model.pretreatment import Pretreatment
 from nirstream.model.record import Record, require
 
+# A spectrum whose level is this far from the calibration's is an outlier, which SNV would hide.
+_WILD_SPREADS = 5
+
 
 class Screening(Record, frozen=True, kw_only=True, dict=True):
     """A PCA of scatter-corrected spectra. With z = pretreated spectrum - centre:
@@ -57,6 +60,11 @@ class Screening(Record, frozen=True, kw_only=True, dict=True):
     def level_unit(self) -> float:
         """`level_spread`, unless the spectra came normalised and it is mere rounding error."""
         return max(self.level_spread, 1e-3 * (max(self.envelope_high) - min(self.envelope_low)))
+
+    @property
+    def level_reach(self) -> float:
+        """How far from `level` a spectrum's may lie."""
+        return _WILD_SPREADS * self.level_unit
 
     def residuals(self, spectra: Floats, axis: Floats) -> Floats:
         """The part of absorbance spectra (n, channels) that the PCA does not explain."""

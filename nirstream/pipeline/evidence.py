@@ -1,8 +1,9 @@
 """What a line has stored that a recalibration can learn from."""
 
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from math import inf
 from statistics import fmean
 
@@ -22,25 +23,29 @@ from nirstream.pipeline.activation import Models
 from nirstream.pipeline.running_line import Line, saved_line
 from nirstream.store import past
 
-# Single spectra show the scan noise that a pair's mean hides, which screening must allow.
-_SINGLE_SPECTRA = 400
+_SCANS_OF_A_PAIR = 100
+
+# Enough to reach back past an empty belt to the last product.
+_LATEST_SPECTRA = 2000
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
     """The pairs sampled from `since`, for the `reason` given, and the active `model`.
 
-    `spectra` (pairs, channels) are their mean absorbances, and `lab` has (pairs,) values by
-    analyte, NaN where there is none. `recent` are single spectra of the same time. `lost` lab
-    values had paired only after their spectra aged out.
+    `samples` has each one's absorbance (scans, channels), oldest first, and `lab` (samples,) values
+    by analyte, NaN where there is none. Once a sample's scans have aged out it has only their mean,
+    and `averaged` says that most do. `lost` lab values paired too late even for that. `latest` are
+    the line's last spectra of the period.
     """
 
     model: Model
     since: float
     reason: str
-    spectra: Floats
+    samples: Sequence[Floats]
     lab: Mapping[str, Floats]
-    recent: Floats
+    averaged: bool
+    latest: Floats
     lost: int
 
 
@@ -59,6 +64,7 @@ def gather_evidence(
         if (serviced := past.last_maintenance(db, line, until)) > since:
             since, reason = serviced, "the last maintenance"
 
+    @cache
     def fits(id: str) -> bool:
         return same_axis(models[id].positions, model.positions)
 
@@ -73,24 +79,27 @@ def gather_evidence(
         ):
             key = value.sample_id, value.sampled_at, value.first_result
             samples.setdefault(key, []).append(value)
-    spectra, rows, lost = [], [], 0
-    for values in samples.values():
-        means = (past.pair_spectrum(db, value) for value in values)
-        if (mean := next((mean for mean in means if mean is not None), None)) is None:
-            lost += len(values)
-            continue
-        spectra.append(mean)
+    spectra, rows, averaged, lost = [], [], 0, 0
+    for values in sorted(samples.values(), key=lambda values: values[0].sampled_at or 0):
+        scans = past.pair_scans(db, line, values[0], config.window_s, _SCANS_OF_A_PAIR)
+        if scans is None:
+            means = (past.pair_spectrum(db, value) for value in values)
+            if (mean := next((mean for mean in means if mean is not None), None)) is None:
+                lost += len(values)
+                continue
+            scans, averaged = mean[None], averaged + 1
+        spectra.append(scans)
         rows.append({value.analyte: value.value for value in values})
 
-    singles = past.some_spectra(db, line, product, since, until, _SINGLE_SPECTRA)
-    width = len(model.axis)
+    latest = past.latest_spectra(db, line, product, since, until, _LATEST_SPECTRA)
     return Evidence(
         model,
         since,
         reason,
-        np.reshape(spectra, (-1, width)),
+        spectra,
         {name: np.array([row.get(name) for row in rows], np.float64) for name in model.names},
-        np.reshape([spectrum for id, spectrum in singles if fits(id)], (-1, width)),
+        averaged > len(spectra) / 2,
+        np.reshape([spectrum for id, spectrum in latest if fits(id)], (-1, len(model.axis))),
         lost,
     )
 

@@ -7,14 +7,11 @@ import numpy as np
 
 from nirstream.calibration.inputs import CalibrationSet
 from nirstream.calibration.results import AnalyteFit, Calibration, Fitted
-from nirstream.formats.table import Table
-from nirstream.formats.tables.record import some
+from nirstream.calibration.validation.checks import AnalyteValidation
 from nirstream.model.analyte import Analyte
 from nirstream.model.arrays import Floats
-from nirstream.model.model import Model
 from nirstream.model.statistics import Agreement, compare
 from nirstream.reports.description import fixed, number, title
-from nirstream.reports.validation import AnalyteValidation, Validation, validate
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,12 +51,13 @@ class MethodSummary:
 
 @dataclass(frozen=True, eq=False)
 class AnalyteSummary:
-    """The first of `methods` is the chosen one."""
+    """The first of `methods` is the chosen one. `fault` says why it is no good."""
 
     analyte: Analyte
     fit: AnalyteFit
     methods: tuple[MethodSummary, ...]
     test: AnalyteValidation | None
+    fault: str | None
 
     @property
     def title(self) -> str:
@@ -67,7 +65,7 @@ class AnalyteSummary:
 
     @property
     def counts(self) -> str:
-        left_out = f", {len(self.fit.distrusted)} left out" * bool(self.fit.distrusted)
+        left_out = f", {len(self.fit.distrusted)} left out" if self.fit.distrusted else ""
         tested = f", tested on {self.test.agreement.count}" if self.test else ""
         return f"fitted on {self.fit.trusted.sum()} spectra{left_out}{tested}"
 
@@ -78,22 +76,12 @@ class AnalyteSummary:
         return "R2: calibration. MRPE, Rp, RMSECV, PRESS: cross-validation."
 
     @property
-    def fault(self) -> str | None:
-        """Why the model is no good, if it is not."""
-        if self.fit.verdict or not self.test:
-            return self.fit.verdict
-        test = self.test.agreement
-        if self.test.checks[0].passed is not None and test.rmse > 2 * self.test.sep_limit:
-            return f"its error on the test set, {number(test.rmse)}, is far above its RMSECV"
-        return None
-
-    @property
     def conclusion(self) -> str:
         if self.fault:
-            return f"This model is no good: {self.fault.rstrip('.')}."
+            return f"This model is no good: {self.fault}."
         interval = number(self.analyte.interval)
         expected = f"Expect 95% of predictions within ± {interval} of the reference value."
-        if self.test and self.test.checks[0].passed is not None and self.test.coverage < 0.85:
+        if self.test and self.test.has_enough_samples and self.test.coverage < 0.85:
             return f"{expected} On the test set only {self.test.coverage:.0%} were."
         return expected
 
@@ -109,7 +97,7 @@ class AnalyteSummary:
         rows = [["Method", "NSIV", "R2", "MRPE %", "Rp", "RMSECV", "PRESS", "RMSEP"]]
         rows += [
             [
-                method.label + " (saved)" * (method is self.methods[0]),
+                f"{method.label} (saved)" if method is self.methods[0] else method.label,
                 str(method.fitted.nsiv),
                 fixed(method.r2, 4),
                 number(method.unseen.mrpe),
@@ -137,49 +125,38 @@ class AnalyteSummary:
 class CalibrationSummary:
     data: CalibrationSet
     calibration: Calibration
-    test: Validation | None
     analytes: tuple[AnalyteSummary, ...]
     notes: tuple[str, ...]
 
-    @property
-    def model(self) -> Model:
-        """The model to save, which also knows the analytes that failed on the test set."""
-        return self.calibration.model.with_no_good(a.fit.name for a in self.analytes if a.fault)
 
-
-def summarise(
-    data: CalibrationSet, calibration: Calibration, test_table: Table | None
-) -> CalibrationSummary:
-    test = validate(calibration.model, test_table) if test_table else None
-    tested = {each.analyte.name: each for each in test.analytes} if test else {}
-    analytes = []
+def summarise(data: CalibrationSet, calibration: Calibration) -> CalibrationSummary:
+    test, analytes = calibration.test, []
     for analyte, fit in zip(calibration.model.analytes, calibration.analytes, strict=True):
-        own_test = tested.get(analyte.name)
+        own_test = test.of(fit.name) if test else None
         methods = tuple(
-            _summarise_method(fitted, fit, data, test_table, own_test)
+            _summarise_method(fitted, fit, data, test.data if test else None, own_test)
             for fitted in (fit.chosen, *fit.comparisons)
         )
-        analytes.append(AnalyteSummary(analyte, fit, methods, own_test))
-    notes = list(test.notes) if test else []
-    if unusable := calibration.unusable:
-        ids = some(spectrum.id for spectrum in unusable)
-        notes.insert(0, f"{len(unusable)} spectra are flat or incomplete, and were left out: {ids}")
-    return CalibrationSummary(data, calibration, test, tuple(analytes), tuple(notes))
+        analytes.append(
+            AnalyteSummary(analyte, fit, methods, own_test, calibration.faults[fit.name])
+        )
+    notes = calibration.notes + (test.notes if test else ())
+    return CalibrationSummary(data, calibration, tuple(analytes), notes)
 
 
 def _summarise_method(
     fitted: Fitted,
     fit: AnalyteFit,
     data: CalibrationSet,
-    test_table: Table | None,
+    test_data: CalibrationSet | None,
     test: AnalyteValidation | None,
 ) -> MethodSummary:
     values = fitted.model.predict(data.spectra)[fit.rows, 0]
     reference = fit.reference[fit.trusted]
     test_values = agreement = None
-    if test and test_table:
-        test_values = fitted.model.score(test_table.spectra, test_table.quantity).values[
-            test.rows, 0
+    if test and test_data:
+        test_values = fitted.model.score(test_data.spectra[test.rows], test_data.quantity).values[
+            :, 0
         ]
         agreement = compare(test.reference, test_values)
     return MethodSummary(

@@ -12,23 +12,23 @@ from nirstream.reports.agreement_charts import Points
 from nirstream.reports.calibration import AnalyteSummary, CalibrationSummary
 from nirstream.reports.charts import Chart
 from nirstream.reports.page import render
-from nirstream.reports.validation_page import outlier_rows
+from nirstream.reports.validation_page import data_facts, outlier_rows
 
 _METHOD_STYLES = [(charts.BLUE, "o"), (charts.ORANGE, "^"), (charts.GREEN, "s")]
 
 
 def calibration_page(summary: CalibrationSummary, command: str, notes: Sequence[str]) -> str:
     """`command` is the line that made the model. `notes` are those from reading the data."""
-    data, model, test = summary.data, summary.calibration.model, summary.test
+    data, model, test = summary.data, summary.calibration.model, summary.calibration.test
     scores = model.score(data.spectra)
     absorbance = to_absorbance(data.spectra, data.quantity)[scores.usable]
     facts = description.model_facts(model)
     distances = [Points("Calibration", scores.t2, scores.q)]
     outliers = [["Calibration", *row] for row in outlier_rows(data.ids, scores)]
     if test:
-        facts.append(("Test data", f"{test.table.source}, {len(test.table)} spectra"))
+        facts += data_facts("Test data", test.data)
         distances.append(Points("Test", test.scores.t2, test.scores.q, charts.ORANGE, "^"))
-        outliers += [["Test", *row] for row in outlier_rows(test.table.ids, test.scores)]
+        outliers += [["Test", *row] for row in outlier_rows(test.data.ids, test.scores)]
     sections = [
         {
             "summary": each,

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+from msgspec.structs import asdict
 
 from nirstream.model.analyte import Analyte
 from nirstream.model.axis import describe_axis
@@ -43,7 +44,7 @@ def model_facts(model: Model) -> Facts:
         ("Made", " by ".join(filter(None, (origin.created, origin.software)))),
         ("Recalibrated from", origin.parent),
         ("Calibration data", origin.data and f"{origin.data}, {origin.samples} spectra"),
-        ("Data SHA-256", origin.data_sha256),
+        ("Calibration data SHA-256", origin.data_sha256),
         ("Axis", f"{describe_axis(model.positions)} {model.axis_unit}".rstrip()),
         ("Input", _QUANTITIES[model.quantity]),
         (
@@ -92,7 +93,11 @@ def model_figures(model: Model) -> dict[str, object]:
         "axis_unit": model.axis_unit,
         "quantity": model.quantity,
         "screening": model.screening is not None,
-        "provenance": model.provenance,
+        "provenance": {
+            name: value
+            for name, value in asdict(model.provenance).items()
+            if name != "fingerprints"
+        },
         "analytes": {
             analyte.name: {
                 "unit": analyte.unit,

@@ -7,6 +7,7 @@ import jinja2
 
 from nirstream import __version__
 from nirstream.reports.description import fixed, number
+from nirstream.reports.validation import check_table
 
 
 def render(template: str, **values: object) -> str:
@@ -24,5 +25,5 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(number=number, fixed=fixed)
+    environment.filters.update(number=number, fixed=fixed, check_table=check_table)
     return environment

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
+from nirstream.calibration.validation.checks import AnalyteValidation
 from nirstream.config.schema import LineConfig
 from nirstream.errors import InputError
 from nirstream.model.analyte import Analyte
@@ -24,7 +25,6 @@ from nirstream.monitor.settings import AnalyteSettings
 from nirstream.pipeline.activation import Models
 from nirstream.pipeline.running_line import SavedLine, saved_line
 from nirstream.reports.period_log import Episode, changes, episodes
-from nirstream.reports.validation import AnalyteValidation
 from nirstream.store import past
 from nirstream.store.history import StoredHistory
 

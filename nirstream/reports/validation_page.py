@@ -4,6 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from nirstream.calibration.inputs import CalibrationSet
+from nirstream.calibration.validation.checks import AnalyteValidation
+from nirstream.calibration.validation.validate import Validation
 from nirstream.model.model import Scores
 from nirstream.reports import agreement_charts as agreement
 from nirstream.reports import charts, description
@@ -11,17 +14,20 @@ from nirstream.reports.agreement_charts import Points
 from nirstream.reports.charts import Chart
 from nirstream.reports.description import number
 from nirstream.reports.page import render
-from nirstream.reports.validation import AnalyteValidation, Validation
+from nirstream.reports.validation import tested_on
 
 _LARGEST_RESIDUALS = 10
 
 
-def validation_page(validation: Validation, command: str) -> str:
-    model, table, scores = validation.model, validation.table, validation.scores
+def validation_page(validation: Validation, command: str, notes: Sequence[str]) -> str:
+    """`notes` are those from reading the data."""
+    model, data, scores = validation.model, validation.data, validation.scores
     distances = [Points("Validation", scores.t2, scores.q)]
     sections = [
         {
             "test": each,
+            "title": description.title(each.analyte),
+            "tested_on": tested_on(each),
             "facts": description.analyte_facts(model, each.analyte),
             "charts": _charts(each, scores),
             "largest": _largest_residuals(each, validation),
@@ -32,15 +38,20 @@ def validation_page(validation: Validation, command: str) -> str:
         "validation.html",
         model=model,
         facts=[
-            ("Validation data", f"{table.source}, {len(table)} spectra"),
+            *data_facts("Validation data", data),
             ("Command", command),
             *description.model_facts(model),
         ],
-        notes=[*table.notes, *validation.notes],
+        notes=[*notes, *validation.notes],
+        signable=validation.is_independent,
         sections=sections,
         screening=model.screening and agreement.screening_chart(model.screening, distances),
-        outliers=[["Validation", *row] for row in outlier_rows(table.ids, scores)],
+        outliers=[["Validation", *row] for row in outlier_rows(data.ids, scores)],
     )
+
+
+def data_facts(name: str, data: CalibrationSet) -> description.Facts:
+    return [(name, f"{data.source}, {len(data.ids)} spectra"), (f"{name} SHA-256", data.sha256())]
 
 
 def outlier_rows(ids: Sequence[str], scores: Scores) -> list[list[str]]:
@@ -74,7 +85,7 @@ def _largest_residuals(test: AnalyteValidation, validation: Validation) -> list[
         row = int(test.rows[index])
         rows.append(
             [
-                validation.table.ids[row],
+                validation.data.ids[row],
                 f"{test.reference[index]:g}",
                 number(test.predicted[index], 4),
                 number(test.residuals[index]),

@@ -13,7 +13,8 @@ from pathlib import Path
 import numpy as np
 from amqtt.broker import Broker as EmbeddedBroker
 
-from nirstream.calibration.fit import CalibrationSet, FitOptions, calibrate
+from nirstream.calibration.fit import calibrate
+from nirstream.calibration.inputs import CalibrationSet, FitOptions
 from nirstream.config.loading import load_config
 from nirstream.config.schema import Config
 from nirstream.errors import InputError

@@ -8,6 +8,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 from math import inf
 from typing import Any, NamedTuple
 
@@ -155,20 +156,46 @@ def pair_spectrum(db: sqlite3.Connection, value: LabValue) -> Floats | None:
     return _absorbance(row[0]) if row else None
 
 
-def some_spectra(
+def pair_scans(
+    db: sqlite3.Connection, line: str, value: LabValue, window_s: float, most: int
+) -> Floats | None:
+    """Up to `most` of the spectra (scans, channels) behind a pair, unless they have aged out."""
+    query = "SELECT sample_id, moment FROM results JOIN spectra USING (serial) WHERE serial = ?"
+    if not (first := db.execute(query, (value.first_result,)).fetchone()):
+        return None
+    sample_id, moment = first
+    if sample_id and sample_id == value.sample_id:
+        paired = "sample_id != '' AND sample_id = :id AND moment >= :moment"
+    else:
+        paired = "timed AND state = 'measuring' AND time BETWEEN :moment AND :moment + :window"
+    query = f"""SELECT absorbance FROM results JOIN spectra USING (serial)
+        WHERE line = :line AND {paired} AND model = :model AND state != 'maintenance'
+        AND (status = 'ok' OR status = 'outlier' AND :outliers) ORDER BY moment LIMIT :count"""
+    parameters = {
+        "line": line,
+        "id": sample_id,
+        "moment": moment,
+        "window": window_s,
+        "model": value.model,
+        "outliers": value.with_outliers,
+        "count": value.spectra,
+    }
+    rows = islice(db.execute(query, parameters), 0, None, -(-value.spectra // most))
+    scans = [_absorbance(stored) for (stored,) in rows]
+    return np.array(scans) if scans else None
+
+
+def latest_spectra(
     db: sqlite3.Connection, line: str, product: str, since: float, until: float, most: int
-) -> Iterator[tuple[str, Floats]]:
-    """Measured spectra spread over a period, each with the id of the model that gives its axis."""
-    period = serials(db, since, until)
-    span = range(max(period.start, _first(db, "spectra")), period.stop)
+) -> list[tuple[str, Floats]]:
+    """A period's last measured spectra, oldest first, each with its model's id for the axis."""
+    span = serials(db, since, until)
     query = """SELECT model, absorbance FROM results JOIN spectra USING (serial)
         WHERE serial >= ? AND serial < ? AND +line = ? AND product = ? AND +moment >= ?
-        AND state = 'measuring' AND status IN ('ok', 'outlier') ORDER BY serial LIMIT 1"""
-    step = len(span) // most + 1
-    for start in span[::step]:
-        page = start, min(start + step, span.stop), line, product, since
-        for model, absorbance in db.execute(query, page).fetchall():
-            yield model, _absorbance(absorbance)
+        AND state = 'measuring' AND status IN ('ok', 'outlier') ORDER BY serial DESC LIMIT ?"""
+    start = max(span.start, _first(db, "spectra"))
+    rows = db.execute(query, (start, span.stop, line, product, since, most)).fetchall()
+    return [(model, _absorbance(stored)) for model, stored in reversed(rows)]
 
 
 def minutes(db: sqlite3.Connection, line: str, since: float, until: float) -> Iterator[Minute]:

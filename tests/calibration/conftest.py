@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
-from nirstream.calibration.fit import CalibrationSet
+from nirstream.calibration.from_table import calibration_set
+from nirstream.calibration.inputs import CalibrationSet
+from nirstream.formats.table import read_table
 
 AXIS = np.linspace(1100, 1690, 60)
 BANDS = np.exp(-(((AXIS - np.array([[1200], [1330], [1450], [1600]])) / 60) ** 2))
@@ -20,3 +22,15 @@ def mixtures():
         return CalibrationSet(tuple(f"s{row}" for row in range(rows)), AXIS, spectra, {"fat": fat})
 
     return make
+
+
+@pytest.fixture(scope="session")
+def public_set(data_dir):
+    """Reads the train or test rows of an outside set, with one analyte."""
+
+    def read(name, analyte, split):
+        table = read_table(data_dir / "sets" / f"{name}.csv.gz")
+        rows = table.matches("split", [split]) & ~np.isnan(table.numbers(analyte))
+        return calibration_set(table.take(rows), [analyte])
+
+    return read

@@ -2,11 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.cross_decomposition import PLSRegression
 
-from benchmarks.baseline import tuned_pls
-from benchmarks.datasets import split
-from nirstream.calibration.fit import FitOptions, calibrate
-from nirstream.calibration.folds import assign_folds, number_samples
+from nirstream.calibration.fit import calibrate
+from nirstream.calibration.folds import assign_folds
+from nirstream.calibration.inputs import FitOptions
+from nirstream.calibration.samples import number_samples
 from nirstream.errors import InputError
 from nirstream.model.pretreatment import Pretreatment
 from nirstream.model.statistics import compare
@@ -37,7 +38,11 @@ def test_every_method_reaches_the_lab_error_and_states_it(full, mixtures):
         assert fitted.rmsecv == pytest.approx(0.105, rel=0.2)
     residuals = test.references["fat"] - full[0].model.predict(test.spectra)[:, 0]
     assert 0.9 < np.mean(np.abs(residuals) < full[0].model.analytes[0].interval) < 0.99
-    assert (fit.verdict, fit.distrusted, fit.chosen.model.analytes[0].curve) == (None, (), None)
+    assert (full[0].faults["fat"], fit.distrusted, fit.chosen.model.analytes[0].curve) == (
+        None,
+        (),
+        None,
+    )
 
 
 def test_paths_start_empty_and_the_adaptive_one_keeps_within_the_first(full):
@@ -76,7 +81,7 @@ def test_wrong_values_and_bad_spectra_are_named_and_do_no_harm(mixtures):
     assert set(reasons) == {"s3", "s10", "s40", "s77"}
     assert "spectrum" in reasons["s10"]
     assert "reference value" in reasons["s3"]
-    assert [sample.id for sample in result.unusable] == ["s20", "s21"]
+    assert result.notes == ("2 spectra are flat or incomplete, and were left out: s20, s21",)
     assert rmsep(result.model, mixtures(500, seed=1)) < 0.115
     assert result.model.analytes[0].high < 21
     assert result.model.score(data.spectra[10]).outlier[0]
@@ -130,7 +135,7 @@ def test_unrelated_values_are_no_good_even_with_replicates_to_memorise(mixtures)
     result = calibrate(
         replace(data, ids=data.ids * 3, spectra=spectra, references={"fat": fat}), QUICK
     )
-    assert "explains only" in result.analytes[0].verdict
+    assert "explains only" in result.faults["fat"]
     assert result.model.analytes[0].error_samples == 20
 
 
@@ -163,9 +168,10 @@ def test_values_that_cannot_be_fitted_are_refused(mixtures, fat, message):
         calibrate(with_fat(mixtures(30), fat), QUICK)
 
 
-def test_auto_has_far_less_error_than_tuned_pls_on_tecator_fat(data_dir):
-    train, test = split("tecator", "fat")
+def test_auto_has_far_less_error_than_any_pls_on_tecator_fat(public_set):
+    train, test = (public_set("tecator", "fat", split) for split in ("train", "test"))
     model = calibrate(train, FitOptions(compare=False)).model
-    baseline = compare(test.references["fat"], tuned_pls(train)(test.spectra)).rmse
-    assert rmsep(model, test) < 0.6 * baseline
+    rivals = (PLSRegression(k).fit(train.spectra, train.references["fat"]) for k in range(1, 26))
+    best = min(compare(test.references["fat"], pls.predict(test.spectra)).rmse for pls in rivals)
+    assert rmsep(model, test) < 0.7 * best
     assert len(model.analytes[0].channels) <= 50

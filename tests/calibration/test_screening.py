@@ -3,10 +3,9 @@ import pytest
 from msgspec.structs import replace
 from sklearn.cross_decomposition import PLSRegression
 
-from benchmarks.datasets import split
 from harness.models import TECATOR
-from nirstream.calibration.fit import CalibrationSet
 from nirstream.calibration.importing import import_linear, model_from_pls
+from nirstream.calibration.inputs import CalibrationSet
 from nirstream.calibration.screening import find_wild, fit_screening
 from nirstream.formats.table import read_table
 from nirstream.model.pretreatment import Pretreatment
@@ -38,9 +37,9 @@ def test_wild_spectra_cannot_vouch_for_each_other(mixtures):
     assert np.flatnonzero(wild).tolist() == [0, 1, 2, 3]
 
 
-def test_another_instrument_is_flagged_and_the_same_one_is_not(data_dir):
-    (train, test), (_, swapped) = split("corn_m5", "oil"), split("corn_mp5", "oil")
-    model = screened(train)
+def test_another_instrument_is_flagged_and_the_same_one_is_not(public_set):
+    test, swapped = (public_set(name, "oil", "test") for name in ("corn_m5", "corn_mp5"))
+    model = screened(public_set("corn_m5", "oil", "train"))
     assert model.score(test.spectra).outlier.mean() < 0.05
     assert model.score(swapped.spectra).outlier.mean() > 0.95
 

@@ -1,5 +1,6 @@
 import json
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -131,3 +132,11 @@ def test_the_data_is_never_overwritten(tmp_path):
     with pytest.raises(InputError, match="Choose another name"):
         run("fit", tmp_path / "d.csv", "-t", "fat", "-o", tmp_path / "d.csv")
     assert (tmp_path / "d.csv").read_text() == "kept"
+
+
+def test_rounds_of_replicates_cannot_make_noise_look_like_a_calibration(tmp_path):
+    data = Path(__file__).parent / "samples" / "replicate_rounds.csv"
+    result = run("fit", data, "-t", "fat", "-o", tmp_path / "m.json", "--json")
+    assert json.loads(result.stdout)["analytes"]["fat"]["rmsecv"] == pytest.approx(6.5, rel=0.2)
+    assert "45 samples count as 15" in result.stderr
+    assert load_model(tmp_path / "m.json").provenance.no_good == ("fat",)

@@ -1,4 +1,5 @@
 import json
+from hashlib import sha256
 
 import numpy as np
 import pytest
@@ -49,7 +50,11 @@ def test_predict_flags_what_cannot_be_trusted(model_file, unseen, saved):
     results = run_csv("predict", model_file, saved(frame))
     assert results.status.tolist() == ["ok", "rejected", "rejected", "outlier"]
     assert results.fat.isna().tolist() == [False, True, True, False]
-    assert results.out_of_range.fillna("").tolist() == ["", "", "", "fat protein"]
+    outside = [
+        a.name for a in load_model(model_file).analytes if not a.low <= results[a.name][3] <= a.high
+    ]
+    assert outside
+    assert results.out_of_range.fillna("").tolist() == ["", "", "", " ".join(outside)]
 
 
 def test_a_reversed_axis_and_reflectance_give_the_same_values(model_file, unseen, saved):
@@ -109,3 +114,28 @@ def test_too_few_samples_pass_nothing(model_file, unseen, saved, tmp_path, count
     result = run("validate", model_file, saved(unseen.head(count)), *options, status=3)
     assert "Too few samples" in result.stdout
     assert "passed" not in result.stdout
+
+
+@pytest.mark.parametrize("rows", [["--rows", "split=train"], []])
+@pytest.mark.parametrize("first_release", [False, True])
+def test_the_calibrations_own_rows_validate_nothing(model_file, tmp_path, rows, first_release):
+    if first_release:
+        content = json.loads(model_file.read_text())
+        del content["model"]["provenance"]["fingerprints"]
+        model_file = tmp_path / "old.json"
+        model_file.write_text(json.dumps(content | {"nirstream_model": 1}))
+    report = tmp_path / "r.html"
+    result = run("validate", model_file, TECATOR, *rows, "--strict", "--report", report, status=3)
+    for text in (result.stdout, report.read_text(encoding="utf-8")):
+        assert "This is no validation" in text
+        assert "passes" not in text
+        assert "Signature" not in text
+
+
+def test_a_validation_gives_the_hash_of_its_data(model_file, unseen, saved, tmp_path):
+    numbers = [spectra_of(unseen).columns.astype(float), spectra_of(unseen), unseen.fat]
+    expected = sha256(b"".join(np.asarray(part, "<f8").tobytes() for part in numbers)).hexdigest()
+    path, report = saved(unseen.drop(columns="protein")), tmp_path / "r.html"
+    assert expected in run("validate", model_file, path, "--report", report).stdout
+    assert expected in report.read_text(encoding="utf-8")
+    assert "Signature" in report.read_text(encoding="utf-8")

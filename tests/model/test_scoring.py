@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy.signal import savgol_filter
 
+from harness.models import plain_model
 from nirstream.model.analyte import Analyte, Curve, Term
 from nirstream.model.model import Model
 from nirstream.model.pretreatment import Pretreatment, SavitzkyGolay
@@ -181,3 +182,8 @@ def test_a_prediction_does_not_depend_on_the_batch_that_it_is_in():
     alone = np.vstack([model.predict(spectrum) for spectrum in SPECTRA])
     np.testing.assert_array_equal(model.predict(SPECTRA), alone)
     assert model.predict(SPECTRA[:0]).shape == (0, 6)
+
+
+def test_a_spectrum_that_is_flat_in_single_precision_is_unusable():
+    spectrum = 3 + 3e-7 * np.array([1, -1, 1, -1])
+    assert not plain_model().score(spectrum).usable[0]

@@ -68,12 +68,12 @@ def command(
     nirstream model import b.csv -t fat --intercept 18.2 --scatter snv \\
         --validate check.csv -o fat.json
     """
+    from nirstream.calibration.from_table import calibration_set
     from nirstream.calibration.importing import import_linear
-    from nirstream.cli.calibration_data import calibration_set
+    from nirstream.calibration.validation.validate import validate
     from nirstream.formats.model_file import save_model
     from nirstream.model.quantity import to_absorbance
     from nirstream.reports import description
-    from nirstream.reports.validation import validate
 
     check_outputs([output], [coefficients, *validation, reading.reference, msc_reference])
     if not validation and (error is None or value_range is None):
@@ -88,13 +88,14 @@ def command(
         absorbance = to_absorbance(reference.spectra, reference.quantity or "absorbance")
         pretreatment = pretreatment.learn(absorbance, vector.axis)
     table = reading.read(validation, [target], vector.axis) if validation else None
+    checked = calibration_set(table, [target]) if table else None
     model = import_linear(
         target,
         vector.axis,
         vector.spectra[0],
         _intercept(vector) if intercept is None else intercept,
         pretreatment=pretreatment,
-        validation=calibration_set(table, [target]) if table else None,
+        validation=checked,
         error=error,
         error_samples=error_samples,
         value_range=value_range,
@@ -104,20 +105,14 @@ def command(
     )
     say(description.title(model.analytes[0]))
     print_table(description.analyte_facts(model, model.analytes[0]), text_columns=(0, 1))
-    if table:
-        agreement = validate(model, table).analytes[0].agreement
-        if agreement.r2 <= 0 and error is None:
-            raise InputError(
-                f"on {table.source} the calibration predicts worse than the mean, so no model was "
-                "written. Check the intercept, the pretreatment and the quantity. To import it "
-                "all the same, state its --error"
-            )
-        if agreement.r2 <= 0:
-            model = model.with_no_good(model.names)
+    if checked:
+        agreement = validate(model, checked).analytes[0].agreement
         figures = (("RMSEP", agreement.rmse), ("bias", agreement.bias), ("R2", agreement.r2))
         say("  Validation: " + ", ".join(f"{k} {description.number(v)}" for k, v in figures))
     else:
         print_notes(["without --validate nothing was checked, and outliers cannot be flagged"])
+    if model.provenance.no_good:
+        say(f"  This model is no good for {model.provenance.notes[-1]}.")
     save_model(model, output)
     say(f"\nWrote model {model.id} to {output}")
 

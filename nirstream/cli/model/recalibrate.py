@@ -21,7 +21,7 @@ from nirstream.errors import InputError
 
 if TYPE_CHECKING:
     from nirstream.calibration.inputs import CalibrationSet
-    from nirstream.calibration.recalibration import Recalibration
+    from nirstream.calibration.repair.recalibration import Recalibration
     from nirstream.pipeline.evidence import Evidence
 
 
@@ -64,8 +64,9 @@ def command(
     if jobs == 0:
         raise click.BadParameter("must not be 0", param_hint="--jobs")
 
-    from nirstream.calibration.recalibration import recalibrate
-    from nirstream.cli.original_data import as_original, find_original
+    from nirstream.calibration.from_table import set_for
+    from nirstream.calibration.original_data import find_original
+    from nirstream.calibration.repair.recalibration import recalibrate
     from nirstream.config.loading import load_config
     from nirstream.formats.model_file import save_model
     from nirstream.monitor.product_watch import product_named
@@ -88,7 +89,7 @@ def command(
     model = evidence.model
     original: CalibrationSet | None
     if data:
-        original = as_original(reading.read(data, model.names, model.positions), model, group)
+        original = set_for(model, reading.read(data, model.names, model.positions), group)
     else:
         folders = [Path.cwd(), settings.all_products[chosen].model.parent]
         original = find_original(model, folders, group)
@@ -97,8 +98,16 @@ def command(
     if evidence.lost:
         print_notes([f"{evidence.lost} lab values are left out: their spectra had aged out"])
     outcome = recalibrate(
-        model, evidence.spectra, evidence.lab, recent=evidence.recent, original=original, jobs=jobs
+        model,
+        evidence.samples,
+        evidence.lab,
+        latest=evidence.latest,
+        averaged=evidence.averaged,
+        original=original,
+        jobs=jobs,
     )
+    if outcome.unlike:
+        print_notes([f"{outcome.unlike} samples are left out: unlike the line's present spectra"])
     if outcome.candidate:
         output = output or Path(f"candidate-{outcome.candidate.id}.json")
         save_model(outcome.candidate, output)
@@ -106,15 +115,17 @@ def command(
         print_json(_document(evidence, outcome, output))
         return
     _print(evidence, outcome, original)
-    if outcome.candidate:
+    if outcome.candidate and all(each.fault for each in outcome.repairs if each.corrects):
+        say(f"Wrote model {outcome.candidate.id} to {output}")
+    elif outcome.candidate:
         from nirstream.formats.times import format_time
 
         source = click.get_current_context().get_parameter_source("config_path")
-        where = [
-            *["-c", str(config_path)] * (source is ParameterSource.COMMANDLINE),
-            *["--line", name] * bool(line),
-            *["--product", chosen] * bool(chosen),
-        ]
+        where = ["-c", str(config_path)] if source is ParameterSource.COMMANDLINE else []
+        if line:
+            where += ["--line", name]
+        if chosen:
+            where += ["--product", chosen]
         start = format_time(
             floor(evidence.since - settings.window_s / 2 - settings.transport_delay_s)
         )
@@ -131,7 +142,7 @@ def _print(evidence: Evidence, outcome: Recalibration, original: CalibrationSet 
     span = (
         f" since {clock_text(evidence.since)} ({evidence.reason})" if evidence.since < inf else ""
     )
-    say(f"Model {evidence.model.id}: {len(evidence.spectra)} paired samples{span}")
+    say(f"Model {evidence.model.id}: {len(evidence.samples)} paired samples{span}")
     if not original:
         named = evidence.model.provenance.data
         missing = f"{named} is gone or has changed" if named else "the model names no data"
@@ -145,7 +156,7 @@ def _print(evidence: Evidence, outcome: Recalibration, original: CalibrationSet 
                 f"chosen, with an expected gain of {repair.gain:.0%}" if repair.gain else "chosen"
             )
             rows = [
-                [remedy, number(error), gain * (remedy == repair.remedy)]
+                [remedy, number(error), gain if remedy == repair.remedy else ""]
                 for remedy, error in repair.errors.items()
             ]
             print_table([["Remedy", "Cross-validated RMSE", ""], *rows], text_columns=(0, 2))
@@ -169,6 +180,7 @@ def _document(evidence: Evidence, outcome: Recalibration, output: Path | None) -
                 "rmsecv": dict(repair.errors),
                 "error": repair.analyte.error,
                 "gain": repair.gain,
+                "fault": repair.fault,
             }
             for repair in outcome.repairs
         },

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from nirstream.calibration.folds import number_samples
 from nirstream.calibration.inputs import CalibrationSet
 from nirstream.errors import InputError
 from nirstream.formats.table import Table
-from nirstream.formats.tables.record import name_key, some, split_unit
+from nirstream.formats.tables.record import some, split_unit
+from nirstream.model.model import Model
 
 
 def calibration_set(
@@ -47,16 +48,22 @@ def calibration_set(
     )
 
 
-def parse_units(options: Sequence[str], targets: Sequence[str]) -> dict[str, str]:
-    """`%` is the unit of every target, and `fat=%` that of one."""
-    units: dict[str, str] = {}
-    for option in sorted(options, key=lambda option: "=" in option):
-        name, _, unit = option.rpartition("=")
-        named = [target for target in targets if name_key(name) in ("", name_key(target))]
-        if not named:
-            raise InputError(f"--unit {option}: the targets are {some(targets)}")
-        units |= dict.fromkeys(named, unit)
-    return units
+def set_for(model: Model, table: Table, group: str | None = None) -> CalibrationSet:
+    """The table's values of the model's analytes. Its quantity is the model's unless stated."""
+    stated = replace(table, quantity=table.quantity or model.quantity)
+    names = analytes_with_values(table, model.names)
+    return calibration_set(stated, names, group=group, axis_unit=model.axis_unit)
+
+
+def analytes_with_values(table: Table, names: Sequence[str]) -> list[str]:
+    """Those that have any reference value. At least one must."""
+    found = [name for name in names if table.find(name) and not np.isnan(table.numbers(name)).all()]
+    if not found:
+        raise InputError(
+            f"{table.source} has no reference values for {some(names)}. Its named columns are "
+            f"{some(table.columns, 20) or 'none'}. A separate table goes after --reference"
+        )
+    return found
 
 
 def doubts(data: CalibrationSet, table: Table, test: Table | None, group: str | None) -> list[str]:
@@ -67,35 +74,21 @@ def doubts(data: CalibrationSet, table: Table, test: Table | None, group: str | 
             "the spectra are too high for absorbance, and are used as they are. "
             "If they are % reflectance, give --quantity reflectance_percent"
         )
-    if group is None:
-        samples = len(set(number_samples(data.spectra, data.ids, data.groups)))
-        values = np.column_stack(list(data.references.values()))
-        values = values[~np.isnan(values).all(axis=1)]
-        runs = 1 + np.any(np.diff(np.nan_to_num(values), axis=0) != 0, axis=1).sum()
-        if runs < 0.6 * min(samples, len(values)):
-            notes.append(
-                "neighbouring rows with different ids share their reference values. If they are "
-                "scans of one sample, name it with --group, or RMSECV will be too low"
-            )
     if test:
-        seen = set().union(*_marks(table, group))
-        if shared := sum(bool(marks & seen) for marks in _marks(test, group)):
+        seen = set(_sample_names(table, group)) - {""}
+        if shared := sum(name in seen for name in _sample_names(test, group)):
             notes.append(
-                f"{shared} of {len(test)} test spectra repeat a spectrum or sample of the "
-                "calibration, which flatters RMSEP"
+                f"{shared} of {len(test)} test spectra are of samples in the calibration, which "
+                "flatters RMSEP"
             )
     return notes
 
 
-def _marks(table: Table, group: str | None) -> list[set[object]]:
-    """What tells each row's sample. A bare number as an id does not: each file may start at 1."""
-    groups = table.text(group) if group and table.find(group) else [""] * len(table)
-    return [
-        {hash(spectrum.tobytes()), "" if name.isdigit() else name, label and (label,)} - {""}
-        for spectrum, name, label in zip(
-            table.spectra, table.samples or table.ids, groups, strict=True
-        )
-    ]
+def _sample_names(table: Table, group: str | None) -> Sequence[str]:
+    """A bare number as an id names no sample: each file may start at 1."""
+    if group and table.find(group):
+        return table.text(group)
+    return ["" if name.isdigit() else name for name in table.samples or table.ids]
 
 
 def _groups(table: Table, group: str | None) -> tuple[str, ...] | None:

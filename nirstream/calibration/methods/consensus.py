@@ -13,8 +13,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from nirstream.calibration.nets import Split, Trial, net
-from nirstream.calibration.search import Family, Pool, Problem, blend, search
+from nirstream.calibration.methods.search import Family, Pool, Problem, blend, search
+from nirstream.calibration.solver.nets import Split, Sweep, net
 from nirstream.model.arrays import Floats
 from nirstream.model.pretreatment import Pretreatment
 
@@ -63,12 +63,12 @@ def _scaling_helps(problem: Problem, unscaled: Sequence[Pool]) -> bool:
     return any(least_error(new) < _CLEARLY * least_error(old) for new, old in pairs)
 
 
-def _ridge(split: Split) -> Trial:
+def _ridge(split: Split) -> Sweep:
     labels = [f"l2 {l2:.3g}" for l2 in _RIDGE_L2S]
     return split.validate(lambda index: split.designs[index].ridge(_RIDGE_L2S), labels)
 
 
-def _members(split: Split) -> list[Trial]:
+def _members(split: Split) -> list[Sweep]:
     rows, channels = split.designs[-1].X.shape
     ridge = _ridge(split)
     # Ridge's best penalty sets the scale of l2. It also stands for the dense end of every path,

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from nirstream.calibration.consensus import Consensus, fit_consensus
-from nirstream.calibration.curvature import predictions
 from nirstream.calibration.folds import is_small
-from nirstream.calibration.search import Problem
+from nirstream.calibration.methods.consensus import Consensus, fit_consensus
+from nirstream.calibration.methods.curvature import predictions
+from nirstream.calibration.methods.search import Problem
 from nirstream.model.arrays import Bools, Floats
 from nirstream.model.pretreatment import Pretreatment
 

@@ -1,28 +1,19 @@
-"""Finding the data that a model was fitted on, which a refit needs."""
+"""Finding the data that a model was fitted on, for a refit or to recognise them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
+from nirstream.calibration.from_table import set_for
 from nirstream.calibration.inputs import CalibrationSet
-from nirstream.cli.calibration_data import calibration_set
 from nirstream.errors import InputError
 from nirstream.formats.table import Table, read_table
-from nirstream.formats.tables.record import some
 from nirstream.model.model import Model
 
 # A column with no more values than this may have chosen the rows, as `split` does.
 _MOST_KINDS = 5
-
-
-def as_original(table: Table, model: Model, group: str | None) -> CalibrationSet:
-    names = [name for name in model.names if table.find(name)]
-    if not names:
-        raise InputError(f"{table.source} has no column for {some(model.names)}")
-    table = replace(table, quantity=table.quantity or model.quantity)
-    return calibration_set(table, names, group=group, axis_unit=model.axis_unit)
 
 
 def find_original(
@@ -35,17 +26,26 @@ def find_original(
             table = read_table(path, axis=model.positions)
         except (InputError, OSError):
             continue
-        for part in _parts(table):
-            if _digest(part, model) == origin.data_sha256:
-                return as_original(part, model, group)
+        if found := _original_in(table, model, group):
+            return found
     return None
 
 
-def _digest(table: Table, model: Model) -> str | None:
-    try:
-        return as_original(table, model, None).sha256()
-    except InputError:
+def find_unrecorded(model: Model, table: Table, folders: Sequence[Path]) -> CalibrationSet | None:
+    """The data of a fit that kept no fingerprints of them: in this table, or in its own file."""
+    if model.provenance.fingerprints or model.provenance.method == "imported":
         return None
+    return _original_in(table, model, None) or find_original(model, folders, None)
+
+
+def _original_in(table: Table, model: Model, group: str | None) -> CalibrationSet | None:
+    for part in _parts(table):
+        with suppress(InputError):
+            if set_for(model, part).sha256() == model.provenance.data_sha256:
+                break
+    else:
+        return None
+    return set_for(model, part, group)
 
 
 def _parts(table: Table) -> Iterator[Table]:

@@ -12,9 +12,11 @@ import numpy as np
 from msgspec.structs import replace
 
 from nirstream.calibration.inputs import CalibrationSet
-from nirstream.calibration.outliers import WRONG
-from nirstream.calibration.refit import refit
+from nirstream.calibration.methods.outliers import WRONG
+from nirstream.calibration.repair.refit import refit
+from nirstream.calibration.samples import count_samples
 from nirstream.calibration.uncertainty import estimate, stated
+from nirstream.calibration.validation.judge import find_fault, range_spread
 from nirstream.model.analyte import Analyte
 from nirstream.model.arrays import Floats, Ints
 from nirstream.model.model import Model
@@ -34,7 +36,8 @@ class Repair:
     """One analyte's outcome. `remedy` is None where the pairs were too few to judge.
 
     `errors` has each remedy's cross-validated RMSE on the pairs, with "none" for today's.
-    `analyte` is as the candidate holds it, with the error to expect.
+    `analyte` is as the candidate holds it, with the error to expect. It is `sound` if it needs no
+    remedy. Where even the best is no good, `fault` says why.
     """
 
     analyte: Analyte
@@ -42,11 +45,17 @@ class Repair:
     remedy: Remedy | None
     errors: Mapping[Remedy, float]
     verdict: str
+    sound: bool = False
+    fault: str | None = None
+
+    @property
+    def corrects(self) -> bool:
+        return self.remedy not in (None, "none")
 
     @property
     def gain(self) -> float:
         """The share by which the RMSE is expected to fall."""
-        if self.remedy in (None, "none"):
+        if not self.corrects:
             return 0.0
         return max(1 - self.analyte.error / self.errors["none"], 0.0)
 
@@ -79,7 +88,7 @@ def repair(
     left no bias: then there is always a correction.
     """
     pairs, aside = _without_wild(pairs, analyte.error)
-    count = len(np.unique(pairs.samples))
+    count = count_samples(pairs.samples)
     if count < FEWEST_PAIRS:
         verdict = f"{count} of the {FEWEST_PAIRS} pairs needed; left as it is"
         return Repair(analyte, count, None, {}, verdict + aside)
@@ -103,16 +112,35 @@ def repair(
     if sound or remedy == "none":
         standing = "within" if sound else "no remedy helps, though it is beyond"
         verdict = f"RMSE {now.rmse:.3g}: {standing} what the model's {analyte.error:.3g} allows"
-        return Repair(analyte, count, "none", errors, verdict + aside)
+        fault = None if sound else find_fault(now.rmse, _spread(model, analyte, now.rmse, pairs))
+        return Repair(analyte, count, "none", errors, verdict + aside, sound, fault)
 
     # The stated error must not be flattered by the choice, so each pair is left out of that too.
     others = pairs.samples[:, None] != pairs.samples
     honest = residuals[(costs @ others).argmin(axis=0), np.arange(len(pairs.lab))]
     # A few pairs cannot show that the model is better than it ever was.
     error = max(estimate(honest, pairs.samples).error, analyte.error)
+    spread = _spread(model, analyte, error, pairs)
+    fault = find_fault(error, spread)
+    if error >= spread:
+        verdict = f"RMSE {now.rmse:.3g} now, and {error:.3g} with the best remedy; left as it is"
+        return Repair(analyte, count, "none", errors, verdict + aside, fault=fault)
     repaired = replace(offers[remedy].analyte, **stated(error, count)._asdict())
     verdict = f"{remedy} from {count} pairs: RMSE {now.rmse:.3g} now, {repaired.error:.3g} expected"
-    return Repair(repaired, count, remedy, errors, verdict + aside)
+    return Repair(repaired, count, remedy, errors, verdict + aside, fault=fault)
+
+
+def _spread(model: Model, before: Analyte, error: float, pairs: Pairs) -> float:
+    """What an analyte that now has this error is judged against.
+
+    A steady line's samples hardly differ, so a model that was good may rest on its calibrated
+    range. Not so one that has got worse, and errs by more than the pairs themselves differ.
+    """
+    spread = float(pairs.lab.std())
+    as_before = error_limit(before.error, before.error_samples, count_samples(pairs.samples), 0.99)
+    if before.name in model.provenance.no_good or error > max(as_before, spread):
+        return spread
+    return max(spread, range_spread(before))
 
 
 def _without_wild(pairs: Pairs, error: float) -> tuple[Pairs, str]:

@@ -5,10 +5,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from sklearn.linear_model import Lasso
 
-from benchmarks.datasets import BENCHMARK, split
 from nirstream import elastic_net_path
-from nirstream.calibration.nets import Design
-from nirstream.calibration.path import GRAM_CHANNELS, gram_path
+from nirstream.calibration.solver.nets import Design
+from nirstream.calibration.solver.path import GRAM_CHANNELS, gram_path
 
 
 def assert_optimal(X, y, l1s, l2, weights=None):
@@ -54,10 +53,20 @@ def test_more_channels_than_a_gram_matrix_holds():
     assert_optimal(X, y, penalties(X, y), 1e-3, rng.uniform(0.5, 2, X.shape[1]))
 
 
-@pytest.mark.parametrize("name", BENCHMARK)
+@pytest.mark.parametrize(
+    ("name", "analyte"),
+    [
+        ("corn_m5", "oil"),
+        ("dough", "fat"),
+        ("petroleum", "density"),
+        ("soil", "nt"),
+        ("tablets_1", "assay"),
+        ("tecator", "fat"),
+    ],
+)
 @pytest.mark.parametrize("l2", [0, 1e-6])
-def test_real_spectra_with_duplicate_and_constant_channels(data_dir, name, l2):
-    train, _ = split(name, BENCHMARK[name][0])
+def test_real_spectra_with_duplicate_and_constant_channels(public_set, name, analyte, l2):
+    train = public_set(name, analyte, "train")
     spectra = np.c_[train.spectra, train.spectra[:, ::5], np.full(len(train.ids), 0.3)]
     design = Design(spectra, *train.references.values())
     assert_optimal(design.X, design.y, penalties(design.X, design.y), l2)

@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from joblib import Parallel, delayed
 
-from nirstream.calibration.nets import Design, Split, Trial
-from nirstream.calibration.path import GRAM_CHANNELS
+from nirstream.calibration.solver.nets import Design, Split, Sweep
+from nirstream.calibration.solver.path import GRAM_CHANNELS
 from nirstream.model.analyte import Curve, Term
 from nirstream.model.arrays import Bools, Floats, Ints
 from nirstream.model.pretreatment import Pretreatment
@@ -47,13 +47,13 @@ class Problem:
 
 
 class Family(NamedTuple):
-    """The trials to run on each pretreatment, and how they take their channels.
+    """The sweeps to run on each pretreatment, and how they take their channels.
 
     Of more than `widest` filtered channels, every second or further one is offered: neighbours say
     much the same. Unfiltered ones are thinned only beyond the size of a Gram matrix.
     """
 
-    trials: Callable[[Split], Sequence[Trial]]
+    sweeps: Callable[[Split], Sequence[Sweep]]
     standardise: bool
     widest: int = GRAM_CHANNELS
 
@@ -167,14 +167,14 @@ def winner(problem: Problem, pools: Sequence[Pool], margin: float) -> Solution:
 
 def _pool(problem: Problem, pretreatment: Pretreatment, family: Family) -> Pool:
     split, stride = make_split(problem, pretreatment, family)
-    trials, whole = family.trials(split), split.designs[-1]
-    coefs = np.vstack([trial.coefs[-1] for trial in trials]) * whole.scale
+    sweeps, whole = family.sweeps(split), split.designs[-1]
+    coefs = np.vstack([sweep.coefs[-1] for sweep in sweeps]) * whole.scale
     held_out = np.empty((len(problem.y), len(coefs)))
-    held_out[np.argsort(problem.folds, kind="stable")] = np.hstack([t.held_out for t in trials])
+    held_out[np.argsort(problem.folds, kind="stable")] = np.hstack([s.held_out for s in sweeps])
     return Pool(
         pretreatment.learn(problem.spectra[problem.trusted], problem.axis),
         stride,
-        [label for trial in trials for label in trial.labels],
+        [label for sweep in sweeps for label in sweep.labels],
         coefs,
         whole.y_mean - coefs @ whole.mean,
         held_out,

@@ -8,19 +8,7 @@ import numpy as np
 from sklearn.cross_decomposition import PLSRegression
 
 from nirstream.calibration.inputs import Method
-from nirstream.calibration.nets import (
-    L2S,
-    LEVELS,
-    Design,
-    Net,
-    Split,
-    Trial,
-    adaptive_nets,
-    best_of,
-    elastic_nets,
-)
-from nirstream.calibration.results import PathTrace
-from nirstream.calibration.search import (
+from nirstream.calibration.methods.search import (
     Family,
     Problem,
     Solution,
@@ -28,6 +16,18 @@ from nirstream.calibration.search import (
     search,
     sparsest,
     winner,
+)
+from nirstream.calibration.results import PathTrace
+from nirstream.calibration.solver.nets import (
+    L2S,
+    LEVELS,
+    Design,
+    Net,
+    Split,
+    Sweep,
+    adaptive_nets,
+    best_of,
+    elastic_nets,
 )
 from nirstream.model.arrays import Floats
 from nirstream.model.axis import MAX_CHANNELS
@@ -100,9 +100,9 @@ def _second_stage(split: Split, firsts: Sequence[Net], most: int | None) -> list
     ]
 
 
-def _pls(split: Split) -> list[Trial]:
+def _pls(split: Split) -> list[Sweep]:
     count = min(PLS_COMPONENTS, *(min(len(d.y) - 1, len(d.xty)) for d in split.designs))
-    labels = [f"{k} component{'s' * (k > 1)}" for k in range(1, count + 1)]
+    labels = ["1 component" if k == 1 else f"{k} components" for k in range(1, count + 1)]
     return [split.validate(lambda index: _pls_coefs(split.designs[index], count), labels)]
 
 

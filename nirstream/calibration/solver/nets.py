@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from joblib import Parallel, delayed
 
-from nirstream.calibration.path import GRAM_CHANNELS, elastic_net_path, gram_path, largest_l1
+from nirstream.calibration.solver.path import GRAM_CHANNELS, elastic_net_path, gram_path, largest_l1
 from nirstream.model.arrays import Floats
 
 L2S = (1e-7, 1e-5, 1e-3)
@@ -74,18 +74,18 @@ class Split:
     held_out_y: Floats
     jobs: int | None = 1
 
-    def validate(self, fit: Callable[[int], Floats], labels: Sequence[str]) -> "Trial":
+    def validate(self, fit: Callable[[int], Floats], labels: Sequence[str]) -> "Sweep":
         """`fit` gives the coefficients (settings, channels) of the design with that index."""
         indices = range(len(self.designs))
         coefs = Parallel(self.jobs, prefer="threads")(map(delayed(fit), indices))
         folds = zip(self.designs, self.held_out_X, coefs, strict=False)
         held_out = np.vstack([design.predict(X, fitted) for design, X, fitted in folds])
         press = np.nansum(np.square(self.held_out_y[:, None] - held_out), axis=0)
-        return Trial(labels, coefs, held_out, press)
+        return Sweep(labels, coefs, held_out, press)
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class Sweep:
     """Several settings, cross-validated. `coefs` has a (settings, channels) array a design.
 
     `held_out` (held-out rows, settings) follows the folds' order; `press` is (settings,).
@@ -106,8 +106,8 @@ class Trial:
 
 
 @dataclass(frozen=True, eq=False)
-class Net(Trial):
-    """A trial along a path. `l1s` are those of the design of all rows; EN's gamma is 0."""
+class Net(Sweep):
+    """A sweep along a path. `l1s` are those of the design of all rows; EN's gamma is 0."""
 
     l1s: Floats
     l2: float
@@ -140,11 +140,11 @@ def net(
     shares = np.geomspace(1, 10.0 ** -(5 + gamma), levels)
     l1s = [shares * largest_l1(d.xty, w) for d, w in zip(designs, weights, strict=True)]
     rest = f", l2 {l2:.3g}" + (f", gamma {gamma:g}" if gamma else "")
-    trial = split.validate(
+    sweep = split.validate(
         lambda index: designs[index].path(l1s[index], l2, weights[index], most),
         [f"l1 {l1:.3g}{rest}" for l1 in l1s[-1]],
     )
-    return Net(trial.labels, trial.coefs, trial.held_out, trial.press, l1s[-1], l2, gamma)
+    return Net(sweep.labels, sweep.coefs, sweep.held_out, sweep.press, l1s[-1], l2, gamma)
 
 
 def best_of(nets: Iterable[Net]) -> Net:

@@ -71,3 +71,29 @@ def test_the_original_data_are_used_only_while_they_are_unchanged(tmp_path):
     assert "meat.csv is gone or has changed" in (text := recalibrate())
     assert "  refit " not in text
     assert "  refit " in recalibrate("--data", "meat.csv", "--rows", "split=train")
+
+
+@pytest.mark.parametrize("tagged", [True, False])
+def test_a_bare_belt_is_still_an_outlier_after_an_instrument_swap_is_repaired(tmp_path, tagged):
+    belt = [0.3, 2.0, 0.1, 3.0]
+    with plant(tmp_path, window_s=8) as rig:
+        for n in range(12):
+            tag = {"sample_id": f"S{n}"} if tagged else {}
+            for scan in range(7):
+                rig.time += 1
+                gap = {"values": np.add(belt, 1e-4 * n).tolist()} if scan == n % 7 else {}
+                rig.scan(15 + n, outlier=True, **tag, **gap)
+            rig.lab(20 + n, time=rig.time - 3, **tag)
+            rig.tick(10)
+    found = json.loads(recalibrate("--json", "--since", format_time(START)))
+    scores = load_model(found["file"]).score([plain_spectrum(20, outlier=True), belt])
+    assert scores.values[0] == pytest.approx(25, abs=0.01)
+    assert scores.outlier.tolist() == [False, True]
+
+
+def test_a_window_that_was_cleaned_unannounced_is_not_learnt_from(tmp_path):
+    with plant(tmp_path) as rig:
+        for n in range(12):
+            rig.pair(5, 15 + n, outlier=True)
+        rig.run(10)
+    assert "too few" in recalibrate("--since", format_time(START))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nirstream.calibration.search import Problem
+from nirstream.calibration.methods.search import Problem
 from nirstream.model.analyte import Curve
 from nirstream.model.arrays import Floats
 

@@ -6,7 +6,7 @@ minimise  ||y - Xb||^2 + l1 * sum(w_j * |b_j|) + l2 * sum(b_j^2)
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nirstream.calibration.homotopy import follow_path
+from nirstream.calibration.solver.homotopy import follow_path
 from nirstream.model.arrays import Floats
 
 # Up to this many channels the whole Gram matrix is formed: 32 MB.

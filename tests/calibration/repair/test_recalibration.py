@@ -1,10 +1,12 @@
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 import pytest
 
-from nirstream.calibration.fit import FitOptions, calibrate
-from nirstream.calibration.recalibration import recalibrate
+from nirstream.calibration.fit import calibrate
+from nirstream.calibration.inputs import FitOptions
+from nirstream.calibration.repair.recalibration import recalibrate
 from nirstream.model.pretreatment import Pretreatment
 from nirstream.model.statistics import compare
 
@@ -90,3 +92,75 @@ def test_screening_stays_while_an_analyte_is_unchecked(mixtures):
     assert [each.remedy for each in outcome.repairs] == ["bias", None]
     assert "too few for lean" in outcome.verdict
     assert outliers == 1
+
+
+def steady(data, rows=12):
+    """The samples nearest to 15, which differ by less than a lab's error."""
+    nearest = np.argsort(np.abs(data.references["fat"] - 15))[:rows]
+    return data.spectra[nearest], data.references["fat"][nearest]
+
+
+def test_a_steady_line_can_have_its_bias_repaired(model, mixtures):
+    spectra, lab = steady(mixtures(1000, seed=2))
+    candidate = recalibrate(model, spectra, {"fat": lab + 1}).candidate
+    assert candidate.provenance.no_good == ()
+
+
+def test_a_repair_that_errs_more_than_its_samples_differ_is_refused(model, mixtures):
+    spectra, lab = steady(mixtures(150, seed=2))
+    swapped = fouled(spectra) + np.random.default_rng(0).normal(0, 0.02, spectra.shape)
+    outcome = recalibrate(model, swapped, {"fat": lab + 5})
+    assert outcome.candidate is None
+    assert outcome.verdict.startswith("This model is no good for fat, even with the best remedy")
+
+
+def test_an_analyte_beyond_repair_is_marked_and_keeps_its_predictor(mixtures):
+    data, paired = mixtures(), mixtures(12, seed=2)
+    both = replace(data, references={**data.references, "lean": 100 - data.references["fat"]})
+    model, fat = calibrate(both, QUICK).model, paired.references["fat"]
+    candidate = recalibrate(model, paired.spectra, {"fat": fat + 2, "lean": 90 + fat}).candidate
+    assert candidate.provenance.no_good == ("lean",)
+    assert [candidate.predictors[n] == model.predictors[n] for n in model.names] == [False, True]
+
+
+BELT = 1.2 + 0.3 * np.linspace(0, 1, 60) ** 2
+
+
+def scanned(spectra, gaps):
+    """Seven scans of each sample, of which these are of the bare belt."""
+    rng = np.random.default_rng(0)
+    samples = np.repeat(spectra[:, None], 7, axis=1)
+    samples[:, gaps] = BELT
+    return samples + rng.normal(0, 1e-4, samples.shape)
+
+
+@pytest.mark.parametrize(("gaps", "screened"), [([3], True), ([0, 2, 4, 6], True), ([3], False)])
+def test_gaps_of_bare_belt_teach_nothing_though_every_scan_is_an_outlier(
+    model, mixtures, gaps, screened
+):
+    paired, test = mixtures(20, seed=2), mixtures(300, seed=3)
+    samples = scanned(fouled(paired.spectra), gaps)
+    assert model.score(np.vstack(samples)).outlier.all()
+    idle = np.tile(BELT, (50, 1))
+    before = model if screened else msgspec.structs.replace(model, screening=None)
+    candidate = recalibrate(before, samples, paired.references, latest=idle).candidate
+    scores = candidate.score(fouled(test.spectra))
+    assert compare(test.references["fat"], scores.values[:, 0]).rmse < 0.125
+    assert scores.outlier.mean() < 0.15
+    assert candidate.score([BELT, (BELT + 6 * fouled(test.spectra)[0]) / 7]).outlier.all()
+
+
+def test_a_kept_mean_that_holds_a_gap_is_left_out(model, mixtures):
+    paired, lamp = mixtures(20, seed=2), 0.01 * np.sin(np.arange(60) / 4)
+    means = paired.spectra + lamp
+    means[::2] = (5 * means[::2] + 2 * BELT) / 7
+    latest = mixtures(30, seed=4).spectra + lamp
+    outcome = recalibrate(model, means, paired.references, latest=latest, averaged=True)
+    assert (outcome.unlike, outcome.repairs[0].pairs) == (10, 10)
+    assert outcome.repairs[0].analyte.error < 0.15
+
+
+def test_a_window_that_has_been_cleaned_is_not_built_into_the_model(model, mixtures):
+    paired, clean = mixtures(12, seed=2), mixtures(20, seed=3)
+    outcome = recalibrate(model, fouled(paired.spectra), paired.references, latest=clean.spectra)
+    assert (outcome.candidate, outcome.unlike) == (None, 12)

@@ -9,9 +9,9 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.model_selection import check_cv
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from nirstream.calibration import nets
-from nirstream.calibration.nets import Design, Split, adaptive_weights
-from nirstream.calibration.path import elastic_net_path
+from nirstream.calibration.solver import nets
+from nirstream.calibration.solver.nets import Design, Split, adaptive_weights
+from nirstream.calibration.solver.path import elastic_net_path
 from nirstream.model.arrays import Floats
 
 

@@ -10,10 +10,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from nirstream.calibration.consensus import Consensus, fit_consensus
-from nirstream.calibration.curvature import find_bend, predictions
-from nirstream.calibration.path import gram_path, largest_l1
-from nirstream.calibration.search import Problem, Solution
+from nirstream.calibration.methods.consensus import Consensus, fit_consensus
+from nirstream.calibration.methods.curvature import find_bend, predictions
+from nirstream.calibration.methods.search import Problem, Solution
+from nirstream.calibration.solver.path import gram_path, largest_l1
 from nirstream.model.arrays import Floats, Ints
 from nirstream.model.pretreatment import Pretreatment
 
@@ -72,7 +72,7 @@ def distil(problem: Problem, target: Floats, consensus: Consensus, most: int) ->
         held_out = bend.apply(held_out)
     parts = np.split(coefs, np.cumsum([len(part) for part in consensus.coefs])[:-1])
     terms = tuple(p.term(part, axis) for p, part in zip(pools, parts, strict=True) if part.any())
-    settings = f"consensus on {len(terms)} pretreatment{'s' * (len(terms) != 1)}"
+    settings = f"consensus on {len(terms)} {'pretreatment' if len(terms) == 1 else 'pretreatments'}"
     if bend:
         return Solution(f"{settings}, with a curve", terms, intercept, held_out, bend.curve)
     return Solution(settings, terms, intercept, held_out)

@@ -3,18 +3,17 @@
 import numpy as np
 from msgspec.structs import replace
 
-from nirstream.calibration.candidates import VARIED_FILTERS, pretreatments
-from nirstream.calibration.consensus import fit_consensus
-from nirstream.calibration.distilling import channel_limit, distil, straightened
-from nirstream.calibration.folds import FEWEST_SAMPLES, assign_folds, number_samples
+from nirstream.calibration.folds import assign_folds
 from nirstream.calibration.inputs import CalibrationSet, FitOptions
-from nirstream.calibration.outliers import WRONG
-from nirstream.calibration.search import Problem
+from nirstream.calibration.methods.candidates import VARIED_FILTERS, pretreatments
+from nirstream.calibration.methods.consensus import fit_consensus
+from nirstream.calibration.methods.distilling import channel_limit, distil, straightened
+from nirstream.calibration.methods.outliers import WRONG
+from nirstream.calibration.methods.search import Problem
+from nirstream.calibration.samples import FEWEST_SAMPLES, count_samples, number_samples
 from nirstream.model.analyte import Analyte
 from nirstream.model.arrays import Floats, Ints
-from nirstream.model.axis import align
 from nirstream.model.model import Model
-from nirstream.model.quantity import to_absorbance
 from nirstream.model.record import require
 
 # Pairs are repeated until they are this many to each original row.
@@ -45,7 +44,7 @@ def refit(
         np.r_[assign_folds(samples, lab, seed=0)[copies] % (old_folds.max() + 1), old_folds],
         jobs,
     )
-    options = FitOptions(ranges=analyte.terms[0].pretreatment.ranges if analyte.terms else ())
+    options = FitOptions(ranges=model.ranges)
     varied = pretreatments(model.positions, options, VARIED_FILTERS)
     fitted = straightened(problem, varied, fit_consensus(problem, varied))
     solution = distil(problem, *fitted, channel_limit(len(varied[0].channels(model.positions))))
@@ -67,13 +66,12 @@ def _sound_rows(
     named = {name.casefold(): values for name, values in original.references.items()}
     require(analyte.name.casefold() in named, f"the original data have no {analyte.name}")
     y = named[analyte.name.casefold()]
-    aligned = align(original.spectra, original.axis, model.positions)
-    spectra = to_absorbance(np.asarray(aligned, dtype=np.float64), original.quantity)
+    spectra = original.absorbance_on(model.positions)
     residuals = y - model.score(spectra, "absorbance").values[:, model.names.index(analyte.name)]
     rows = np.flatnonzero(np.isfinite(residuals))
     samples = number_samples(spectra, original.ids, original.groups)
     require(
-        len(np.unique(samples[rows])) >= FEWEST_SAMPLES,
+        count_samples(samples[rows]) >= FEWEST_SAMPLES,
         f"the original data have under {FEWEST_SAMPLES} usable samples of {analyte.name}",
     )
     # An earlier repair has moved the model away from these rows, all alike.

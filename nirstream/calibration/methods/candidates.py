@@ -6,7 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from nirstream.calibration.inputs import FitOptions
-from nirstream.calibration.path import GRAM_CHANNELS
+from nirstream.calibration.solver.path import GRAM_CHANNELS
 from nirstream.model.arrays import Floats
 from nirstream.model.pretreatment import Pretreatment, SavitzkyGolay
 

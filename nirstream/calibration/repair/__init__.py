@@ -1,0 +1,1 @@
+"""Repairing a model from the pairs of a line."""

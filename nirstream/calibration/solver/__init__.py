@@ -1,0 +1,1 @@
+"""The weighted elastic net on plain matrices: exact paths, cross-validated."""
