@@ -11,7 +11,7 @@ from nirstream.cli.printing import csv_stdout, print_notes
 @click.option("--absorbance", is_flag=True, help="Convert reflectance to absorbance.")
 @reading_options(references=True)
 def command(files: tuple[Path, ...], absorbance: bool, reading: Reading) -> None:
-    """Write tables, workbooks, OPUS, SPC and JCAMP-DX files, or folders of them, as one CSV table.
+    """Write tables, workbooks and instruments' files, or folders of them, as one CSV table.
 
     It has one row a spectrum: the id, the other columns, then the channels.
     """

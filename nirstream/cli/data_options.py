@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from nirstream.cli.printing import print_notes
+from nirstream.cli.printing import print_notes, progress_bar
 from nirstream.errors import InputError
 
 if TYPE_CHECKING:
@@ -71,14 +72,17 @@ class Reading(NamedTuple):
         from nirstream.formats.tables.join import join_references
         from nirstream.formats.tables.replicates import with_replicates
 
-        table = read_table(
-            paths,
-            id_column=self.id_column,
-            sheet=self.sheet,
-            axis=axis,
-            resample=self.resample,
-            ignore=self.reference,
-        )
+        several = len(paths) > 1 or paths[0].is_dir()
+        with progress_bar("Reading") if several else nullcontext() as progress:
+            table = read_table(
+                paths,
+                id_column=self.id_column,
+                sheet=self.sheet,
+                axis=axis,
+                resample=self.resample,
+                ignore=self.reference,
+                progress=progress,
+            )
         if self.reference:
             references = read_table(
                 self.reference,

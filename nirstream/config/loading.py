@@ -44,6 +44,8 @@ def load_config(path: Path) -> Config:
         # Not str(error): that quotes the line, which may hold a password.
         where = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         problem = re.sub(r" '[^',]{2,}'", "", error.problem or "")
+        if "'\\t'" in (error.problem or ""):
+            problem = "a tab, which YAML does not allow here. Use spaces"
         raise InputError(f"{path}{where}: {problem}") from None
     except ValidationError as error:
         raise refusal(path, [_explain(e) for e in error.errors() if _telling(e)]) from None

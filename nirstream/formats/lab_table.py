@@ -11,7 +11,7 @@ from nirstream.errors import InputError
 from nirstream.formats.table import PathName, Table, read_table
 from nirstream.formats.tables import dates
 from nirstream.formats.tables.dates import DateOrder
-from nirstream.formats.tables.layout import usual_id_header
+from nirstream.formats.tables.ids import usual_id_header
 from nirstream.formats.tables.record import name_key, some, split_unit
 
 # Most telling first. When a sample was received or analysed is no use for pairing.

@@ -1,19 +1,19 @@
 """The one way in for spectra and reference values: tables, workbooks and instrument files."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from nirstream.errors import InputError
-from nirstream.formats.tables.files import list_files, read_file
-from nirstream.formats.tables.layout import is_sideways, turn, with_ids
+from nirstream.formats.files import list_files, read_file
+from nirstream.formats.tables.ids import with_ids
 from nirstream.formats.tables.limits import MAX_VALUES, check_limit
-from nirstream.formats.tables.record import Table, name_key
+from nirstream.formats.tables.record import Table, name_key, some
 from nirstream.model.arrays import Floats
-from nirstream.model.axis import align, describe_axis
+from nirstream.model.axis import align
 from nirstream.model.quantity import to_absorbance
 
 __all__ = ["Table", "read_table"]
@@ -30,31 +30,40 @@ def read_table(
     axis: Floats | None = None,
     resample: bool = False,
     ignore: Path | None = None,
+    progress: Callable[[int, int], None] | None = None,
 ) -> Table:
-    """The rows of files and folders as one table, which may have no channels.
+    """The rows of files and folders as one table. A file with no spectra is refused.
 
     Without `spectra` no column is a channel, whatever its header. With a model's `axis` the
     spectra are put on it: reversed if need be, and interpolated only with `resample`. Otherwise
-    they are put on the first file's axis. `ignore` is a file to pass over in a folder.
+    they are put on the first file's axis. `ignore` is a file to pass over in a folder, and
+    `progress` is told the files read and the files in all.
     """
     names = [Path(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-    files = list_files(names, ignore)
+    files, notes = list_files(names, ignore)
     tables, values = [], 0
-    for path in files:
-        table = read_file(path, spectra=spectra, sheet=sheet)
-        if spectra and is_sideways(table):
-            table = turn(table)
-        elif id_column or table.numbered:
-            table = with_ids(table, id_column)
-        tables.append(table)
-        check_limit(values := values + table.spectra.size, MAX_VALUES, "values in all files")
+    for done, path in enumerate(files, 1):
+        for table in read_file(path, spectra=spectra, sheet=sheet):
+            tables.append(with_ids(table, id_column) if id_column or table.numbered else table)
+            check_limit(values := values + table.spectra.size, MAX_VALUES, "values in all files")
+        if progress:
+            progress(done, len(files))
+    _check_units(tables)
     owner = "the model's" if axis is not None else f"that of {tables[0].source}"
     if axis is None:
         axis = _shared_axis(tables) if resample else tables[0].axis
     tables = [_on_axis(table, axis, owner, resample) for table in tables]
-    if len(tables) == 1:
-        return tables[0]
-    return _stack(tables, str(names[0]) + " and others" * (len(names) > 1))
+    source = str(names[0]) + (" and others" if len(names) > 1 else "")
+    table = tables[0] if len(tables) == 1 else _stack(tables, source)
+    return replace(table, notes=(*notes, *table.notes))
+
+
+def _check_units(tables: list[Table]) -> None:
+    """Wavelengths and wavenumbers overlap as numbers, so they could be resampled into nonsense."""
+    sources = {table.axis_unit: table.source for table in reversed(tables) if table.axis_unit}
+    if len(sources) > 1:
+        places = " and ".join(f"{source} in {unit}" for unit, source in reversed(sources.items()))
+        raise InputError(f"the axes differ in unit: {places}. Export all in one")
 
 
 def _shared_axis(tables: list[Table]) -> Floats:
@@ -67,14 +76,8 @@ def _shared_axis(tables: list[Table]) -> Floats:
 
 
 def _on_axis(table: Table, axis: Floats, owner: str, resample: bool) -> Table:
-    if table.axis is axis or len(table.axis) == len(axis) == 0:
+    if table.axis is axis or len(axis) == 0:
         return table
-    if len(table.axis) == 0 or len(axis) == 0:
-        raise InputError(
-            f"{table.source} has {describe_axis(table.axis)}, but {owner} has "
-            f"{describe_axis(axis)}. A channel's header is its wavelength or wavenumber; "
-            "a table of reference values goes after --reference"
-        )
     try:
         with np.errstate(all="ignore"):
             spectra = align(table.spectra, table.axis, axis, resample=resample)
@@ -85,19 +88,37 @@ def _on_axis(table: Table, axis: Floats, owner: str, resample: bool) -> Table:
     return replace(table, axis=axis, spectra=spectra)
 
 
-def _stack(tables: list[Table], source: str) -> Table:
-    notes = [note for table in tables for note in table.notes]
+def _in_one_quantity(tables: list[Table]) -> list[Table]:
+    """Absorbance, if they differ. A table that does not state its quantity may be absorbance."""
     quantities = {table.quantity for table in tables}
-    if len(quantities - {None}) > 1 or (None in quantities and quantities - {None, "absorbance"}):
-        if None in quantities:
-            unknown = next(table.source for table in tables if table.quantity is None)
-            raise InputError(f"{unknown} does not state its quantity, and others hold reflectance")
-        notes.append(f"{source}: the files differ in quantity, so all were made absorbance")
-        tables = [
-            replace(t, spectra=to_absorbance(t.spectra, t.quantity or "absorbance")) for t in tables
-        ]
-        quantities = {"absorbance"}
+    if len(quantities) == 1 or quantities == {None, "absorbance"}:
+        return tables
+    if None in quantities:
+        unknown = next(table.source for table in tables if table.quantity is None)
+        raise InputError(f"{unknown} does not state its quantity, and others hold reflectance")
+    converted = []
+    for table in tables:
+        if table.quantity not in (None, "absorbance"):
+            note = f"{table.source}: the spectra differ in quantity, so all were made absorbance"
+            spectra = to_absorbance(table.spectra, table.quantity)
+            table = replace(
+                table, spectra=spectra, quantity="absorbance", notes=(*table.notes, note)
+            )
+        converted.append(table)
+    return converted
 
+
+def _merged_notes(tables: list[Table]) -> tuple[str, ...]:
+    """What holds for a thousand files is said once."""
+    sources: dict[str, dict[str, None]] = {}
+    for table in tables:
+        for note in table.notes:
+            sources.setdefault(note.removeprefix(table.source), {})[table.source] = None
+    return tuple(some(names, 3, width=None) + text for text, names in sources.items())
+
+
+def _stack(tables: list[Table], source: str) -> Table:
+    tables = _in_one_quantity(tables)
     headers: dict[str, str] = {}
     for table in tables:
         for header in table.columns:
@@ -121,7 +142,7 @@ def _stack(tables: list[Table], source: str) -> Table:
         id_column=tables[0].id_column,
         numbered=all(table.numbered for table in tables),
         decimal=decimals.pop() if len(decimals) == 1 else "",
-        quantity=next(iter(quantities - {None}), None),
-        axis_unit=tables[0].axis_unit,
-        notes=tuple(notes),
+        quantity=next((table.quantity for table in tables if table.quantity), None),
+        axis_unit=next((table.axis_unit for table in tables if table.axis_unit), ""),
+        notes=_merged_notes(tables),
     )

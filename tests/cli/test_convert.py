@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -21,6 +22,22 @@ def test_joins_reference_values_and_converts_reflectance(tmp_path):
     options = ["--reference", tmp_path / "lab.csv", "--quantity", "reflectance_percent"]
     result = run("convert", tmp_path / "a.csv", *options, "--absorbance")
     assert result.stdout == "id,Sample,Fat,1100,1102\ns1,S1,2.5,1.0,2.0\n"
+
+
+def test_a_folder_shows_its_progress_on_a_terminal(tmp_path):
+    for name in "abc":
+        (tmp_path / f"{name}.csv").write_text("nm,A\n1100,0.1\n1102,0.2\n")
+    ours, theirs = os.openpty()
+    command = [sys.executable, "-m", "nirstream", "convert", tmp_path]
+    environment = os.environ | {"TERM": "xterm"}
+    done = subprocess.run(
+        command, stdout=subprocess.PIPE, stderr=theirs, env=environment, check=True
+    )
+    shown = os.read(ours, 10_000)
+    os.close(ours)
+    os.close(theirs)
+    assert b"Reading" in shown
+    assert done.stdout == b"id,1100,1102\na,0.1,0.2\nb,0.1,0.2\nc,0.1,0.2\n"
 
 
 @pytest.mark.parametrize("name", ["fit", "predict", "validate", "convert", "model.import_"])

@@ -42,6 +42,7 @@ def test_all_mistakes_are_named_at_once_with_their_keys(load):
     ("text", "message"),
     [
         ("", "expected keys with values"),
+        ("lines:\n\tbelt1: {model: fat.json}", "line 2: a tab, .* Use spaces"),
         (LINES + "  belt1:\n    model: fat.json", "line 4: the key belt1 is given twice"),
         (LINES.replace("fat", "fit"), "lines.belt1.model: .*fit.json: No such file"),
         (LINES + "    analytes: {salt: {low: 1}}", "lines.belt1.analytes: .*no analyte 'salt'"),

@@ -1,110 +1,113 @@
-"""CSV, TSV and their kin."""
+"""CSV, TSV and their kin, as a grid."""
 
 import csv
-import io
 import re
 from collections.abc import Iterator
 from itertools import chain, groupby, islice
 
-import charset_normalizer
-
 from nirstream.errors import InputError
-from nirstream.formats.tables.builder import TableBuilder
-from nirstream.formats.tables.header import HEAD_ROWS
-from nirstream.formats.tables.layout import start_table
+from nirstream.formats.tables.grid import Shortcut, first_rows, trimmed
 from nirstream.formats.tables.limits import MAX_LINE_CHARACTERS, MAX_ROWS, check_limit
-from nirstream.formats.tables.record import Table
 
-# A page of digits has too few letters to tell more code pages apart. The numbers are the same in
-# all of them.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "latin_1"]
-
-
-def read_delimited(content: bytes, source: str, *, spectra: bool) -> Table:
-    check_limit(max(content.count(b"\n"), content.count(b"\r")), MAX_ROWS, "lines")
-    lines = _lines(content)
-    head = list(islice(lines, HEAD_ROWS))
-    separator = _separator(head)
-    builder, below = start_table(
-        [_cells_alone(line, separator) for line in head],
-        spectra=spectra,
-        decimal="," if separator == ";" else ".",
-    )
-    rest = chain(head[below:], lines)
-    for row, line in enumerate(rest, below + 1):
-        if not _add_plain(builder, row, line, separator):
-            try:
-                cells = next(_reader(chain([line], rest), separator))
-            except csv.Error as error:
-                raise InputError(f"row {row} has a stray or unclosed quote: {error}") from None
-            builder.add(row, cells)
-    return builder.finish(source)
+_NUMBER = r"[-+]?[.,]?\d[\d.,]*+(?:[eE][-+]?\d++)?"
+# In the order in which they win a tie: decimal commas cut every line evenly too.
+_ALL_NUMBERS = {
+    "\t": re.compile(rf"\s*+{_NUMBER}(?: *+\t\s*+{_NUMBER})++\s*"),
+    ";": re.compile(rf" *+{_NUMBER}(?: *+; *+{_NUMBER})++[; ]*"),
+    " ": re.compile(rf" *+{_NUMBER}(?<!,)(?: ++{_NUMBER}(?<!,))++ *"),
+}
+_ENDS_IN_SPACED_NUMBERS = re.compile(rf"(?: +{_NUMBER}(?<!,)){{3}} *$")
+_ENOUGH_LINES = 5
 
 
-def _lines(content: bytes) -> Iterator[str]:
-    match = min(
-        charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0),
-        key=lambda match: match.encoding != "utf_8",  # text is never valid UTF-8 by chance
-        default=None,
-    )
-    if match is None:
-        raise InputError(
-            "not a readable table (try saving it as UTF-8), OPUS, SPC or JCAMP-DX file"
-        )
-    stream = io.TextIOWrapper(io.BytesIO(content), match.encoding, errors="replace")
-    del match  # it holds a decoded copy
-    while line := stream.readline(MAX_LINE_CHARACTERS + 1):
-        check_limit(len(line), MAX_LINE_CHARACTERS, "characters in a line")
-        yield line.removeprefix("\ufeff")
+class TextGrid:
+    def __init__(self, text: str, source: str) -> None:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+        check_limit(text.count("\n"), MAX_ROWS, "lines")
+        self._lines = text.split("\n")
+        check_limit(max(map(len, self._lines)), MAX_LINE_CHARACTERS, "characters in a line")
+        lines = first_rows(self._lines, 200_000)
+        self.source = source
+        self.separator = _separator(lines)
+        self.head = [trimmed(cut_line(line, self.separator)) for line in lines]
+        if (header := _header_of_r(lines, self.head)) is not None:
+            self.head[header].insert(0, "")
+            self._lines[header] = f'""{self.separator}{lines[header]}'
+
+    def rows(
+        self, start: int = 0, shortcut: Shortcut | None = None
+    ) -> Iterator[tuple[int, list[str]]]:
+        lines = islice(self._lines, start, None)
+        for row, line in enumerate(lines, start + 1):
+            if shortcut and shortcut(row, line, self.separator):
+                continue
+            if '"' not in line:
+                cells = cut_line(line, self.separator)
+            else:
+                onward = (line + "\n" for line in chain([line], lines))  # a cell may span lines
+                try:
+                    cells = next(_reader(onward, self.separator, strict=True))
+                except csv.Error as error:
+                    raise InputError(f"row {row} has a stray or unclosed quote: {error}") from None
+            yield row, [cell.strip() for cell in cells]
 
 
-def _reader(lines: Iterator[str], separator: str, strict: bool = True) -> Iterator[list[str]]:
+def cut_line(line: str, separator: str) -> list[str]:
+    if separator == " ":
+        # A unit in brackets belongs to the word before it, and a comment mark is no column.
+        line = line.replace("\t", " ").removeprefix("# ")
+        line = re.sub(r"(?<=\w) +(?=[(\[])", "\N{NO-BREAK SPACE}", line)
+    if '"' not in line:
+        cells = line.split(separator)
+        return [cell for cell in cells if cell] if separator == " " else cells
+    try:
+        return next(_reader(iter([line]), separator, strict=False))
+    except csv.Error:
+        return [line]
+
+
+def _reader(lines: Iterator[str], separator: str, strict: bool) -> Iterator[list[str]]:
     if separator == " ":
         lines = map(str.strip, lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def _cells_alone(line: str, separator: str) -> list[str]:
-    try:
-        return next(_reader(iter([line]), separator, strict=False))
-    except csv.Error:
-        return []
-
-
 def _separator(head: list[str]) -> str:
-    """The one that cuts the most lines in a row into equally many cells. Decimal commas can do
-    that too, so the comma loses a tie."""
-    if head and (declared := re.fullmatch(r'"?sep=([^"\w\n])"?\s*', head[0])):
+    """The one between the numbers, whatever the details above them use. Without lines of numbers
+    alone, it is the one that cuts the most lines in a row into equally many cells."""
+    if declared := re.fullmatch(r'"?sep=([^"\w])"?\s*', head[0]):
         return declared[1]
     lines = [line for line in head if line.strip()]
+    for separator, numbers in _ALL_NUMBERS.items():
+        if len(list(islice(filter(numbers.fullmatch, lines), _ENOUGH_LINES))) == _ENOUGH_LINES:
+            return separator
+    if 2 * sum(bool(_ENDS_IN_SPACED_NUMBERS.search(line[-100:])) for line in lines) >= len(lines):
+        return " "
 
     def longest_run(separator: str) -> int:
-        counts = (len(_cells_alone(line, separator)) if separator in line else 1 for line in lines)
+        counts = (len(cut_line(line, separator)) if separator in line else 1 for line in lines)
         return max((len(list(run)) for count, run in groupby(counts) if count > 1), default=0)
 
     runs = {separator: longest_run(separator) for separator in "\t;|,"}
     best = max(runs, key=runs.__getitem__)
-    return best if runs[best] > 1 or (lines and best in lines[-1]) else " "
+    return best if runs[best] > 1 or best in lines[-1] else " "
 
 
-def _add_plain(builder: TableBuilder, row: int, line: str, separator: str) -> bool:
-    """Cuts the named cells off both ends of a line, without splitting the channels between."""
-    header = builder.header
-    if not header.channels or separator == " ":
-        return False
-    before, after = header.channels[0], len(header.cells) - 1 - header.channels[-1]
-    if before + after != len(header.named):
-        return False
-    quoted: list[str] = []
-    if (last_quote := line.rfind('"')) >= 0:
-        if line.count('"') % 2 or line[last_quote + 1 : last_quote + 2] != separator:
-            return False
-        quoted, line = _cells_alone(line[: last_quote + 1], separator), line[last_quote + 2 :]
-        if not 0 < len(quoted) <= before:
-            return False
-    *left, middle = line.rstrip("\n").split(separator, before - len(quoted))
-    if not after:
-        middle = middle.removesuffix(separator)
-    middle, *right = middle.rsplit(separator, after)
-    named = [*quoted, *left, *right]
-    return len(named) == before + after and builder.add_plain(row, named, middle, separator)
+def _header_of_r(lines: list[str], head: list[list[str]]) -> int | None:
+    """R's `write.table` gives its row names no header, which leaves that one cell short.
+
+    So would a column too many, and so only R's other habits tell: it quotes names but not
+    numbers, and writes the channel 1100 as X1100.
+    """
+    width = max(map(len, head))
+    rows = [index for index, cells in enumerate(head) if len(cells) == width]
+    above = [index for index in range(rows[0]) if head[index]]
+    if width < 2 or not above or len(head[header := above[-1]]) != width - 1:
+        return None
+    quoted = all(lines[index].startswith('"') for index in (header, *rows))
+    quoted = quoted and any(lines[index].count('"') < 2 * width for index in rows)
+    prefixed = sum(bool(re.fullmatch(r"X[\d.]+", cell)) for cell in head[header]) > 1
+    numbered = all(re.fullmatch(_NUMBER, cell) for cell in head[header]) and width > 2
+    named = not any(re.fullmatch(_NUMBER, head[index][0]) for index in rows)
+    distinct = len({head[index][0] for index in rows}) == len(rows)
+    return header if distinct and (quoted or prefixed or (numbered and named)) else None

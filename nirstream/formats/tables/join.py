@@ -1,11 +1,12 @@
 """Joining a table of reference values to spectra, by sample id."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from nirstream.errors import InputError
+from nirstream.formats.tables.numbers import write_value
 from nirstream.formats.tables.record import Table, name_key, some
 from nirstream.formats.tables.replicates import without_scan_number
 
@@ -15,7 +16,7 @@ def join_references(
 ) -> Table:
     """`spectra` with the columns of `references`. Notes list what did not join.
 
-    The key is the column `on`. By default it is the id or, where they join more spectra, the
+    The key is the column `on`. By default it is the id or, where they join more samples, the
     file's name, the sample name inside it, or the id less a scan number. Case does not count.
     """
     for table in (references, *([] if on else [spectra])):
@@ -38,7 +39,7 @@ def join_references(
     others = [spectra.columns[name] for name in ("file", "sample_name") if name in spectra.columns]
     unnumbered = [without_scan_number(name) for name in spectra.ids]
     candidates = [spectra.text(on)] if on else [spectra.ids, *others, unnumbered]
-    keys = max(candidates, key=lambda names: sum(_key(name) in row_of for name in names))
+    keys = max(candidates, key=lambda names: _joined(names, row_of))
     matches = [row_of.get(_key(name)) for name in keys]
     if all(match is None for match in matches):
         raise InputError(
@@ -49,7 +50,7 @@ def join_references(
     # Values are rewritten plainly, since the two files may differ in their decimal mark.
     added = dict(references.columns)
     for header, column in values.items():
-        added[header] = ["" if np.isnan(x) else _plain(x) for x in column.tolist()]
+        added[header] = [write_value(value) for value in column.tolist()]
     replaced = {name_key(header) for header in added} | {spectra.find(name) for name in present}
     columns = {h: c for h, c in spectra.columns.items() if not {h, name_key(h)} & replaced}
     columns |= {h: ["" if i is None else c[i] for i in matches] for h, c in added.items()}
@@ -71,12 +72,13 @@ def join_references(
     )
 
 
+def _joined(names: Sequence[str], row_of: Mapping[str, int]) -> tuple[int, int]:
+    """How many samples, then how many spectra. A name that was left in the instrument from one
+    scan to the next would join every spectrum, all to one sample."""
+    found = [key for key in map(_key, names) if key in row_of]
+    return len(set(found)), len(found)
+
+
 def _key(sample: str) -> str:
     """A spreadsheet turns the id 007 into 7."""
     return (sample.lstrip("0") or "0") if sample.isdigit() else sample.casefold()
-
-
-def _plain(value: float) -> str:
-    """With a further digit where three decimals could pass for a thousands group."""
-    text = repr(value)
-    return text + "0" * (text[-4:-3] == "." and "e" not in text)

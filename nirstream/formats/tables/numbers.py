@@ -3,9 +3,12 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+import numpy as np
 
 from nirstream.errors import InputError
+from nirstream.model.arrays import Floats
 
 _PLAIN = re.compile(r"[-+]?(?:\d+(?:([.,])\d*)?|([.,])\d+)(?:[eE][-+]?\d+)?", re.ASCII)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([., '])\d{3}(?:\1\d{3})*(?:([.,])\d+)?", re.ASCII)
@@ -49,3 +52,31 @@ def read_value(text: str, marks: set[str]) -> float:
             "Use one decimal mark throughout, and no thousands separator"
         )
     return value
+
+
+def write_value(value: float) -> str:
+    """A cell that reads back as the value, whatever decimal mark the rest of its table has."""
+    text = "" if math.isnan(value) else repr(value)
+    return text + "0" if _EITHER.fullmatch(text) else text
+
+
+def read_series(cells: Sequence[str], marks: set[str]) -> Floats:
+    """An axis or a spectrum, among others that use the decimal `marks`. Text gives NaN.
+
+    Its numbers are of one size, which settles 1.100: after 998 it is 1100, unless the point is the
+    decimal mark elsewhere.
+    """
+    try:
+        values = np.array([cell.replace(",", ".") for cell in cells], dtype=np.float64)
+        values[np.isinf(values)] = np.nan
+    except ValueError:
+        values = np.array([n[0] if (n := read_number(cell)) else np.nan for cell in cells])
+    if not (doubtful := [i for i, cell in enumerate(cells) if _EITHER.fullmatch(cell)]):
+        return values
+    if len(doubtful) < len(cells):
+        grouped = bool((np.abs(np.delete(values, doubtful)) >= 100).any())
+    else:
+        grouped = bool(marks and (np.abs(values) < 100).all())
+    if grouped and cells[doubtful[0]][-4] not in marks | decimal_marks(cells):
+        values[doubtful] = np.round(1000 * values[doubtful])
+    return values

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import PurePath
 from typing import Self
 
 import numpy as np
@@ -27,9 +28,14 @@ def split_unit(header: str) -> tuple[str, str]:
     return (match[1], match[2] or match[3] or "") if match else (header, "")
 
 
-def some(items: Iterable[object], most: int = 8) -> str:
-    """The first few items, for a message."""
-    texts = [str(item)[:60] for item in items]
+def file_stem(path: PurePath) -> str:
+    """What names a file's lone spectrum: `scans/R17.0.gz` gives `R17`."""
+    return PurePath(re.sub(r"(?i)\.gz$", "", path.name)).stem
+
+
+def some(items: Iterable[object], most: int = 8, width: int | None = 60) -> str:
+    """The first few items, each cut to `width`, for a message."""
+    texts = [str(item)[:width] for item in items]
     more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
     return ", ".join(texts[:most]) + more
 

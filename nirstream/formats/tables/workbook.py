@@ -1,31 +1,70 @@
-"""Excel workbooks."""
+"""A sheet of an Excel workbook, as a grid."""
 
 import io
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from datetime import date, datetime
 from decimal import Decimal
-from itertools import chain, islice
+from itertools import islice
 from typing import Any
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from nirstream.errors import InputError
-from nirstream.formats.tables.builder import TableBuilder
-from nirstream.formats.tables.header import HEAD_ROWS
-from nirstream.formats.tables.layout import start_table
+from nirstream.formats.tables.grid import Shortcut, first_rows, trimmed
+from nirstream.formats.tables.header import find_channels
+from nirstream.formats.tables.layout import ByColumn, find_layout
 from nirstream.formats.tables.limits import MAX_BYTES, MAX_SHEET_CELLS, check_limit
-from nirstream.formats.tables.percent import percent_cells
-from nirstream.formats.tables.record import Table, name_key, some
+from nirstream.formats.tables.percent import column_number, percent_cells
+from nirstream.formats.tables.record import name_key, some
 
-_COLUMN = re.compile(rb"""\sr=["']([A-Za-z]+)""")
-_ROW = re.compile(rb"""\sr=["'][A-Za-z]*(\d{1,12})""")
+# The place of a cell that holds something. One that is only formatted has no element inside.
+_FILLED = rb"""["'][^>]*+(?<!/)>\s*+<[^/]"""
+_COLUMN = re.compile(rb"""\sr=["']([A-Za-z]++)\d++""" + _FILLED)
+_ROW = re.compile(rb"""\sr=["'][A-Za-z]++(\d{1,12})""" + _FILLED)
 
 
-def read_workbook(content: bytes, source: str, *, spectra: bool, sheet: str | None) -> Table:
-    """The named sheet, else the first that has channels (or, without `spectra`, has none)."""
+class SheetGrid:
+    """`percent` has the columns, by row, of the cells that are shown as percentages."""
+
+    def __init__(self, sheet: CalamineSheet, source: str, percent: Mapping[int, list[int]]) -> None:
+        if sheet.start is None:
+            raise InputError(f"the sheet {sheet.name} is empty")
+        self.source, self.separator = source, ""
+        self._sheet, self._percent = sheet, percent
+        self._left = sheet.start[1]  # empty rows above the table are given, but no empty columns
+        first = first_rows(sheet.iter_rows(), 30_000)
+        self._timed = {i for row in first for i, cell in enumerate(row) if type(cell) is datetime}
+        self.head = [trimmed(self._texts(index, cells)) for index, cells in enumerate(first)]
+
+    def rows(
+        self, start: int = 0, shortcut: Shortcut | None = None
+    ) -> Iterator[tuple[int, list[str]]]:
+        for index, cells in islice(enumerate(self._sheet.iter_rows()), start, None):
+            yield index + 1, self._texts(index, cells)
+
+    def _texts(self, index: int, cells: list[Any]) -> list[str]:
+        """Floats keep every digit, and dates come out as ISO 8601."""
+        texts = [repr(c).removesuffix(".0") if type(c) is float else str(c).strip() for c in cells]
+        for column in self._timed:
+            if type(cells[column]) is date:  # midnight is stored as a bare date
+                texts[column] += " 00:00"
+        for column in (column - self._left for column in self._percent.get(index, ())):
+            if 0 <= column < len(cells) and type(cells[column]) in (float, int):
+                texts[column] = f"{Decimal(texts[column]).scaleb(2):f}%"  # 0.07 gives exactly 7
+        return texts
+
+
+def open_sheet(content: bytes, source: str, *, spectra: bool, sheet: str | None) -> SheetGrid:
+    """The named sheet, else the first that has spectra (or, without `spectra`, has none)."""
     try:
         if content.startswith(b"PK"):
             _check_size(content)
@@ -38,63 +77,28 @@ def read_workbook(content: bytes, source: str, *, spectra: bool, sheet: str | No
             if not names:
                 raise InputError("the workbook has no visible sheet")
             name = names[0] if len(names) == 1 else _choose(book, names, spectra)
-            builder, rows = _start(book, name, spectra, percent_cells(content, name))
-            for row, cells in rows:
-                builder.add(row, cells)
+            cells = book.get_sheet_by_name(name, load_merged_cells=False)
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise InputError(f"not a readable workbook: {error}") from None
-    return builder.finish(source if len(sheets) == 1 else f"{source} (sheet {name})")
+    source = source if len(sheets) == 1 else f"{source} (sheet {name})"
+    return SheetGrid(cells, source, percent_cells(content, name))
 
 
 def _choose(book: CalamineWorkbook, names: list[str], spectra: bool) -> str:
-    with_channels, without = [], []
+    with_spectra, without = [], []
     for name in names:
         try:
-            header = _start(book, name, spectra=True, percent={})[0].header
+            grid = SheetGrid(book.get_sheet_by_name(name, load_merged_cells=False), name, {})
+            layout = find_layout(grid.head, spectra=True)
         except InputError:
             continue
-        if header.channels:
-            with_channels.append(name)
-        elif len(header.cells) > 1:
+        if isinstance(layout, ByColumn) or find_channels(layout.header, set())[0]:
+            with_spectra.append(name)
+        elif len(layout.header) > 1:
             without.append(name)
-    if spectra and len(with_channels) > 1:
-        raise InputError(f"the sheets {some(with_channels)} each hold spectra. Name one: --sheet")
-    return (with_channels + without + names if spectra else without + with_channels + names)[0]
-
-
-def _start(
-    book: CalamineWorkbook, name: str, spectra: bool, percent: Mapping[int, list[int]]
-) -> tuple[TableBuilder, Iterator[tuple[int, list[str]]]]:
-    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-    if sheet.start is None:
-        raise InputError(f"the sheet {name} is empty")
-    left = sheet.start[1]  # empty rows above the table are given, but no empty columns before it
-    raw = (
-        _as_shown(cells, [column - left for column in percent.get(row, ())])
-        for row, cells in enumerate(sheet.iter_rows())
-    )
-    first = list(islice(raw, HEAD_ROWS))
-    timed = {i for cells in first for i, cell in enumerate(cells) if type(cell) is datetime}
-    rows = (_texts(cells, timed) for cells in chain(first, raw))
-    head = list(islice(rows, HEAD_ROWS))
-    builder, below = start_table(head, spectra=spectra)
-    return builder, enumerate(chain(head[below:], rows), below + 1)
-
-
-def _as_shown(cells: list[Any], percent: list[int]) -> list[Any]:
-    for column in percent:
-        if 0 <= column < len(cells) and type(cells[column]) in (float, int):
-            cells[column] = f"{Decimal(repr(cells[column])).scaleb(2):f}%"  # 0.07 gives exactly 7
-    return cells
-
-
-def _texts(cells: Sequence[object], timed: set[int]) -> list[str]:
-    """Floats keep every digit, and dates come out as ISO 8601."""
-    texts = [repr(cell).removesuffix(".0") if type(cell) is float else str(cell) for cell in cells]
-    for column in timed:
-        if type(cells[column]) is date:  # midnight is stored as a bare date
-            texts[column] += " 00:00"
-    return texts
+    if spectra and len(with_spectra) > 1:
+        raise InputError(f"the sheets {some(with_spectra)} each hold spectra. Name one: --sheet")
+    return (with_spectra + without + names if spectra else without + with_spectra + names)[0]
 
 
 def _check_size(content: bytes) -> None:
@@ -109,11 +113,8 @@ def _check_size(content: bytes) -> None:
             with archive.open(member) as stream:
                 tail = b""
                 while chunk := stream.read(2**22):
-                    chunk, tail = tail + chunk, chunk[-32:]
-                    width = max([width, *map(_column_number, set(_COLUMN.findall(chunk)))])
+                    chunk, tail = tail + chunk, chunk[-200:]
+                    columns = set(_COLUMN.findall(chunk))
+                    width = max([width, *(column_number(name.decode()) for name in columns)])
                     height = max([height, *map(int, set(_ROW.findall(chunk)))])
                     check_limit(width * height, MAX_SHEET_CELLS, "cells in a sheet. Save it as CSV")
-
-
-def _column_number(letters: bytes) -> int:
-    return sum(26**place * (letter - 64) for place, letter in enumerate(letters[:8].upper()[::-1]))

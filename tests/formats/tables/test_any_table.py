@@ -14,10 +14,10 @@ from hypothesis.extra.numpy import arrays
 
 from harness.properties import repeatable
 from nirstream.errors import InputError
+from nirstream.formats import files
 from nirstream.formats.csv_out import write_spectra_csv
 from nirstream.formats.lab_table import read_lab_table
 from nirstream.formats.table import read_table
-from nirstream.formats.tables import files
 
 seeded = repeatable(150)
 SPECTRA = arrays(
@@ -30,7 +30,10 @@ SAMPLES = [
     b'id,time,fat,1100,1102,1104\n"a",2027-01-02 08:00,1.5,0.1,0.3,0.2\nb,46389.5,NA,.4,1e-2,7\n',
     b"Sample;Date;Time;Fat\nS1;13.01.2027;8:30;1,5\nS2;1/2/2027;2:05 pm;<0,1\n",
     b"wavelength\ta\tb\nfat\t1\t2\n1100\t0.1\t0.2\n1102\t0.3\t0.4\n",
-    b"##TITLE=a\n##FIRSTX=1\n##LASTX=3\n##NPOINTS=3\n##XYDATA=(X++(Y..Y))\n1AJT\n##END=\n",
+    b"Scans: 8\n1100 .1\n1102 .2\n1104 .3\n1106 .4\n1108 .5\n1110 .6\nEnd\n",
+    b"a,,b,\nnm,Abs,nm,Abs\n1100,.1,1100,.2\n1102,.3,1102,.4\n1104,.5,1104,.6\n",
+    b"Wave;Sample;Dark;Ref\n[nm];[counts];;\n1100;400;10;900\n1102;410;10;900\n",
+    b"ID\t#X1\t#X2\t#X3\t#1\t#2\t#3\na\t0\t2\t0;2;1100\t.1\t.2\t.3\n",
 ]
 PIECES = st.sampled_from([bytes([c]) for c in b',;\t"\n\r -.09e[]\0\xff'] + [b"9" * 400, b""])
 EDITS = st.lists(st.tuples(st.integers(0, 90), st.integers(0, 9), PIECES | st.binary()), max_size=5)

@@ -37,6 +37,13 @@ def test_file_names_are_the_key_where_the_lab_used_them(join):
     np.testing.assert_array_equal(table.numbers("fat"), [2, 1, np.nan, np.nan])
 
 
+def test_a_sample_name_left_in_the_instrument_does_not_outvote_the_ids(join):
+    spectra = "id,sample_name,1100,1102\nA,A,.1,.2\nB,A,.1,.3\nC,A,.1,.4\n"
+    np.testing.assert_array_equal(
+        join("id,fat\nA,1\nB,2\n", spectra).numbers("fat"), [1, 2, np.nan]
+    )
+
+
 def test_numbered_scans_join_their_sample(join):
     table = join("id,fat\nR1,1\nR2,2\n", "id,1100,1102\nR1_1,.1,.2\nR1_2,.1,.3\nR2_1,.1,.4\n")
     assert table.numbers("fat").tolist() == [1, 1, 2]
@@ -46,7 +53,7 @@ def test_numbered_scans_join_their_sample(join):
 def test_numbered_scans_are_one_sample_only_where_their_values_agree(tmp_path):
     rows = "R1_1,5 R1_2,5 R1_3, lot7-1,5 lot7-2,5 lot7-3,6 S-1,5 S-2,5"
     (tmp_path / "d.csv").write_text("\n".join(["id,fat", *rows.split()]))
-    table = with_replicates(read_table(tmp_path / "d.csv"), ["fat"])
+    table = with_replicates(read_table(tmp_path / "d.csv", spectra=False), ["fat"])
     assert table.samples == ["R1", "R1", "R1", "lot7-1", "lot7-2", "lot7-3", "S-1", "S-2"]
 
 

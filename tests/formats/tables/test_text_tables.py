@@ -2,13 +2,16 @@
 
 import gzip
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from nirstream.errors import InputError
+from nirstream.formats.files import read_rows
 from nirstream.formats.table import read_table
 
+CASES = Path(__file__).parent / "cases"
 CLEAN = """\
 sample_id,fat,1100,1102.5,1104,1106
 a1,22.5,0.5,0.25,-0.125,2.617
@@ -51,6 +54,19 @@ FORMS = {
     "details": "Operator:,Kim\nScans,32\n,,,,,\n" + CLEAN,
     "group names": "Sample,Lab,Absorbance,Absorbance,Absorbance,Absorbance\n" + CLEAN,
     "units": HEADER + ",%,AU,AU,AU,AU\n" + "".join(ROWS),
+    "types": HEADER + "str,float64,float64,float64,float64,float64\n" + "".join(ROWS),
+    "labels": HEADER + "meta,class,c,c,c,c\n" + "".join(ROWS),
+    "names below the axis": ",,1100,1102.5,1104,1106\nsample_id,fat,,,,\n" + "".join(ROWS),
+    "names above the axis": "sample_id,fat,,,,\n,,1100,1102.5,1104,1106\n" + "".join(ROWS),
+    "pandas' index": f",{HEADER}" + "".join(f"{n},{row}" for n, row in enumerate(ROWS)),
+    "row counter": f"ID,{HEADER}" + "".join(f"{n},{row}" for n, row in enumerate(ROWS, 1)),
+    "R's row names": labelled(r"X\1").removeprefix("sample_id,").replace(",", "\t"),
+    "R's quoted row names": re.sub(r"([a-z]\w+)", r'"\1"', CLEAN.removeprefix("sample_id,")),
+    "spaces and decimal commas": GERMAN.replace(";", " "),
+    "thousands commas": labelled(r'"\1"').replace('"11', '"1,1'),
+    "thousands points": GERMAN.replace(";11", ";1.1"),
+    "thousands spaces": GERMAN.replace(";11", ";1\N{NARROW NO-BREAK SPACE}1"),
+    "end of file mark": CLEAN + "\x1a",
     "blank rows": CLEAN.replace("\nb2", "\n\n  \n,,,,,\nb2") + "\n\n",
     "header again": HEADER + ROWS[0] + HEADER + "".join(ROWS[1:]),
     "totals": CLEAN + "Total,70.75,0.9,0.95,0.8,4.5\n",
@@ -72,16 +88,6 @@ FORMS = {
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
     "gzip": gzip.compress(CLEAN.encode()),
 }
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, **options):
-        path = tmp_path / "data.csv"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(path, **options)
-
-    return read
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -149,7 +155,10 @@ def test_text_for_a_reference_value_is_missing_and_is_named(read, cell):
     ],
 )
 def test_a_column_settles_its_decimal_mark(read, cells, expected):
-    assert read("id;fat\na;{}\nb;{}\n".format(*cells)).numbers("fat").tolist() == expected
+    assert (
+        read("id;fat\na;{}\nb;{}\n".format(*cells), spectra=False).numbers("fat").tolist()
+        == expected
+    )
 
 
 @pytest.mark.parametrize(
@@ -166,7 +175,6 @@ def test_a_column_settles_its_decimal_mark(read, cells, expected):
         ("id,fat,Fat\na,1,2\n", "could each be 'fat'"),
         ("id,lot,fat,fat,oil\na,b,1,2,3\n", "could each be 'fat'"),
         ("id,oil\na,1\n", "no column 'fat'. Its named columns are id, oil"),
-        ("".join(ROWS), "there is no header"),
         (HEADER, "no rows below the header"),
         ("", "the file is empty"),
         (gzip.compress(CLEAN.encode())[:-12], "damaged gzip"),
@@ -174,7 +182,7 @@ def test_a_column_settles_its_decimal_mark(read, cells, expected):
 )
 def test_what_is_ambiguous_or_broken_is_refused_with_its_cause(read, content, message):
     with pytest.raises(InputError, match=message):
-        read(content).numbers("fat")
+        read(content, spectra="1100" in str(content)).numbers("fat")
 
 
 def test_a_first_column_of_any_name_is_the_id(read):
@@ -189,7 +197,7 @@ def test_a_category_or_a_measured_value_is_not_taken_for_the_id(read, first):
 
 
 def test_semicolons_in_every_id_do_not_make_them_the_separator(read):
-    table = read("id,fat\nREP1;MPA;colza,1.5\nREP2;MPA;colza,2.5\n")
+    table = read("id,fat\nREP1;MPA;colza,1.5\nREP2;MPA;colza,2.5\n", spectra=False)
     assert table.numbers("fat").tolist() == [1.5, 2.5]
 
 
@@ -199,16 +207,90 @@ def test_numbered_analytes_are_not_channels(read):
     assert table.numbers("c18").tolist() == [2]
 
 
-def test_a_sideways_table_may_number_and_repeat_its_samples(read):
-    table = read("nm,1,2,3\n1100,.1,.2,.3\n1102,.4,.5,.6\n")
-    assert (list(table.ids), table.axis.tolist()) == (["1", "2", "3"], [1100, 1102])
-    assert read("nm,a,a,a,b,b\n1100,1,2,3,4,5\n1102,6,7,8,9,0\n").spectra[1].tolist() == [2, 7]
-    assert read("nm,1100,1102\n1,.1,.2\n2,.4,.5\n").axis.tolist() == [1100, 1102]
-    with pytest.raises(InputError, match="along row 1 or down the first column"):
-        read("nm,701,702\n1100,.1,.2\n1102,.4,.5\n")
+@pytest.mark.parametrize(
+    ("name", "ids"),
+    [
+        ("type_row.csv", ["W17", "W17", "W18", "W18"]),
+        ("corner_zero.csv", ["11.5", "12.5", "13.5"]),
+        ("r_write_table.txt", ["W17", "W18", "W19"]),
+        ("formatted_last_row.xlsx", ["W17", "W18"]),
+    ],
+)
+def test_other_programs_tables(name, ids):
+    table = read_table(CASES / name)
+    assert list(table.ids) == ids
+    assert table.axis.tolist() == list(range(1100, 1300, 10))
+    assert table.spectra[0, [0, -1]].tolist() == [0.401, 0.459]
 
 
-def test_two_bare_columns_are_one_spectrum_named_after_the_file(read):
-    table = read("".join(f"{4000 - 2.5 * n}\t{n / 8}\n" for n in range(20)))
-    assert list(table.ids) == ["data"]
-    assert (table.axis[-1], table.spectra[0, -1]) == (3952.5, 2.375)
+@pytest.mark.parametrize(
+    ("content", "axis"),
+    [
+        ((CASES / "thousands_headers.csv").read_text(), [1100, 1110, 1120]),
+        ("id;996;998;1.000\na;5;6;7\n", [996, 998, 1000]),
+        ("id;908.125;914.375;920.625\na;0,5;0,6;0,7\n", [908.125, 914.375, 920.625]),
+        ("id,1.100,1.110,1.120\na,0.5,0.6,0.7\n", [1.1, 1.11, 1.12]),
+        ("id,1.1 um,1.2 um\na,0.5,0.6\n", [1.1, 1.2]),
+        ("id,1,2,3\na,0.5,0.6,0.7\n", [1, 2, 3]),
+    ],
+)
+def test_the_rest_of_a_file_settles_a_mark_in_its_headers(read, content, axis):
+    assert read(content).axis.tolist() == axis
+
+
+def test_counts_may_have_thousands_marks(read):
+    table = read("id;1100;1102\na;998;1.002\nb;1.200;950\nc;1.300,5;1.400\n")
+    assert table.spectra.tolist() == [[998, 1002], [1200, 950], [1300.5, 1400]]
+
+
+@pytest.mark.parametrize("corner", ["id", "Charge", ""])
+@pytest.mark.parametrize("title", ["", ",,Absorbance,Absorbance\n"])
+def test_numbered_samples_are_not_an_axis(read, corner, title):
+    rows = "".join(f"{1001 + n},5,0.{n},0.5\n" for n in range(20))
+    table = read(f"{title}{corner},fat,1100,1102\n{rows}")
+    assert (table.axis.tolist(), table.ids[0]) == ([1100, 1102], "1001")
+
+
+def test_a_placeholder_above_rising_reference_values_is_no_axis(read):
+    table = read("0,1100,1102,1104\n" + "".join(f"{20 + n / 2},.1,.2,.3\n" for n in range(20)))
+    assert (table.axis.tolist(), len(table)) == ([1100, 1102, 1104], 20)
+
+
+def test_raw_counts_beside_as_many_channels_are_not_the_spectrum(read):
+    names = ",".join(f"{kind}_{740 + n}" for kind in ("white_raw", "spectrum") for n in range(16))
+    table = read(f"id,{names}\na{',9000' * 16}{',0.5' * 16}\n")
+    assert table.spectra.tolist() == [[0.5] * 16]
+
+
+def test_the_positions_may_stand_below_numbered_variables(read):
+    names, axis = (",".join(f"{start}{n}" for n in range(10, 30)) for start in ("V", "11"))
+    table = read(f"id,{names}\n,{axis}\na,{','.join(['0.5'] * 20)}\n")
+    assert (list(table.ids), table.axis[0]) == (["a"], 1110)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("id,fat\na,1.5\n", "found no spectra, only the columns id, fat"),
+        ("Lot,fat\n" + "".join(f"{1001 + n},1.{n}\n" for n in range(20)), "found no spectra"),
+        ("".join(ROWS), "there is no header"),
+        ("a,0.401,0.404,0.407\nb,0.411,0.414,0.417\n", "3 channels from 0.401 to 0.407, which"),
+        ("a,.8,.9,1,1.1,1.2,1.3\nb,.9,1,1,1.2,1.3,1.3\n", "the first row is a spectrum"),
+        ("id,20270101,20270102,20270103\na,1,2,3\n", "no wavelengths or wavenumbers"),
+        ("id,1100,1102\na,high,low\nb,low,low\n", "no rows|hardly any numbers"),
+        ("wavelength = {\n400, 410, 420\n430, 440, 450\n", "carries on the axis"),
+        ("id,fat,1100,1102\na,1,0.1,0.2,9\nb,2,0.1,0.2,9\n", "row 2 has 5 cells"),
+        (b"\x01\x02\x03\x04" * 99 + CLEAN.encode(), "a binary file of an unknown format"),
+        ('{"x": [1100, 1102],\n "y": [1, 2]}', "a JSON document"),
+        ('<?xml version="1.0"?>\n<x>1100 1102</x>', "an XML or HTML document"),
+    ],
+)
+def test_what_holds_no_spectra_is_refused_with_its_cause(read, content, message):
+    with pytest.raises(InputError, match=message):
+        read(content)
+
+
+def test_every_row_of_cells_is_at_hand(tmp_path):
+    (tmp_path / "lab.csv").write_text('Export\n\nid; fat\n"a;1";2,5\nb;')
+    rows = [["Export"], [""], ["id", "fat"], ["a;1", "2,5"], ["b", ""]]
+    assert read_rows(tmp_path / "lab.csv") == list(enumerate(rows, 1))

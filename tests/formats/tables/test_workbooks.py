@@ -73,6 +73,20 @@ def test_one_far_cell_is_refused_before_the_sheet_is_loaded(tmp_path):
         read_table(tmp_path / "far.xlsx")
 
 
+def test_a_far_cell_that_is_only_formatted_does_not_count(tmp_path):
+    book = openpyxl.load_workbook(path := workbook(tmp_path, scans=SPECTRA))
+    book.active["XFD1048576"].number_format = "0%"
+    book.save(path)
+    assert list(read_table(path).ids) == ["7", "b"]
+
+
+def test_a_sheet_may_hold_an_instruments_export(tmp_path):
+    rows = [["Scans", 8], [], ["nm", "%R"], *([1100 + 2 * n, 40 + n] for n in range(9))]
+    table = read_table(workbook(tmp_path, lab=LAB, scan=rows))
+    assert (table.ids, table.quantity) == (["book"], "reflectance_percent")
+    assert table.spectra.tolist() == [list(range(40, 49))]
+
+
 def test_a_cut_workbook_is_refused(tmp_path):
     path = workbook(tmp_path, scans=SPECTRA)
     path.write_bytes(path.read_bytes()[:900])

@@ -1,6 +1,8 @@
+"""Files as instruments saved them, which may not travel with the project."""
+
+import gzip
 import random
 import shutil
-import struct
 
 import numpy as np
 import pytest
@@ -15,6 +17,8 @@ KNOWN = {
     "test_spectra.0": ((1, 4819), 7498.29169, 599.920607, 0.52434319, 0.033848915),
     "nir.spc": ((20, 700), 1100, 2498, 0.00020048395, 0.001441177),
     "Ft-ir.spc": ((1, 1776), 4000, 450, 95.137497, 94.883492),
+    "m_ordz.spc": ((10, 857), 698.229736, 4000.35474, 0.02219367, 0.1500006),
+    "VALK10.NIR": ((203, 1050), 400, 2498, 0.099856615, 2.6087713),
     "PE1800.DX": ((1, 3301), 4000, 700, 1.016, 1.0124),
     "BRUKER1.JCM": ((1, 3735), 4000.65502, 400.161926, 91.064453, 57.641602),
     "auroranir_handheld_barley_sensAIfood.csv": ((86, 351), 950, 1650, 0.17570436, 0.40905422),
@@ -22,15 +26,13 @@ KNOWN = {
     "micronir_forensic_K_avg.xlsx": ((88, 125), 908.1, 1676.2, 0.06214933, 0.1359931),
     "ProxiScout_SoyaCake_Train.xlsx": ((89, 257), 2549.99998, 1350.00011, 15.275466, 67.869368),
 }
-
-
-def jcamp(path, values, first=1100, last=1106, kind="ABSORBANCE", points=4):
-    path.write_text(
-        f"##TITLE=lot {path.stem}\n##JCAMP-DX=4.24\n##XUNITS=NANOMETERS\n##YUNITS={kind}\n"
-        f"##YFACTOR=0.5\n##FIRSTX={first}\n##LASTX={last}\n##NPOINTS={points}\n"
-        f"##XYDATA=(X++(Y..Y))\n{first} {values}\n##END=\n"
-    )
-    return path
+FIRST_POINTS = {
+    "BRUKER2.JCM": (3735, 4000.65502, 0.04052734),
+    "dupinc2.jdx": (3734, 400.172, 44.97),
+    "sqzdupd1.jdx": (18669, 5000.0323, 0.98287026),
+    "jtpolys.jdx": (1844, 447.48426, 0.9816335),
+    "fixinc2.jdx": (3601, 400, 0.3487),
+}
 
 
 @pytest.mark.parametrize("name", KNOWN)
@@ -54,10 +56,19 @@ def test_the_quantity_is_the_one_that_the_file_states(data_dir, name, quantity):
     assert read_table(data_dir / "files" / name).quantity == quantity
 
 
-@pytest.mark.parametrize(("name", "cause"), [("m_ordz.spc", "old format"), ("VALK10.NIR", "Foss")])
-def test_unsupported_formats_are_named(data_dir, name, cause):
-    with pytest.raises(InputError, match=cause):
-        read_table(data_dir / "files" / name)
+@pytest.mark.parametrize("name", FIRST_POINTS)
+def test_the_published_jcamp_files_give_their_first_points(data_dir, name):
+    points, *first = FIRST_POINTS[name]
+    table = read_table(data_dir / "files" / name)
+    assert table.spectra.shape == (1, points)
+    np.testing.assert_allclose([table.axis[0], table.spectra[0, 0]], first, rtol=1e-7)
+
+
+@pytest.mark.parametrize("name", ["issue82_Opus_test.0", "nir.spc", "PE1800.DX"])
+def test_a_gzipped_file_reads_as_the_file_itself(data_dir, read, name):
+    path = data_dir / "files" / name
+    packed, plain = read(gzip.compress(path.read_bytes()), f"{name}.gz"), read_table(path)
+    assert (packed.ids, packed.spectra.tolist()) == (plain.ids, plain.spectra.tolist())
 
 
 def test_opus_replicates_in_a_folder_share_their_id(data_dir, tmp_path):
@@ -80,39 +91,3 @@ def test_a_cut_file_gives_the_whole_spectra_or_a_message(data_dir, tmp_path, nam
         except InputError:
             refused += 1
     assert refused
-
-
-def test_spc_integers_are_scaled_by_the_files_exponent(tmp_path):
-    header = struct.pack("<BBBbIddIBB", 0, 0x4B, 0, 2, 3, 9000, 8000, 1, 1, 2).ljust(512, b"\0")
-    (tmp_path / "a.spc").write_bytes(
-        header + bytes(32) + struct.pack("<3i", 2**30, 2**29, -(2**28))
-    )
-    table = read_table(tmp_path / "a.spc")
-    assert table.spectra.tolist() == [[1, 0.5, -0.25]]
-    assert (table.axis.tolist(), table.axis_unit) == ([9000, 8500, 8000], "cm-1")
-
-
-@pytest.mark.parametrize("values", ["1 2 3", "1 2 3 4 5"])
-def test_jcamp_with_other_than_its_declared_points_is_refused(tmp_path, values):
-    with pytest.raises(InputError, match="points, but it declares 4"):
-        read_table(jcamp(tmp_path / "a.jdx", values))
-
-
-def test_files_are_put_on_one_axis_and_one_quantity(tmp_path):
-    jcamp(tmp_path / "a.jdx", "2 4 6 8")
-    jcamp(tmp_path / "b.jdx", "200 20 200 20", first=1106, last=1100, kind="TRANSMITTANCE")
-    table = read_table(tmp_path)
-    np.testing.assert_allclose(table.spectra, [[1, 2, 3, 4], [1, 0, 1, 0]])
-    assert table.quantity == "absorbance"
-
-
-def test_another_axis_is_resampled_only_on_request_and_never_extrapolated(tmp_path):
-    jcamp(tmp_path / "a.jdx", "2 4 6 8")
-    jcamp(tmp_path / "b.jdx", "2 4 6 8", first=1101, last=1107)
-    with pytest.raises(InputError, match=r"b.jdx: .* that of .*a.jdx .* --resample"):
-        read_table(tmp_path)
-    table = read_table(tmp_path, resample=True)
-    assert table.axis.tolist() == [1102, 1104, 1106]
-    assert table.spectra.tolist() == [[2, 3, 4], [1.5, 2.5, 3.5]]
-    with pytest.raises(InputError, match="never extrapolated"):
-        read_table(tmp_path, axis=np.array([1100.0, 1103]), resample=True)

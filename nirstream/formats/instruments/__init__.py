@@ -1,0 +1,1 @@
+"""Instruments' own file formats, one module each. Every reader returns a list of tables."""

@@ -1,0 +1,142 @@
+"""Cutting a block of numbers into its axis columns and the columns of values beside each."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from nirstream.errors import InputError
+from nirstream.formats.tables import limits
+from nirstream.formats.tables.grid import Grid, cell_at, row_above, trimmed
+from nirstream.formats.tables.labels import is_summary, names_axis
+from nirstream.formats.tables.layout import ByColumn, position_in
+from nirstream.formats.tables.numbers import read_number, read_series
+
+# Ocean Optics heads its columns with initials: wavelength, dark, reference, sample, processed.
+_INITIALS = {"D": "dark", "R": "reference", "S": "sample"}
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """`name` is its cell in the header, `unit` the one below that, and `title` the one above.
+    `references` are its cells in the rows that start with a name in place of a position."""
+
+    title: str
+    name: str
+    unit: str
+    cells: list[str]
+    references: dict[str, str]
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} {self.unit}".strip()
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """An axis column and the values up to the next one. `rows` number their cells."""
+
+    axis: Column
+    values: list[Column]
+    rows: list[int]
+
+
+@dataclass
+class _Rows:
+    """The rows from the header on, by kind. `points` are by their number."""
+
+    names: list[str]
+    units: list[str] = field(default_factory=list)
+    named: dict[str, list[str]] = field(default_factory=dict)
+    points: dict[int, list[str]] = field(default_factory=dict)
+
+
+def read_groups(grid: Grid, layout: ByColumn, marks: set[str]) -> list[Group]:
+    """`marks` are the decimal marks of the block."""
+    rows = _sort_rows(grid, layout)
+    above = row_above(grid.head, layout.header or 0)
+    titles = [] if above is None else grid.head[above]
+    initials = _INITIALS if cell_at(rows.names, layout.axis_column) == "W" else {}
+    columns = [
+        Column(
+            title=cell_at(titles, index) if len(titles) > 2 else "",
+            name=initials.get(name := cell_at(rows.names, index), name),
+            unit=cell_at(rows.units, index),
+            cells=[cell_at(cells, index) for cells in rows.points.values()],
+            references={label: cell_at(cells, index) for label, cells in rows.named.items()},
+        )
+        for index in range(layout.axis_column, max(map(len, rows.points.values()), default=0))
+    ]
+    if len(columns := [column for column in columns if any(column.cells)]) < 2:
+        raise InputError("it has an axis but no spectrum")
+    if len(columns) > 2:
+        _check_names(rows, grid.separator)
+    axis, *others = columns
+    groups = [Group(axis, [], list(rows.points))]
+    for column in others:
+        same_name = names_axis(column.name) and column.name == axis.name
+        if same_name or (len(others) > 1 and _lies_on(column, axis, marks)):
+            groups.append(Group(column, [], list(rows.points)))
+        elif not names_axis(column.name):  # which would be the axis again, in another unit
+            groups[-1].values.append(column)
+    if not (groups := [group for group in groups if group.values]):
+        raise InputError("it has an axis but no spectrum")
+    return groups
+
+
+def _sort_rows(grid: Grid, layout: ByColumn) -> _Rows:
+    """Remarks are passed over. A row of values in the midst of the points must have a position."""
+    column, width = layout.axis_column, len(grid.head[layout.first_point])
+    rows = _Rows([] if layout.header is None else grid.head[layout.header])
+    later_axes = [i for i, name in enumerate(rows.names) if i > column and names_axis(name)]
+    in_table = width > 2 or names_axis(cell_at(rows.names, column))
+    stray: int | None = None
+    for row, raw in grid.rows(layout.first_point if layout.header is None else layout.header + 1):
+        cells, label = trimmed(raw), cell_at(raw, column)
+        if not cells or cells == rows.names or is_summary(label):
+            continue
+        has_values = any(map(read_number, cells[column + 1 :]))
+        # Of several spectra, each with its axis, the first may end early.
+        position = label or next(filter(None, (cell_at(cells, i) for i in later_axes)), "")
+        if position_in(position) and (has_values or len(cells) <= width):
+            if stray:
+                raise InputError(f"row {stray} has values, but no wavelength or wavenumber")
+            if len(raw) < width and not later_axes:
+                raise InputError(f"row {row} has {len(raw)} cells, not {width}. Is it cut short?")
+            rows.points[row] = cells
+            limits.check_limit(len(rows.points) * width, limits.MAX_NAMED_CELLS, "cells in columns")
+            continue
+        is_name = label.lstrip("(")[:1].isalpha() and not names_axis(label)
+        if rows.points and (has_values or label[:1].isdigit()):
+            stray = row
+        if len(cells) <= column + 1:
+            in_table = in_table and not rows.points  # a footer starts with a remark
+        elif is_name and in_table:
+            # A trailing space keeps both of two equal names, so that asking for either is refused.
+            rows.named[f"{label} " if label in rows.named else label] = cells
+            limits.check_limit(len(rows.named), limits.MAX_NAMED_COLUMNS, "rows with a name")
+        elif not (rows.points or rows.units or has_values):
+            rows.units = cells
+    return rows
+
+
+def _lies_on(column: Column, axis: Column, marks: set[str]) -> bool:
+    """Whether a column is the axis of the next spectrum, which may be a little apart."""
+    ours, theirs = read_series(column.cells[:50], marks), read_series(axis.cells[:50], marks)
+    near = np.allclose(ours, theirs, rtol=0.02)
+    return near and np.allclose(np.diff(ours), np.diff(theirs), rtol=0.2)
+
+
+def _check_names(rows: _Rows, separator: str) -> None:
+    """Among several columns, only their names tell a spectrum from a dark or a white scan."""
+    row = max(rows.points, key=lambda row: len(rows.points[row]))
+    width, named = len(rows.points[row]), len(rows.names)
+    if not named:
+        raise InputError(
+            f"row {row} has {width} columns of numbers, and no header above. "
+            "Name the first column wavelength, and each other after its sample"
+        )
+    if named < width or (named > width and separator == " "):
+        raise InputError(
+            f"row {row} has {width} cells, but the header has {named}. "
+            "Give every column a name, and put quotes round cells that hold the separator"
+        )
