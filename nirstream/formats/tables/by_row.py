@@ -11,11 +11,11 @@ import simdjson
 from nirstream.errors import InputError
 from nirstream.formats.tables import limits
 from nirstream.formats.tables.delimited import cut_line
-from nirstream.formats.tables.grid import Grid, decimal_mark
-from nirstream.formats.tables.header import Header, read_header
+from nirstream.formats.tables.grid import Grid, cell_at, decimal_mark
+from nirstream.formats.tables.header import Header, find_channels, read_header
 from nirstream.formats.tables.ids import is_id_name
 from nirstream.formats.tables.labels import is_summary
-from nirstream.formats.tables.layout import ByRow, marks_below
+from nirstream.formats.tables.layout import ByRow
 from nirstream.formats.tables.numbers import decimal_marks, read_number, read_series
 from nirstream.formats.tables.positions import check_positions
 from nirstream.formats.tables.record import Table, name_key, some
@@ -31,8 +31,9 @@ _MISSING = re.compile(r"n/?an?|null|none|#.*|\W*", re.IGNORECASE)
 
 def read_by_row(grid: Grid, layout: ByRow, *, spectra: bool) -> Table:
     """The table, with row numbers from 1 as its ids. Without `spectra` it has no channels."""
-    marks = marks_below(grid.head, layout.start)
-    header = read_header(layout.header, marks, spectra=spectra)
+    columns = list(find_channels(layout.header, set())[0])[:200] if spectra else []
+    first_values = [cell_at(row, i) for row in grid.head[layout.start :][:20] for i in columns]
+    header = read_header(layout.header, decimal_marks(first_values), spectra=spectra)
     if spectra and not header.channels:
         raise InputError(
             f"found no spectra, only the columns {some(filter(None, header.cells))}. A channel's "
@@ -41,8 +42,7 @@ def read_by_row(grid: Grid, layout: ByRow, *, spectra: bool) -> Table:
         )
     if spectra:
         check_positions(np.sort(header.axis), header.axis_unit)
-    below = [cells for cells in grid.head[layout.start :] if len(cells) >= len(header.cells) - 1]
-    builder = _Builder(header, [c[i] for c in below[:20] for i in header.channels[:-1][:200]])
+    builder = _Builder(header, first_values)
     for row, cells in grid.rows(layout.start, builder.add_line):
         builder.add(row, cells)
     table = builder.finish(grid)

@@ -11,7 +11,7 @@ import numpy as np
 from nirstream.errors import InputError
 from nirstream.formats.tables.labels import AXIS_UNIT, axis_unit
 from nirstream.formats.tables.limits import MAX_NAMED_COLUMNS, check_limit
-from nirstream.formats.tables.numbers import read_series
+from nirstream.formats.tables.numbers import is_doubtful, read_series
 from nirstream.formats.tables.positions import LOWEST
 from nirstream.formats.tables.record import name_key
 from nirstream.model.arrays import Floats
@@ -46,6 +46,12 @@ def read_header(cells: Sequence[str], marks: set[str], *, spectra: bool) -> Head
     named = [index for index in range(len(names)) if index not in positions]
     check_limit(len(positions), MAX_CHANNELS, "channels")
     check_limit(len(named), MAX_NAMED_COLUMNS, "columns that are not channels")
+    labels = [names[index] for index in positions]
+    if labels and not marks and all(map(is_doubtful, labels)) and max(positions.values()) < LOWEST:
+        raise InputError(
+            f"the channel {labels[0]!r} could be in um, or have a thousands separator. "
+            "Write the channels without one, or with their unit"
+        )
     columns: dict[float, int] = {}
     for index, position in positions.items():
         if (first := columns.setdefault(position, index)) != index:

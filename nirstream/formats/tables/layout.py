@@ -19,8 +19,8 @@ Head = Sequence[list[str]]
 
 # It takes this many numbers down a column to tell an axis that has no name.
 _FEWEST_POINTS = 5
-# An index, a pixel number or a sample's name may stand to the left of the axis.
-_AXIS_COLUMNS = 4
+# A named axis is looked for in this many columns.
+_AXIS_COLUMNS = 8
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,7 @@ def _points(head: Head, column: int) -> list[int]:
 
     def is_point(index: int) -> bool:
         cells = head[index]
-        return len(cells) > column + 1 and position_in(cells[column]) is not None
+        return len(cells) > max(column, 1) and position_in(cells[column]) is not None
 
     longest: list[int] = []
     for found, rows in groupby((index for index, cells in enumerate(head) if cells), is_point):
@@ -148,7 +148,7 @@ def _named_axis(head: Head) -> ByColumn | None:
         labelled = [
             index
             for index, cells in enumerate(head)
-            if len(cells) > column + 1 and names_axis(cells[column])
+            if len(cells) > max(column, 1) and names_axis(cells[column])
         ]
         if not labelled:
             continue
@@ -159,7 +159,9 @@ def _named_axis(head: Head) -> ByColumn | None:
             is_units = upper in above or head[header][column].startswith(("[", "("))
             if is_units and upper is not None and len(head[upper]) >= len(head[header]):
                 header = upper
-            if column == 0 or len(head[header]) == len(head[points[0]]):
+            width = len(head[points[0]])
+            # Further right the label may be the value of a detail, as in `XUNITS, nm`.
+            if column == 0 or (len(head[header]) == width and (width > 2 or not _bare_axis(head))):
                 return ByColumn(column, header, points[0])
     return None
 
@@ -169,7 +171,7 @@ def _bare_axis(head: Head) -> ByColumn | None:
     column = 0
     if len(points := _points(head, column)) < _FEWEST_POINTS:
         column = 1  # the lines may be indented
-        points = [row for row in _points(head, column) if not head[row][0]]
+        points = [row for row in _points(head, column) if not head[row][0] and head[row][2:]]
     if len(points) < _FEWEST_POINTS:
         return None
     axis, width = _positions(head, points, column), len(head[points[-1]])

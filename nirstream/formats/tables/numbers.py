@@ -31,6 +31,11 @@ def read_number(text: str) -> tuple[float, str] | None:
     return (value, mark) if math.isfinite(value) else None
 
 
+def is_doubtful(text: str) -> bool:
+    """Whether its mark could be decimal or between thousands, as in 1,234."""
+    return bool(_EITHER.fullmatch(text))
+
+
 def decimal_marks(cells: Iterable[str]) -> set[str]:
     """The decimal marks of the cells that can be read one way only: 1,234 shows none."""
     numbers = (read_number(cell) for cell in cells if not _EITHER.fullmatch(cell))

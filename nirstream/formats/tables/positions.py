@@ -34,7 +34,8 @@ def is_micrometres(numbers: Floats) -> bool:
 
 def counts_in_ones(numbers: Floats) -> bool:
     """As row numbers, ids and channel numbers do, with the odd gap."""
-    return bool((numbers % 1 == 0).all() and np.median(np.abs(np.diff(numbers))) == 1)
+    steps = np.abs(np.diff(numbers))
+    return bool((numbers % 1 == 0).all() and 2 * np.count_nonzero(steps == 1) > len(steps))
 
 
 def check_positions(axis: Floats, unit: str) -> None:

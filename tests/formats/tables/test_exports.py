@@ -90,6 +90,11 @@ EXPORTS = {
         "absorbance",
         "",
     ),
+    "the axis last": (
+        "%T,checked,Dark,nm\n" + lines(PERCENT, DARK, AXIS).replace(",200", ",yes,200"),
+        "reflectance_percent",
+        "nm",
+    ),
     "a deviation beside it": (
         "wavelength_nm,reflectance,deviation\n" + lines(AXIS, PERCENT / 100, ABSORBANCE),
         "reflectance",
@@ -188,6 +193,7 @@ def test_a_point_with_no_number_is_named(read):
         (",a,a,b", ["a", "a", "b"]),
         ("nm,A,B,R", ["A", "B", "R"]),
         ("nm,ABS,PET,PP", ["ABS", "PET", "PP"]),
+        ("nm,cis,trans,absorption", ["cis", "trans", "absorption"]),
         ("nm,White,Dark,Milk", ["White", "Dark", "Milk"]),
         ("nm,Sample 1,Sample 2,Reference", ["Sample 1", "Sample 2", "Reference"]),
         (",a,b,c\nnm,%R,%R,%R", ["a", "b", "c"]),

@@ -227,6 +227,7 @@ def test_other_programs_tables(name, ids):
     ("content", "axis"),
     [
         ((CASES / "thousands_headers.csv").read_text(), [1100, 1110, 1120]),
+        ("id;fat;1.100;1.110\na;10.5;0,4;0,5\n", [1100, 1110]),
         ("id;996;998;1.000\na;5;6;7\n", [996, 998, 1000]),
         ("id;908.125;914.375;920.625\na;0,5;0,6;0,7\n", [908.125, 914.375, 920.625]),
         ("id,1.100,1.110,1.120\na,0.5,0.6,0.7\n", [1.1, 1.11, 1.12]),
@@ -276,6 +277,7 @@ def test_the_positions_may_stand_below_numbered_variables(read):
         ("".join(ROWS), "there is no header"),
         ("a,0.401,0.404,0.407\nb,0.411,0.414,0.417\n", "3 channels from 0.401 to 0.407, which"),
         ("a,.8,.9,1,1.1,1.2,1.3\nb,.9,1,1,1.2,1.3,1.3\n", "the first row is a spectrum"),
+        ("id;1.100;1.110;1.120\na;5;6;7\n", "'1.100' could be in um, or have a thousands"),
         ("id,20270101,20270102,20270103\na,1,2,3\n", "no wavelengths or wavenumbers"),
         ("id,1100,1102\na,high,low\nb,low,low\n", "no rows|hardly any numbers"),
         ("wavelength = {\n400, 410, 420\n430, 440, 450\n", "carries on the axis"),

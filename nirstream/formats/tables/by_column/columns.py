@@ -10,6 +10,7 @@ from nirstream.formats.tables.grid import Grid, cell_at, row_above, trimmed
 from nirstream.formats.tables.labels import is_summary, names_axis
 from nirstream.formats.tables.layout import ByColumn, position_in
 from nirstream.formats.tables.numbers import read_number, read_series
+from nirstream.formats.tables.positions import counts_in_ones
 
 # Ocean Optics heads its columns with initials: wavelength, dark, reference, sample, processed.
 _INITIALS = {"D": "dark", "R": "reference", "S": "sample"}
@@ -64,13 +65,15 @@ def read_groups(grid: Grid, layout: ByColumn, marks: set[str]) -> list[Group]:
             cells=[cell_at(cells, index) for cells in rows.points.values()],
             references={label: cell_at(cells, index) for label, cells in rows.named.items()},
         )
-        for index in range(layout.axis_column, max(map(len, rows.points.values()), default=0))
+        for index in range(max(map(len, rows.points.values()), default=0))
     ]
-    if len(columns := [column for column in columns if any(column.cells)]) < 2:
+    if not rows.points:
         raise InputError("it has an axis but no spectrum")
-    if len(columns) > 2:
+    axis, before = columns[layout.axis_column], columns[: layout.axis_column]
+    others = [column for column in before if _could_be_spectrum(column)]
+    others += [c for c in columns[layout.axis_column + 1 :] if any(map(read_number, c.cells))]
+    if len(others) > 1:
         _check_names(rows, grid.separator)
-    axis, *others = columns
     groups = [Group(axis, [], list(rows.points))]
     for column in others:
         same_name = names_axis(column.name) and column.name == axis.name
@@ -94,7 +97,7 @@ def _sort_rows(grid: Grid, layout: ByColumn) -> _Rows:
         cells, label = trimmed(raw), cell_at(raw, column)
         if not cells or cells == rows.names or is_summary(label):
             continue
-        has_values = any(map(read_number, cells[column + 1 :]))
+        has_values = any(map(read_number, cells[:column] + cells[column + 1 :]))
         # Of several spectra, each with its axis, the first may end early.
         position = label or next(filter(None, (cell_at(cells, i) for i in later_axes)), "")
         if position_in(position) and (has_values or len(cells) <= width):
@@ -108,7 +111,7 @@ def _sort_rows(grid: Grid, layout: ByColumn) -> _Rows:
         is_name = label.lstrip("(")[:1].isalpha() and not names_axis(label)
         if rows.points and (has_values or label[:1].isdigit()):
             stray = row
-        if len(cells) <= column + 1:
+        if sum(map(bool, cells)) == 1:
             in_table = in_table and not rows.points  # a footer starts with a remark
         elif is_name and in_table:
             # A trailing space keeps both of two equal names, so that asking for either is refused.
@@ -117,6 +120,12 @@ def _sort_rows(grid: Grid, layout: ByColumn) -> _Rows:
         elif not (rows.points or rows.units or has_values):
             rows.units = cells
     return rows
+
+
+def _could_be_spectrum(column: Column) -> bool:
+    """A row number, a pixel number or a sample's id may stand to the left of the axis."""
+    numbers = read_series(column.cells[:50], set())
+    return bool(np.isfinite(numbers).any() and np.ptp(numbers) != 0 and not counts_in_ones(numbers))
 
 
 def _lies_on(column: Column, axis: Column, marks: set[str]) -> bool:

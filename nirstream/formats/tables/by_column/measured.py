@@ -15,6 +15,8 @@ from nirstream.model.arrays import Floats
 from nirstream.model.quantity import Quantity, from_absorbance, to_absorbance
 
 _RAW = re.compile(r"count|signal|intensity|raw|\b(?:dn|rad)")
+# Samples and analytes may be called ABS, trans or absorption, but none of these.
+_UNMISTAKABLE = re.compile(r"(?i:ance|1 ?/ ?[rt])|%|Abs\b")
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +42,7 @@ def measured_columns(columns: list[Column], marks: set[str]) -> Measured:
         quantities = [c for c in others if _says_quantity_beside_counts(c, marks)]
     else:
         quantities = [c for c in others if is_only_quantity(c.name)]
-    spelled_out = any(len(words(column.name)) > 5 for column in quantities)
+    spelled_out = any(_UNMISTAKABLE.search(column.name) for column in quantities)
     if quantities and (raw or spelled_out or quantities == others):
         return _best_quantity(quantities, others, marks)
     if raw:
