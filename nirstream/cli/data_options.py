@@ -15,7 +15,7 @@ from nirstream.errors import InputError
 
 if TYPE_CHECKING:
     from nirstream.formats.table import Table
-    from nirstream.model.arrays import Bools, Floats
+    from nirstream.model.arrays import Floats
     from nirstream.model.quantity import Quantity
 
 Command = Callable[..., None]
@@ -71,6 +71,7 @@ class Reading(NamedTuple):
         from nirstream.formats.table import read_table
         from nirstream.formats.tables.join import join_references
         from nirstream.formats.tables.replicates import with_replicates
+        from nirstream.formats.tables.selection import select_rows
 
         several = len(paths) > 1 or paths[0].is_dir()
         with progress_bar("Reading") if several else nullcontext() as progress:
@@ -115,22 +116,6 @@ def reading_options(*, references: bool) -> Callable[[Command], Command]:
         return decorated
 
     return decorate
-
-
-def select_rows(table: Table, conditions: Sequence[str]) -> Bools:
-    """The rows that meet every condition."""
-    import numpy as np
-
-    chosen = np.ones(len(table), dtype=np.bool_)
-    for condition in conditions:
-        column, equals, values = condition.partition("=")
-        if not equals:
-            raise InputError(f"expected rows as COLUMN=VALUE or COLUMN!=VALUE, not {condition!r}")
-        matches = table.matches(column.removesuffix("!"), values.split(","))
-        chosen &= ~matches if column.endswith("!") else matches
-    if not chosen.any():
-        raise InputError(f"{table.source}: no row has {' and '.join(conditions)}")
-    return chosen
 
 
 def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[Path | None]) -> None:

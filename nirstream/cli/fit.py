@@ -13,7 +13,6 @@ from nirstream.cli.data_options import (
     Reading,
     check_outputs,
     reading_options,
-    select_rows,
 )
 from nirstream.cli.pretreatment_options import Steps, pretreatment_options
 from nirstream.cli.printing import (
@@ -153,6 +152,8 @@ def _read(
     test_rows: Sequence[str],
 ) -> tuple[Table, Table | None]:
     """The calibration's rows and the test's."""
+    from nirstream.formats.tables.selection import select_rows
+
     if test or not test_rows:
         table = reading.read(data, targets)
         if not (test and len(table.axis)):

@@ -80,7 +80,8 @@ def import_table(
     Importing a file again changes nothing, except for values that have been corrected in it.
     """
     from nirstream.config.setup import load_setup
-    from nirstream.formats.lab_table import read_lab_table
+    from nirstream.formats.lab.reader import read_lab_table
+    from nirstream.formats.lab.records import LabAnalyte
     from nirstream.monitor.commands import MAX_SAMPLES, AddLab, LabSample
     from nirstream.service.web.client import carry_out
     from nirstream.store.database import reading
@@ -90,7 +91,7 @@ def import_table(
     line = setup.config.line(line)
     units = {a.name: a.unit for model in setup.models[line].values() for a in model.analytes}
     zone = layout.pop("time_zone") or setup.config.lines[line].time_zone
-    lab = read_lab_table(table, list(units), zone, units=units, **layout)
+    lab = read_lab_table(table, [LabAnalyte(*item) for item in units.items()], zone, **layout)
     print_notes(lab.notes)
     samples = tuple(LabSample(dict(row.values), row.sample_id or "", row.time) for row in lab.rows)
     commands = [

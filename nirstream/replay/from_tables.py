@@ -18,7 +18,7 @@ import numpy as np
 
 from nirstream.config.schema import LineConfig
 from nirstream.errors import InputError
-from nirstream.formats.lab_table import Clock, time_headers
+from nirstream.formats.lab.reader import Clock, time_headers
 from nirstream.formats.table import Table
 from nirstream.formats.tables.dates import DateOrder
 from nirstream.formats.tables.record import name_key, some, split_unit

@@ -9,6 +9,7 @@ from nirstream.errors import InputError
 from nirstream.formats.tables.numbers import write_value
 from nirstream.formats.tables.record import Table, name_key, some
 from nirstream.formats.tables.replicates import without_scan_number
+from nirstream.monitor.lab.sample_ids import sample_key
 
 
 def join_references(
@@ -26,7 +27,7 @@ def join_references(
     values = {references.header(name): references.numbers(name) for name in present}
     row_of: dict[str, int] = {}
     for index, sample in enumerate(references.ids):
-        first = row_of.setdefault(_key(sample), index) if sample else index
+        first = row_of.setdefault(sample_key(sample), index) if sample else index
         for header, column in values.items():
             if np.isnan(column[first]):
                 column[first] = column[index]
@@ -40,7 +41,7 @@ def join_references(
     unnumbered = [without_scan_number(name) for name in spectra.ids]
     candidates = [spectra.text(on)] if on else [spectra.ids, *others, unnumbered]
     keys = max(candidates, key=lambda names: _joined(names, row_of))
-    matches = [row_of.get(_key(name)) for name in keys]
+    matches = [row_of.get(sample_key(name)) for name in keys]
     if all(match is None for match in matches):
         raise InputError(
             f"no id of {spectra.source} ({some(keys, 3)}) is among those of "
@@ -75,10 +76,5 @@ def join_references(
 def _joined(names: Sequence[str], row_of: Mapping[str, int]) -> tuple[int, int]:
     """How many samples, then how many spectra. A name that was left in the instrument from one
     scan to the next would join every spectrum, all to one sample."""
-    found = [key for key in map(_key, names) if key in row_of]
+    found = [key for key in map(sample_key, names) if key in row_of]
     return len(set(found)), len(found)
-
-
-def _key(sample: str) -> str:
-    """A spreadsheet turns the id 007 into 7."""
-    return (sample.lstrip("0") or "0") if sample.isdigit() else sample.casefold()

@@ -16,7 +16,8 @@ from harness.properties import repeatable
 from nirstream.errors import InputError
 from nirstream.formats import files
 from nirstream.formats.csv_out import write_spectra_csv
-from nirstream.formats.lab_table import read_lab_table
+from nirstream.formats.lab.reader import read_lab_table
+from nirstream.formats.lab.records import LabAnalyte
 from nirstream.formats.table import read_table
 
 seeded = repeatable(150)
@@ -82,7 +83,7 @@ def test_a_damaged_file_gives_a_whole_table_or_a_message(path, content, edits):
         assert np.isfinite(table.axis).all()
         assert not np.isinf(table.numbers("fat")).any()
     with suppress(InputError):
-        rows = read_lab_table(path, ["fat"], "Europe/Berlin").rows
+        rows = read_lab_table(path, [LabAnalyte("fat")], "Europe/Berlin").rows
         assert all(row.sample_id or 9e8 < row.time < 4.2e9 for row in rows)
 
 

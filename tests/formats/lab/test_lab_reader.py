@@ -4,7 +4,8 @@ import openpyxl
 import pytest
 
 from nirstream.errors import InputError
-from nirstream.formats.lab_table import LabRow, read_lab_table
+from nirstream.formats.lab.reader import read_lab_table
+from nirstream.formats.lab.records import LabAnalyte, LabRow
 
 # 14:30 in Berlin.
 TAKEN = datetime(2027, 1, 13, 13, 30, tzinfo=UTC).timestamp()
@@ -14,7 +15,9 @@ TAKEN = datetime(2027, 1, 13, 13, 30, tzinfo=UTC).timestamp()
 def read(tmp_path):
     def read(text, zone="Europe/Berlin", **options):
         (tmp_path / "lab.csv").write_text(text)
-        return read_lab_table(tmp_path / "lab.csv", ["fat", "water"], zone, **options)
+        return read_lab_table(
+            tmp_path / "lab.csv", [LabAnalyte("fat"), LabAnalyte("water")], zone, **options
+        )
 
     return read
 
@@ -29,7 +32,7 @@ def test_reads_a_lims_export_and_reports_what_is_no_value(read):
         "S1;14.01.2027 09:00;13.01.2027;14:30;22,5;<0,1\n"
         "S2;14.01.2027 09:00;soon;;NA;\n"
     )
-    assert lab.rows == (LabRow(4, "S1", TAKEN, {"fat": 22.5}),)
+    assert lab.rows == (LabRow(4, "S1", TAKEN, 60, None, {"fat": 22.5}),)
     assert "'NA' in row 5" in lab.notes[0]
     assert "'<0,1' in row 4" in lab.notes[1]
 
@@ -96,7 +99,7 @@ def test_columns_with_other_names_are_given_by_option(read):
     with pytest.raises(InputError, match="--id-column"):
         read(text)
     lab = read(text, id_column="lot", date_column="tag", time_column="um")
-    assert lab.rows == (LabRow(2, "L1", TAKEN, {"fat": 1}),)
+    assert lab.rows == (LabRow(2, "L1", TAKEN, 60, None, {"fat": 1}),)
 
 
 @pytest.mark.parametrize(
@@ -112,7 +115,7 @@ def test_reads_a_workbooks_date_cells_even_at_midnight(tmp_path, header, cells):
     for row in cells:
         book.active.append([*(datetime.fromisoformat(c) if type(c) is str else c for c in row), 1])
     book.save(tmp_path / "lab.xlsx")
-    rows = read_lab_table(tmp_path / "lab.xlsx", ["fat"], "Europe/Berlin").rows
+    rows = read_lab_table(tmp_path / "lab.xlsx", [LabAnalyte("fat")], "Europe/Berlin").rows
     assert [row.time for row in rows] == [TAKEN, TAKEN + 9.5 * 3600]
 
 
@@ -126,10 +129,10 @@ def test_reads_a_workbooks_date_cells_even_at_midnight(tmp_path, header, cells):
 def test_another_unit_or_two_values_for_one_sample_are_not_guessed_at(tmp_path, text, cause):
     (tmp_path / "lims.csv").write_text(text)
     with pytest.raises(InputError, match=cause):
-        read_lab_table(tmp_path / "lims.csv", ["fat"], None, units={"fat": "%"})
+        read_lab_table(tmp_path / "lims.csv", [LabAnalyte("fat", "%")], None)
 
 
 def test_rare_symbols_in_utf_8_need_no_byte_order_mark(tmp_path):
     (tmp_path / "lims.csv").write_text("id,H₂O\nS№1,2\n", encoding="utf-8")
-    [row] = read_lab_table(tmp_path / "lims.csv", ["H₂O"], None).rows
+    [row] = read_lab_table(tmp_path / "lims.csv", [LabAnalyte("H₂O")], None).rows
     assert (row.sample_id, row.values) == ("S№1", {"H₂O": 2})

@@ -2,17 +2,18 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from datetime import time, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from nirstream.errors import InputError
+from nirstream.formats.lab.records import LabAnalyte, LabRow, LabTable
 from nirstream.formats.table import PathName, Table, read_table
 from nirstream.formats.tables import dates
 from nirstream.formats.tables.dates import DateOrder
 from nirstream.formats.tables.ids import usual_id_header
 from nirstream.formats.tables.record import name_key, some, split_unit
+from nirstream.formats.tables.selection import select_rows
 
 # Most telling first. When a sample was received or analysed is no use for pairing.
 _SAMPLED = "(sampl(e|ed|ing)|taken|collect(ed|ion))"
@@ -24,35 +25,18 @@ _TIME_NAMES = [
 _CLOCK_ONLY = re.compile(r"\d{1,2}[:.h]\d\d([:.]\d\d([.,]\d+)?)?( ?[ap]m)?|0([.,]\d+)?", re.I)
 
 
-@dataclass(frozen=True)
-class LabRow:
-    """`time` is when the sample was taken, in epoch seconds. It or `sample_id` is set."""
-
-    row: int
-    sample_id: str | None
-    time: float | None
-    values: Mapping[str, float]
-
-
-@dataclass(frozen=True)
-class LabTable:
-    """The rows that have a value, and notes for the user on what was left out."""
-
-    rows: tuple[LabRow, ...]
-    notes: tuple[str, ...]
-
-
 def read_lab_table(
     path: PathName,
-    analytes: Sequence[str],
+    analytes: Sequence[LabAnalyte],
     time_zone: tzinfo | str | None,
     date_order: DateOrder | None = None,
     *,
     id_column: str | None = None,
     time_column: str | None = None,
     date_column: str | None = None,
+    end_column: str | None = None,
     sheet: str | None = None,
-    units: Mapping[str, str] | None = None,
+    rows: Sequence[str] = (),
 ) -> LabTable:
     """Values of the `analytes` that have a column, under the names given here.
 
@@ -60,16 +44,18 @@ def read_lab_table(
     `date_column`. One bad row refuses the file, so an import is never half done.
     """
     table = read_table(path, sheet=sheet, spectra=False)
-    present = [name for name in analytes if table.find(name)]
+    table = table.take(select_rows(table, rows))
+    units = {analyte.name: analyte.unit for analyte in analytes}
+    present = [name for name in units if table.find(name)]
     if not present:
         raise InputError(
-            f"{table.source} has no column for {some(analytes)}, only {some(table.columns, 20)}"
+            f"{table.source} has no column for {some(units)}, only {some(table.columns, 20)}"
         )
     notes = [*table.notes, *(note for name in present for note in table.non_values(name))]
-    if absent := [name for name in analytes if name not in present]:
+    if absent := [name for name in units if name not in present]:
         notes.append(f"{table.source} has no column for {some(absent)}")
     for name in present:
-        _check_unit(table, name, (units or {}).get(name, ""))
+        _check_unit(table, name, units[name])
     columns = {name: table.numbers(name).tolist() for name in present}
 
     id_header = table.header(id_column) if id_column else usual_id_header(table)
@@ -83,7 +69,7 @@ def read_lab_table(
         notes.append(f"{table.source} has no sampling time, so values pair by sample id alone")
     clock = Clock(table, date_header, clock_header, _zone(time_zone), date_order)
 
-    rows = []
+    samples = []
     for i, row in enumerate(table.rows.tolist()):
         values = {name: column[i] for name, column in columns.items() if not math.isnan(column[i])}
         if not values:
@@ -93,11 +79,11 @@ def read_lab_table(
             raise InputError(
                 f"{table.source}, row {row} has neither a sample id nor a date with a time of day"
             )
-        rows.append(LabRow(row, sample_id, sampled, values))
-    _check_repeats(table, rows)
-    if date_header and (untimed := [row.row for row in rows if row.time is None]):
+        samples.append(LabRow(row, sample_id, sampled, 60, None, values))
+    _check_repeats(table, samples)
+    if date_header and (untimed := [row.row for row in samples if row.time is None]):
         notes.append(f"{table.source}: no time of day, so paired by id alone: row {some(untimed)}")
-    return LabTable(tuple(rows), tuple(notes))
+    return LabTable(tuple(samples), tuple(notes))
 
 
 def _check_unit(table: Table, name: str, expected: str) -> None:

@@ -1,0 +1,1 @@
+"""Lab values from a LIMS export or a spreadsheet. `reader` is the way in."""

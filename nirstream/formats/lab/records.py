@@ -1,0 +1,38 @@
+"""What the reader of lab exports is asked for, and what it gives."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class LabAnalyte:
+    """A model's analyte. `lab_names` are the lab's own names for it, such as `DENS_D4052`."""
+
+    name: str
+    unit: str = ""
+    lab_names: Sequence[str] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class LabRow:
+    """One sample, first met in `row`. It has a `sample_id`, a time of day, or both.
+
+    It was taken at `time`, in epoch seconds, or up to `precision_s` later: 0 for a time with
+    seconds, 60 for one to the minute, and the length of the local day for a date alone. A composite
+    sample was collected from `time` until `end`. `values` have the model's names and units.
+    """
+
+    row: int
+    sample_id: str | None
+    time: float | None
+    precision_s: float
+    end: float | None
+    values: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class LabTable:
+    """The samples that have a value, and notes for the user on what was left out or averaged."""
+
+    rows: tuple[LabRow, ...]
+    notes: tuple[str, ...]
