@@ -1,7 +1,7 @@
 """`nirstream predict` and `convert` beside pandas and scikit-learn scripts, as whole processes.
 
 Each figure is the best of three runs, or of fewer once they have taken 8 s. The two outputs are
-compared first.
+compared first. Then `convert` reads folders of single scans.
 """
 
 import subprocess
@@ -28,6 +28,7 @@ CASES = [
     ("large, wide", 1_400, 8_000, ",", "."),
     ("large, decimal commas", 7_800, 1_426, ";", ","),
 ]
+FOLDERS = [1_250, 2_500, 5_000]
 
 PREDICT = """
 import sys, joblib, pandas as pd
@@ -114,12 +115,31 @@ def run_case(folder, name, count, channels, separator, decimal):
         )
 
 
+def time_folders(folder):
+    """Single scans as an InnoSpectra writes them: the time should grow as their number does."""
+    rng, axis = np.random.default_rng(0), 900 + 3.5 * np.arange(228)
+    details = "".join(f"Setting {n}:,{n}\n" for n in range(28))
+    header = "Wavelength (nm),Absorbance (AU),Reference Signal,Sample Signal\n"
+    print("\n| Files in a folder | `convert`, s | Each, ms | MB |\n|--:|--:|--:|--:|")
+    for count in FOLDERS:
+        (scans := folder / f"{count} scans").mkdir()
+        spectra = make_spectra(count, len(axis), rng)[0].round(6)
+        for number, spectrum in enumerate(spectra):
+            points = zip(axis, spectrum, 80_000 * 10**-spectrum, strict=True)
+            rows = "".join(f"{x},{y},80000,{counts:.0f}\n" for x, y, counts in points)
+            (scans / f"s{number}.csv").write_text(details + header + rows)
+        seconds, megabytes = measure(folder / "ours.csv", "-m", "nirstream", "convert", scans)
+        np.testing.assert_allclose(pd.read_csv(folder / "ours.csv", index_col=0), spectra)
+        print(f"| {count:,} | {seconds:.2f} | {1000 * seconds / count:.2f} | {megabytes:.0f} |")
+
+
 def main():
     print("| Command | CSV file | nirstream, s | Script, s | Speed | nirstream, MB | Script, MB |")
     print("|---|---|--:|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         for case in CASES:
             run_case(Path(folder), *case)
+        time_folders(Path(folder))
 
 
 if __name__ == "__main__":

@@ -73,7 +73,7 @@ class Reading(NamedTuple):
         from nirstream.formats.tables.replicates import with_replicates
         from nirstream.formats.tables.selection import select_rows
 
-        several = len(paths) > 1 or paths[0].is_dir()
+        several = len(paths) > 1 or any(path.is_dir() for path in paths)
         with progress_bar("Reading") if several else nullcontext() as progress:
             table = read_table(
                 paths,

@@ -1,14 +1,15 @@
 """Which files to read, and which reader each needs: told by content, not by extension."""
 
 import gzip
+import math
 import re
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-import charset_normalizer
 import numpy as np
+from charset_normalizer import from_bytes
 
 from nirstream.errors import InputError
 from nirstream.formats.instruments import foss, jcamp, omnic, opus, proximate, spc
@@ -17,7 +18,8 @@ from nirstream.formats.tables.by_column import read_by_column
 from nirstream.formats.tables.by_row import read_by_row
 from nirstream.formats.tables.delimited import TextGrid
 from nirstream.formats.tables.grid import Grid
-from nirstream.formats.tables.layout import ByColumn, find_layout
+from nirstream.formats.tables.layout.axis_column import ByColumn
+from nirstream.formats.tables.layout.direction import find_layout
 from nirstream.formats.tables.limits import MAX_BYTES, MAX_INSTRUMENT_BYTES, check_limit
 from nirstream.formats.tables.record import Table, some
 
@@ -108,8 +110,7 @@ def _open(path: Path, *, spectra: bool, sheet: str | None) -> Grid | list[Table]
         from nirstream.formats.tables.workbook import open_sheet
 
         return open_sheet(content, str(path), spectra=spectra, sheet=sheet)
-    text = str(charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best())
-    del content
+    text = str(from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf).best())
     text = text.rstrip("\0\x1a")  # old programs pad a file, or mark its end
     if len(_CONTROL.findall(text, 0, 2000)) > 2:
         raise InputError(

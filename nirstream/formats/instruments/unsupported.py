@@ -6,13 +6,13 @@ from pathlib import Path
 from nirstream.errors import InputError
 
 _BY_START = {
-    rb"NIRCAL": "a Buchi NIRCal project",
+    rb"NIRCAL Project": "a Buchi NIRCal project",
     rb"Spectral Exte File": "a Thermo OMNIC series",
-    rb"PEPE": "a PerkinElmer .sp file",
+    rb"PEPE\dD": "a PerkinElmer .sp file",
     rb"(ASD|as[2-9])\0": "an ASD FieldSpec file",
-    rb"AVS8": "an Avantes AvaSoft file",
+    rb"AVS8\d[\0-\x08]": "an Avantes AvaSoft file",
     rb"L~S ": "a Jasco .jws file",
-    rb"MATLAB \d": "a MATLAB file",
+    rb"MATLAB \d\.\d MAT": "a MATLAB file",
     rb"\x89HDF|CDF[\x01\x02]": "an HDF5 or netCDF file",
     rb"\x93NUMPY": "a NumPy file",
     rb"PAR1[^\x20-\x7e]": "a Parquet file",

@@ -15,7 +15,7 @@ from nirstream.formats.tables.grid import Grid, cell_at, decimal_mark
 from nirstream.formats.tables.header import Header, find_channels, read_header
 from nirstream.formats.tables.ids import is_id_name
 from nirstream.formats.tables.labels import is_summary
-from nirstream.formats.tables.layout import ByRow
+from nirstream.formats.tables.layout.header_row import ByRow
 from nirstream.formats.tables.numbers import decimal_marks, read_number, read_series
 from nirstream.formats.tables.positions import check_positions
 from nirstream.formats.tables.record import Table, name_key, some
@@ -68,6 +68,14 @@ def _check_values(table: Table, header: Header) -> None:
         )
 
 
+def _named_at_ends(header: Header) -> tuple[int, int] | None:
+    """How many columns stand before and after the channels, if none stands among them."""
+    if not header.channels:
+        return None
+    before, after = header.channels[0], len(header.cells) - 1 - header.channels[-1]
+    return (before, after) if before + after == len(header.named) else None
+
+
 class _Builder:
     """Takes the rows below a header. Spectra go straight into one growing array."""
 
@@ -78,6 +86,7 @@ class _Builder:
         high = (np.abs(read_series(first_values, self._marks)) >= 100).any()
         self._thousands = {".", ","} - self._marks if high else set()
         self._first_position = float(header.axis[0]) if header.channels else None
+        self._ends = _named_at_ends(header)
         self._parser = simdjson.Parser()
         self._values = array("d")
         self._rows = array("q")
@@ -93,24 +102,23 @@ class _Builder:
     def add_line(self, row: int, line: str, separator: str) -> bool:
         """Adds a plain line by cutting the named cells off its ends, without splitting the
         channels between. Any other row must go to `add`."""
-        header = self._header
-        if not header.channels or separator == " ":
+        if self._ends is None or separator == " ":
             return False
-        before, after = header.channels[0], len(header.cells) - 1 - header.channels[-1]
-        if before + after != len(header.named):
-            return False
+        before, after = self._ends
         quoted: list[str] = []
-        if (last_quote := line.rfind('"')) >= 0:
+        if '"' in line:
+            last_quote = line.rfind('"')
             if line.count('"') % 2 or line[last_quote + 1 : last_quote + 2] != separator:
                 return False
             quoted, line = cut_line(line[: last_quote + 1], separator), line[last_quote + 2 :]
             if not 0 < len(quoted) <= before:
                 return False
         *left, middle = line.split(separator, before - len(quoted))
-        if not after:
-            middle = middle.removesuffix(separator)
-        middle, *right = middle.rsplit(separator, after)
-        named = [*quoted, *left, *right]
+        if after:
+            middle, *right = middle.rsplit(separator, after)
+        else:
+            middle, right = middle.removesuffix(separator), []
+        named = quoted + left + right
         return len(named) == before + after and self._add_plain(row, named, middle, separator)
 
     def add(self, row: int, cells: list[str]) -> None:
@@ -199,8 +207,8 @@ class _Builder:
         self._values.frombytes(values.tobytes())
 
     def _keep(self, row: int, named: list[str]) -> None:
-        limits.check_limit(len(self._rows) + 1, self._most_rows, "rows for a table this wide")
         self._rows.append(row)
+        limits.check_limit(len(self._rows), self._most_rows, "rows for a table this wide")
         self._named += named
 
     def _not_data(self, cells: list[str]) -> str | None:

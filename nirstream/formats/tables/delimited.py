@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import chain, groupby, islice
 
 from nirstream.errors import InputError
-from nirstream.formats.tables.grid import Shortcut, first_rows, trimmed
+from nirstream.formats.tables.grid import Head, Shortcut, first_rows, trimmed
 from nirstream.formats.tables.limits import MAX_LINE_CHARACTERS, MAX_ROWS, check_limit
 
 _NUMBER = r"[-+]?[.,]?\d[\d.,]*+(?:[eE][-+]?\d++)?"
@@ -22,22 +22,21 @@ _ENOUGH_LINES = 5
 
 class TextGrid:
     def __init__(self, text: str, source: str) -> None:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-        check_limit(text.count("\n"), MAX_ROWS, "lines")
-        self._lines = text.split("\n")
-        check_limit(max(map(len, self._lines)), MAX_LINE_CHARACTERS, "characters in a line")
-        lines = first_rows(self._lines, 200_000)
+        check_limit(text.count("\n") or text.count("\r"), MAX_ROWS, "lines")
+        lines = first_rows(_lines(text), 200_000)
         self.source = source
         self.separator = _separator(lines)
         self.head = [trimmed(cut_line(line, self.separator)) for line in lines]
         if (header := _header_of_r(lines, self.head)) is not None:
             self.head[header].insert(0, "")
-            self._lines[header] = f'""{self.separator}{lines[header]}'
+            lines[header] = f'""{self.separator}{lines[header]}'
+        self._first_lines, self._text = lines, text
 
     def rows(
         self, start: int = 0, shortcut: Shortcut | None = None
     ) -> Iterator[tuple[int, list[str]]]:
-        lines = islice(self._lines, start, None)
+        later = islice(_lines(self._text), len(self._first_lines), None)
+        lines = chain(self._first_lines[start:], later)
         for row, line in enumerate(lines, start + 1):
             if shortcut and shortcut(row, line, self.separator):
                 continue
@@ -64,6 +63,18 @@ def cut_line(line: str, separator: str) -> list[str]:
         return next(_reader(iter([line]), separator, strict=False))
     except csv.Error:
         return [line]
+
+
+def _lines(text: str) -> Iterator[str]:
+    """One at a time, since a list of them would be a second copy of the file."""
+    start = 0
+    while start <= len(text):
+        if (end := text.find("\n", start)) < 0:
+            end = len(text)
+        chunk, start = text[start:end].rstrip("\r"), end + 1
+        for line in chunk.split("\r") if "\r" in chunk else [chunk]:
+            check_limit(len(line), MAX_LINE_CHARACTERS, "characters in a line")
+            yield line.removeprefix("\ufeff")  # where files were joined end to end
 
 
 def _reader(lines: Iterator[str], separator: str, strict: bool) -> Iterator[list[str]]:
@@ -93,7 +104,7 @@ def _separator(head: list[str]) -> str:
     return best if runs[best] > 1 or best in lines[-1] else " "
 
 
-def _header_of_r(lines: list[str], head: list[list[str]]) -> int | None:
+def _header_of_r(lines: list[str], head: Head) -> int | None:
     """R's `write.table` gives its row names no header, which leaves that one cell short.
 
     So would a column too many, and so only R's other habits tell: it quotes names but not

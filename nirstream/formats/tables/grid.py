@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Protocol, TypeAlias, TypeVar
 
+Head: TypeAlias = list[list[str]]
 # Is offered a row's number, its line of text and the separator. Says whether it took the row.
 Shortcut: TypeAlias = Callable[[int, str, str], bool]
 
@@ -17,7 +18,7 @@ class Grid(Protocol):
 
     source: str
     separator: str
-    head: list[list[str]]
+    head: Head
 
     def rows(
         self, start: int = 0, shortcut: Shortcut | None = None
@@ -51,7 +52,7 @@ def cell_at(cells: Sequence[str], column: int) -> str:
     return cells[column] if column < len(cells) else ""
 
 
-def row_above(head: Sequence[list[str]], index: int) -> int | None:
+def row_above(head: Head, index: int) -> int | None:
     """The nearest that is not blank."""
     return next((row for row in range(index - 1, -1, -1) if head[row]), None)
 

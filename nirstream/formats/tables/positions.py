@@ -8,6 +8,8 @@ from nirstream.model.axis import check_axis, describe_axis
 
 # Wavelengths in nm and wavenumbers in cm-1 lie between these.
 LOWEST, _HIGHEST = 100, 100_000
+# It takes this many numbers to tell an axis by its steps.
+FEWEST = 5
 
 
 def is_regular(numbers: Floats) -> bool:
@@ -21,7 +23,7 @@ def is_spectral(numbers: Floats) -> bool:
     """Whether they lie where nm and cm-1 do. Only a regular axis may run on below that, and a
     few filters lie close together."""
     low, high = numbers.min(), numbers.max()
-    if len(numbers) < 5:
+    if len(numbers) < FEWEST:
         return bool(low >= LOWEST and high <= min(5 * low, _HIGHEST))
     return bool(LOWEST <= high <= _HIGHEST and (low >= LOWEST or is_regular(numbers)))
 

@@ -21,7 +21,8 @@ from python_calamine import (
 from nirstream.errors import InputError
 from nirstream.formats.tables.grid import Shortcut, first_rows, trimmed
 from nirstream.formats.tables.header import find_channels
-from nirstream.formats.tables.layout import ByColumn, find_layout
+from nirstream.formats.tables.layout.axis_column import ByColumn
+from nirstream.formats.tables.layout.direction import find_layout
 from nirstream.formats.tables.limits import MAX_BYTES, MAX_SHEET_CELLS, check_limit
 from nirstream.formats.tables.percent import column_number, percent_cells
 from nirstream.formats.tables.record import name_key, some

@@ -151,7 +151,16 @@ def test_one_spectrum_below_details(name, first, value, quantity, unit):
 
 @pytest.mark.parametrize(
     "above",
-    ["", "32,scans\n", "1,12\n", "Title,W17\n", "Range,1100,2500\n", "x,y\n", "Scans: 8\n" * 200],
+    [
+        "",
+        "32,scans\n",
+        "1,12\n",
+        "Title,W17\n",
+        "Range,1100,2500\n",
+        "x,y\n",
+        "Scans: 8\n" * 200,
+        "".join(f"{n},7,8\n" for n in range(1, 7)) + "Data\n",
+    ],
 )
 @pytest.mark.parametrize("separator", [",", ", ", " ", "\t"])
 def test_two_columns_are_one_spectrum_whatever_stands_above(read, above, separator):

@@ -69,6 +69,10 @@ FORMS = {
     "end of file mark": CLEAN + "\x1a",
     "blank rows": CLEAN.replace("\nb2", "\n\n  \n,,,,,\nb2") + "\n\n",
     "header again": HEADER + ROWS[0] + HEADER + "".join(ROWS[1:]),
+    "files joined end to end": "\ufeff" + HEADER + ROWS[0] + "\ufeff" + HEADER + "".join(ROWS[1:]),
+    "a laser's wavelength": "".join(
+        line.replace(",", ",785,", 1) for line in CLEAN.splitlines(True)
+    ).replace("785", "wavelength", 1),
     "totals": CLEAN + "Total,70.75,0.9,0.95,0.8,4.5\n",
     "footer": CLEAN + "End of export\n",
     "trailing separator": CLEAN.replace("\n", ",\n"),

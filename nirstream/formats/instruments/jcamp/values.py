@@ -147,11 +147,11 @@ def _even_axis(block: Block, count: int) -> Floats:
 
 
 def _check_starts(starts: dict[int, float], axis: Floats, factor: float) -> None:
-    """The lines' own positions are rounded, may be one channel off, and are not always scaled."""
+    """A line's position is rounded, may be a channel or two off, and is not always scaled."""
     written, expected = np.array(list(starts.values())), axis[list(starts)]
     decimals = next((d for d in range(9) if (written.round(d) == written).all()), 9)
     for scale in (1, factor):
-        slack = 1.5 * abs(axis[1] - axis[0]) + abs(scale) / 10**decimals
+        slack = 2.5 * abs(axis[1] - axis[0]) + abs(scale) / 10**decimals
         if not (off := np.abs(scale * written - expected) > slack).any():
             return
     line = off.argmax()

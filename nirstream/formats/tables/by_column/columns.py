@@ -8,7 +8,7 @@ from nirstream.errors import InputError
 from nirstream.formats.tables import limits
 from nirstream.formats.tables.grid import Grid, cell_at, row_above, trimmed
 from nirstream.formats.tables.labels import is_summary, names_axis
-from nirstream.formats.tables.layout import ByColumn, position_in
+from nirstream.formats.tables.layout.axis_column import ByColumn, position_in
 from nirstream.formats.tables.numbers import read_number, read_series
 from nirstream.formats.tables.positions import counts_in_ones
 
@@ -97,7 +97,7 @@ def _sort_rows(grid: Grid, layout: ByColumn) -> _Rows:
         cells, label = trimmed(raw), cell_at(raw, column)
         if not cells or cells == rows.names or is_summary(label):
             continue
-        has_values = any(map(read_number, cells[:column] + cells[column + 1 :]))
+        has_values = any(map(read_number, cells[column + 1 :] + cells[:column]))
         # Of several spectra, each with its axis, the first may end early.
         position = label or next(filter(None, (cell_at(cells, i) for i in later_axes)), "")
         if position_in(position) and (has_values or len(cells) <= width):

@@ -14,7 +14,7 @@ from nirstream.formats.tables.by_column.measured import Measured, measured_colum
 from nirstream.formats.tables.counts import role_of
 from nirstream.formats.tables.grid import Grid, decimal_mark
 from nirstream.formats.tables.labels import is_only_quantity, names_axis, settle
-from nirstream.formats.tables.layout import ByColumn, marks_below, position_in
+from nirstream.formats.tables.layout.axis_column import ByColumn, marks_below, position_in
 from nirstream.formats.tables.numbers import read_series
 from nirstream.formats.tables.positions import check_positions
 from nirstream.formats.tables.record import Table, file_stem, some
