@@ -20,14 +20,15 @@ from nirstream.calibration.inputs import FitOptions
 from nirstream.config.schema import LineConfig
 from nirstream.formats.table import read_table
 from nirstream.model.analyte import Analyte
-from nirstream.monitor.lab.accuracy import CUSUM_LIMIT, Sigma, assess
+from nirstream.monitor.lab.accuracy import CUSUM_LIMIT, assess
 from nirstream.monitor.lab.history import Pair
-from nirstream.monitor.records import Spectrum
+from nirstream.monitor.spectrum import Spectrum
 from nirstream.replay.from_store import stored_recording
 from nirstream.replay.from_tables import START, TimeFormat, timeline
 from nirstream.replay.recording import Recording, Scan, Trial
 from nirstream.replay.runner import replay
 from nirstream.simulator.faults import OPTICAL
+from nirstream.store.transaction import transaction
 
 DEFAULTS = LineConfig(model=Path("model.json"))
 SWAPS = [
@@ -57,10 +58,10 @@ def as_pairs(lab, predictions):
     return [Pair(i, "", i, *values) for i, values in enumerate(both)]
 
 
-def until_drift(pairs, start, analyte, sigma, expected=16):
+def until_drift(pairs, start, analyte, expected=16):
     """The lab values from `start` up to the one that raises residual_drift, or None."""
     while True:
-        accuracy = assess(pairs[start : start + expected], analyte, sigma)
+        accuracy = assess(pairs[start : start + expected], analyte)
         for pair, point in zip(accuracy.pairs, accuracy.cusum, strict=True):
             if max(point) > CUSUM_LIMIT:
                 return pair.number + 1 - start
@@ -69,20 +70,20 @@ def until_drift(pairs, start, analyte, sigma, expected=16):
         expected *= 3
 
 
-def drift_runs(pairs, analyte, sigma, expected=16):
+def drift_runs(pairs, analyte, expected=16):
     """The length of each run to an alarm. The monitor starts afresh after each."""
     runs, start = [], 0
-    while run := until_drift(pairs, start, analyte, sigma, expected):
+    while run := until_drift(pairs, start, analyte, expected):
         runs.append(run)
         start += run
     return runs
 
 
-def rmse_alarms(pairs, analyte, sigma):
+def rmse_alarms(pairs, analyte):
     """How often rmse_high is raised, likewise."""
     alarms = start = 0
     for end in range(1, len(pairs) + 1):
-        if assess(pairs[max(start, end - DEFAULTS.window_pairs) : end], analyte, sigma).rmse_high:
+        if assess(pairs[max(start, end - DEFAULTS.window_pairs) : end], analyte).rmse_high:
             alarms, start = alarms + 1, end
     return alarms
 
@@ -91,13 +92,13 @@ def known(rng, _):
     analyte = Analyte(
         name="x", low=-9, high=9, error=1, error_samples=10**6, interval=2, intercept=0, terms=()
     )
-    sigma, rows = Sigma(analyte.error, analyte.error_samples), []
+    rows = []
     for bias, values, expected in ((0, 5_000_000, 400), (1, 200_000, 16), (2, 50_000, 8)):
         pairs = as_pairs(rng.normal(bias, 1, values), np.zeros(values))
-        runs = drift_runs(pairs, analyte, sigma, expected)
+        runs = drift_runs(pairs, analyte, expected)
         error = np.std(runs) / np.sqrt(len(runs))
         part = pairs[: values // 25]
-        rmse = len(part) / rmse_alarms(part, analyte, sigma)
+        rmse = len(part) / rmse_alarms(part, analyte)
         rows.append(
             [f"{bias} sigma", f"{np.mean(runs):.4g} ± {error:.2g}", len(runs), f"{rmse:.0f}"]
         )
@@ -111,18 +112,15 @@ def false_alarms(model, test, rng):
     The last figure is the lab values that a bias of one sigma on top of them takes to be caught.
     """
     (analyte,), (lab,) = model.analytes, test.references.values()
-    predictions, sigma = (
-        model.predict(test.spectra)[:, 0],
-        Sigma(analyte.error, analyte.error_samples),
-    )
+    predictions = model.predict(test.spectra)[:, 0]
     rows = rng.integers(len(lab), size=VALUES_A_SPLIT)
     pairs = as_pairs(lab[rows], predictions[rows])
     biased = as_pairs(lab[rows], predictions[rows] + rng.choice([-1, 1]) * analyte.error)
     return (
         len(pairs),
-        len(drift_runs(pairs, analyte, sigma, 100)),
-        rmse_alarms(pairs, analyte, sigma),
-        len(drift_runs(biased, analyte, sigma)),
+        len(drift_runs(pairs, analyte, 100)),
+        rmse_alarms(pairs, analyte),
+        len(drift_runs(biased, analyte)),
     )
 
 
@@ -278,8 +276,8 @@ def speed(rng, _):
     rig, count = Rig(model), 20_000
     line, started = rig.pipeline.lines["belt"], time.process_time()
     for i, spectrum in enumerate(draw(test.spectra, count, rng)):
-        with rig.pipeline.transaction(["belt"], rig.now):
-            line.take_spectra([(Spectrum(spectrum, str(i), rig.time - 0.1), 0.0)], rig.now)
+        with transaction(rig.db):
+            line.take_spectra([Spectrum(spectrum, str(i), rig.time - 0.1)], lambda _: rig.now)
         rig.tick()
     live_s, started = time.process_time() - started, time.process_time()
     replay(stored_recording(rig.db, "belt", {}, -np.inf, np.inf)[0], [Trial("", DEFAULTS)])

@@ -18,7 +18,7 @@ from harness.programs import Daemon, Mosquitto, http
 from harness.rig import Rig
 from nirstream.formats.model_file import save_model
 from nirstream.store.database import FILE_NAME, writing
-from nirstream.store.retention import summarise
+from nirstream.store.summaries import summarise
 
 SMALL = 100_000
 LAB_EVERY, TAGGED = 3600, 30

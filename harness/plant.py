@@ -8,7 +8,7 @@ from harness.models import plain_model
 from harness.rig import Rig
 from nirstream.formats.model_file import save_model
 from nirstream.store.database import writing
-from nirstream.store.retention import summarise
+from nirstream.store.summaries import summarise
 
 
 def write_config(path, **settings):

@@ -7,31 +7,46 @@ from harness.models import plain_model, plain_spectrum
 from nirstream.config.schema import Config
 from nirstream.config.setup import Setup
 from nirstream.monitor.alarms.line_alarms import Surroundings
-from nirstream.monitor.records import Now
+from nirstream.monitor.moments import Now
+from nirstream.monitor.snapshot import line_status
+from nirstream.monitor.status import Link
 from nirstream.pipeline.intake import Message
-from nirstream.pipeline.pipeline import Pipeline
+from nirstream.pipeline.pipeline import started_pipeline
+from nirstream.service.outputs.mqtt_topics import encode_results
 from nirstream.store.database import temporary
 
 START = 1_798_876_800.0  # 2027-01-02 08:00 UTC
 
 
+def setup_of(models=None, line="belt", **settings):
+    models = models or plain_model()
+    if isinstance(models, dict):
+        settings.setdefault("products", {name: {"model": name} for name in models})
+    else:
+        models, settings = {"": models}, settings | {"model": "model.json"}
+    return Setup(Config.model_validate({"lines": {line: settings}}), {line: models})
+
+
 class Rig:
     """`models` is one model, or one for each product. `settings` are the line's."""
 
-    def __init__(self, models=None, db=None, **settings):
-        models = models or plain_model()
-        if isinstance(models, dict):
-            settings.setdefault("products", {name: {"model": name} for name in models})
-        else:
-            models, settings = {"": models}, settings | {"model": "model.json"}
-        self.setup = Setup(Config.model_validate({"lines": {"belt": settings}}), {"belt": models})
-        self.db, self.time, self.step_s, self._sent = db or temporary(), START, 0.0, 0
+    def __init__(self, models=None, db=None, time=START, **settings):
+        self.setup = setup_of(models, **settings)
+        self.db, self.time, self.step_s, self._sent = db or temporary(), time, 0.0, 0
         if not db:
             weakref.finalize(self, self.db.close)  # in whichever thread collects it
         self.restart()
 
     def restart(self):
-        self.pipeline = Pipeline(self.db, self.setup, self.now)
+        self.pipeline = started_pipeline(self.db, self.setup, self.now, encode_results)
+
+    def reload(self, models=None, *, by_restart=False, **settings):
+        setup = setup_of(models, **settings)
+        if by_restart:
+            self.pipeline = started_pipeline(self.db, setup, self.now, encode_results)
+        else:
+            self.pipeline.configure(setup, self.now)
+        self.setup = setup
 
     @property
     def now(self):
@@ -44,7 +59,11 @@ class Rig:
 
     @property
     def health(self):
-        return self.monitor.health(self.now)
+        return self.monitor.condition(self.now).line
+
+    @property
+    def status(self):
+        return line_status(self.monitor, Link(), {}, self.now)
 
     def accuracy(self, analyte="fat", product=""):
         return self.monitor.products[product].analytes[analyte].accuracy
@@ -57,7 +76,7 @@ class Rig:
         """One batch. Returns the complaints."""
         payloads = [c if isinstance(c, bytes) else json.dumps(c).encode() for c in contents]
         messages = [Message(kind, payload, self.time - waited_s, **flags) for payload in payloads]
-        return self.pipeline.process({"belt": messages}, self.now)["belt"]
+        return self.pipeline.process({"belt": messages}, self.now).complaints.get("belt", [])
 
     def scan(self, value=20.0, *, outlier=False, waited_s=0.0, **fields):
         """Sends a spectrum, with an id and the time unless told otherwise. Returns its result."""
@@ -92,7 +111,7 @@ class Rig:
         return sample_id
 
     def do(self, command, model=None):
-        return self.pipeline.execute("belt", command, self.now, model)
+        return self.pipeline.execute("belt", command, self.now, model).executed.outcome
 
     def results(self, most=-1):
         """The latest published results, oldest first."""

@@ -31,33 +31,38 @@ def command(
 
     from nirstream.config.setup import load_setup
     from nirstream.model.axis import describe_axis
+    from nirstream.pipeline.stored_line import check_against_state
     from nirstream.service.mqtt import probe
     from nirstream.service.mqtt.broker import Broker
-    from nirstream.service.outputs.notifications import Notice, open_channels
+    from nirstream.service.outputs.notifications import Notice, open_senders
     from nirstream.service.warming import warm_up
     from nirstream.service.web.client import await_reload
 
     setup = load_setup(config_path)
     warm_up(setup)
-    broker, channels = Broker(setup.config.mqtt), open_channels(setup.config.notifications)
+    broker, senders = Broker(setup.config.mqtt), open_senders(setup.config.notifications)
     for line, products in setup.models.items():
         for product, model in products.items():
             spectra = f"{model.quantity} on {describe_axis(model.positions)}"
             what = f"{', '.join(model.names)} from {spectra}"
             say(f"{line} {product}".strip() + f": model {model.id}, {what}")
+    check_against_state(setup)
     say(f"{config_path} is valid")
     if reloaded:
         await_reload(setup.config)
 
     fine = True
     if connect or listen:
-        topics = asyncio.run(probe.listen(setup, broker, listen or 0))
+        topics, limits = asyncio.run(probe.listen(setup, broker, listen or 0))
         say(f"The broker at {broker} accepts the connection and the subscriptions")
         fine = all([_show(heard) for heard in topics if listen])  # noqa: C419 - each one prints
-    if notify and not channels:
+        for limit in limits:
+            say(f"LIMITED: {limit}")
+        fine &= not limits
+    if notify and not senders:
         raise click.UsageError("the configuration has no notifications")
-    for name, channel in channels.items() if notify else ():
-        sent = channel.send(Notice("nirstream test", "This route works. No alarm is raised."))
+    for name, sender in senders.items() if notify else ():
+        sent = sender.send(Notice("nirstream test", "This route works. No alarm is raised."))
         say(f"Route {name}: {'sent a test message' if sent else 'FAILED to send'}")
         fine &= sent
     if not fine:
@@ -66,10 +71,8 @@ def command(
 
 def _show(heard: "Heard") -> bool:
     """True if all is well. Only spectra can be expected within seconds."""
-    say(
-        f"{heard.topic}: {heard.messages:,} messages"
-        + f". Latest: {heard.latest}" * bool(heard.latest)
-    )
+    latest = f". Latest: {heard.latest}" if heard.latest else ""
+    say(f"{heard.topic}: {heard.messages:,} messages{latest}")
     for fault, count in heard.faults.most_common():
         say(f"  {count:,} DO NOT FIT: {fault}")
     if heard.example:

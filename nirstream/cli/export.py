@@ -20,11 +20,11 @@ def command(
     """Write stored records as CSV to standard output.
 
     \b
-    results    one row a spectrum, with a column for each analyte
+    results    one row a spectrum, with each analyte's value, health, interval and reason
     pairs      lab values that count, with their predictions
     alarms     every change of an alarm
     lab        every lab value, and why it has not paired if so
-    summaries  each minute's count, mean, lowest and highest prediction
+    summaries  each minute's count, mean, lowest and highest, and how many were usable
     audit      who changed what, when and why
     refusals   lab, sample and state messages that could not be used
     """

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from nirstream.cli.line_options import change_options, config_option, send
+from nirstream.cli.line_options import change_options, config_option, send, signed
 from nirstream.cli.printing import print_notes, print_table
 
 _id_option = click.option("--sample-id", default="", help="The sample's id.")
@@ -85,7 +85,7 @@ def import_table(
     from nirstream.monitor.commands import MAX_SAMPLES, AddLab, LabSample
     from nirstream.service.web.client import carry_out
     from nirstream.store.database import reading
-    from nirstream.store.history import StoredHistory
+    from nirstream.store.line_history import StoredHistory
 
     setup = load_setup(config_path)
     line = setup.config.line(line)
@@ -103,7 +103,7 @@ def import_table(
         )
         for start in range(0, len(samples), MAX_SAMPLES)
     ]
-    carry_out(config_path, line, commands)
+    carry_out(config_path, line, list(map(signed, commands)))
     with reading(setup.config.state_dir) as db:
         counts = StoredHistory(db, line).count_values()
     totals = ", ".join(f"{count:,} {status}" for status, count in counts.items())
@@ -133,7 +133,7 @@ def list_values(config_path: Path, line: str | None, everything: bool) -> None:
     if shown:
         print_table([header[:-1], *shown], text_columns=range(len(header)))
     else:
-        click.echo("There are no lab values" + " that are held or unpaired" * (not everything))
+        click.echo("There are no lab values" if everything else "No lab value is held or unpaired")
 
 
 def _read_value(text: str) -> tuple[str, float | None]:

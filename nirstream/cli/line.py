@@ -3,12 +3,12 @@ from typing import Any
 
 import click
 
-from nirstream.cli.line_options import change_options, product_option, send
+from nirstream.cli.line_options import change_options, config_option, product_option, send
 
 
 @click.group()
 def command() -> None:
-    """Set a line's maintenance state, product and sigma."""
+    """Set a line's maintenance state, product and sigma, or rename it."""
 
 
 @command.command()
@@ -28,7 +28,7 @@ def product(product: str, config_path: Path, line: str | None, **audit: Any) -> 
     """Name the product of the spectra that do not name their own."""
     from nirstream.config.loading import load_config
     from nirstream.monitor.commands import SetState
-    from nirstream.monitor.product_watch import product_named
+    from nirstream.monitor.products import product_named
 
     config = load_config(config_path)
     product = product_named(product, config.lines[config.line(line)].all_products)
@@ -44,3 +44,37 @@ def adopt_sigma(config_path: Path, line: str | None, **fields: Any) -> None:
     from nirstream.monitor.commands import AdoptSigma
 
     send(config_path, line, AdoptSigma(**fields))
+
+
+@command.command()
+@change_options
+def vouch(config_path: Path, line: str | None, **audit: Any) -> None:
+    """After a restore, say that nothing has drifted or been repaired since the backup."""
+    from nirstream.monitor.commands import Vouch
+
+    send(config_path, line, Vouch(**audit))
+
+
+@command.command()
+@click.argument("old")
+@click.argument("new")
+@config_option
+def rename(old: str, new: str, config_path: Path) -> None:
+    """Carry a line's records over to its new name in the configuration. Stop the daemon first."""
+    from nirstream.config.loading import load_config
+    from nirstream.pipeline.stored_line import part_with_line
+
+    part_with_line(load_config(config_path), old, new)
+    click.echo(f"{new} has the models, lab values, alarms and results of {old}")
+
+
+@command.command()
+@click.argument("old")
+@config_option
+def retire(old: str, config_path: Path) -> None:
+    """Say that a line which has left the configuration lives on under no other name."""
+    from nirstream.config.loading import load_config
+    from nirstream.pipeline.stored_line import part_with_line
+
+    part_with_line(load_config(config_path), old, None)
+    click.echo(f"{old} is retired. Its records stay")

@@ -1,6 +1,7 @@
 """Options shared by the commands that work on a configuration's lines."""
 
 import os
+import pwd
 from collections.abc import Callable
 from datetime import datetime, tzinfo
 from math import inf
@@ -32,20 +33,42 @@ line_option = click.option("--line", help="The line, unless there is only one.")
 product_option = click.option("--product", help="The product, if the line has several.")
 
 
-def _user() -> str:
-    return next(filter(None, map(os.environ.get, ("SUDO_USER", "USER"))), f"uid {os.getuid()}")
+def _login() -> str:
+    return next(filter(None, map(os.environ.get, ("SUDO_USER", "USER"))), _account())
+
+
+def _account() -> str:
+    try:
+        return pwd.getpwuid(os.getuid()).pw_name
+    except KeyError:
+        return f"uid {os.getuid()}"
+
+
+def signed(command: "Command") -> "Command":
+    """With who really ran it, whatever name `--by` gives."""
+    from msgspec.structs import replace
+
+    login, account = _login(), _account()
+    return replace(command, user=login if login == account else f"{login} as {account}")
 
 
 def change_options(function: F) -> F:
     """The configuration and line to change, and who does it and why, for the audit trail."""
     for option in (
         click.option("--why", default="", help="The reason, for the audit trail."),
-        click.option("--by", default=_user, help="Your name.  [default: your login]"),
+        click.option("--by", default=_login, help="Your name.  [default: your login]"),
         line_option,
         config_option,
     ):
         function = option(function)
     return function
+
+
+allow_change_option = click.option(
+    "--allow-change",
+    is_flag=True,
+    help="Accept another axis, other units or fewer analytes. Whoever reads the results must know.",
+)
 
 
 def period_options(function: F) -> F:
@@ -74,5 +97,5 @@ def send(
     """Has a command carried out, and prints what came of it."""
     from nirstream.service.web.client import carry_out
 
-    outcome = carry_out(config_path, line, [command], model)[0]
+    outcome = carry_out(config_path, line, [signed(command)], model)[0]
     click.echo(plain(outcome))

@@ -1,7 +1,6 @@
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,26 +16,13 @@ from nirstream.cli.line_options import (
     read_period,
 )
 from nirstream.cli.printing import print_json, print_notes, progress_bar
-from nirstream.errors import InputError
 
 if TYPE_CHECKING:
-    from nirstream.config.schema import LineConfig
-    from nirstream.model.model import Model
     from nirstream.replay.recording import Outcome, Recording, Trial
+    from nirstream.replay.trials import ReplayedLine
 
 _FOR_HISTORY = "since", "until"
 _FOR_TABLES = "lab", "time_column", "date_order", "interval", *Reading._fields
-
-
-@dataclass(frozen=True)
-class _Line:
-    """Without a configuration there is no `state_dir`, and the first model is the `active` one."""
-
-    name: str
-    config: LineConfig
-    files: Mapping[str, Model]
-    active: Mapping[str, Model]
-    state_dir: Path | None
 
 
 @click.command(short_help="Try a model or other limits on past spectra and lab values.")
@@ -96,18 +82,19 @@ def command(
 
     from nirstream.cli import replay_output
     from nirstream.formats.model_file import load_model
-    from nirstream.monitor.product_watch import product_named
+    from nirstream.monitor.products import product_named
+    from nirstream.replay.trials import bare_line, configured_line, plan_trials
 
     models = {str(path): load_model(path) for path in model_paths}
     configured = source("config_path") is not ParameterSource.DEFAULT or other_path or line
     if data and not (models or configured or config_path.exists()):
         raise click.UsageError("give a --model to replay the tables with, or a configuration (-c)")
     if data and models and not configured:
-        subject = _bare_line(model_paths[0], next(iter(models.values())))
+        subject = bare_line(model_paths[0], next(iter(models.values())))
     else:
-        subject = _configured_line(config_path, line)
+        subject = configured_line(config_path, line)
     product = product_named(product, subject.active) if data or models or product else ""
-    trials = _trials(subject, product, models, other_path)
+    trials = plan_trials(subject, product, models, other_path)
     if data:
         outcomes, notes, dated = _replay_tables(subject, product, trials, data, **table_options)
     else:
@@ -120,55 +107,8 @@ def command(
         replay_output.print_outcomes(outcomes, notes, dated=dated)
 
 
-def _bare_line(path: Path, model: Model) -> _Line:
-    from nirstream.config.schema import LineConfig
-
-    return _Line("", LineConfig(model=path), {"": model}, {"": model}, None)
-
-
-def _configured_line(config_path: Path, name: str | None) -> _Line:
-    from nirstream.config.setup import load_setup
-    from nirstream.replay.from_store import active_models
-
-    setup = load_setup(config_path)
-    config, name = setup.config, setup.config.line(name)
-    files = setup.models[name]
-    active = active_models(config.state_dir, name, files)
-    return _Line(name, config.lines[name], files, active, config.state_dir)
-
-
-def _trials(
-    line: _Line, product: str, models: Mapping[str, Model], other_path: Path | None
-) -> list[Trial]:
-    """The other configuration's limits hold for each of the `models`, if there are both."""
-    from nirstream.config.setup import load_setup, product_of
-    from nirstream.pipeline.activation import check_replacement
-    from nirstream.replay.recording import Trial
-
-    config, changed = line.config, {}
-    if other_path:
-        other = load_setup(other_path)
-        name = other.config.line(line.name)
-        config, files = other.config.lines[name], other.models[name]
-        if files.keys() != line.files.keys():
-            raise InputError(f"{other_path}: the line must have the same products")
-        changed = {p: model for p, model in files.items() if model.id != line.files[p].id}
-    trials = [Trial(name, config, changed | {product: model}) for name, model in models.items()]
-    if other_path and not models:
-        trials.append(Trial(str(other_path), config, changed))
-    for trial in trials:
-        for name, model in trial.models.items():
-            try:
-                stated = config.quantity is not None or line.state_dir is None
-                check_replacement(model, line.active[name], quantity_stated=stated)
-                product_of(model, config.all_products[name])
-            except InputError as error:
-                raise InputError(f"{trial.name}: {error}") from None
-    return [Trial("active", line.config), *trials] if line.state_dir else trials
-
-
 def _replay_history(
-    line: _Line, trials: Sequence[Trial], since: str | None, until: str | None
+    line: ReplayedLine, trials: Sequence[Trial], since: str | None, until: str | None
 ) -> tuple[list[Outcome], list[str]]:
     from nirstream.cli.replay_output import describe_reach
     from nirstream.replay.from_store import stored_recording
@@ -183,7 +123,7 @@ def _replay_history(
 
 
 def _replay_tables(
-    line: _Line,
+    line: ReplayedLine,
     product: str,
     trials: Sequence[Trial],
     data: Sequence[Path],

@@ -8,8 +8,9 @@ import msgspec
 
 from nirstream.cli.printing import plain, print_table, say
 from nirstream.formats.times import format_time
-from nirstream.monitor.alarms.machine import AlarmEvent, Key
-from nirstream.monitor.records import RESULT_STATUSES, clock_text, duration_text
+from nirstream.monitor.alarms.machine import AlarmEvent, AlarmKey
+from nirstream.monitor.moments import clock_text, duration_text
+from nirstream.monitor.result import RESULT_STATUSES
 from nirstream.replay.from_store import Reach
 from nirstream.replay.from_tables import START
 from nirstream.replay.recording import AnalyteOutcome, Outcome, Trial
@@ -46,7 +47,7 @@ def doubts(outcomes: Sequence[Outcome], trials: Sequence[Trial]) -> list[str]:
     """What could make the figures mislead."""
     reasons = Counter(v.reason for v in outcomes[0].lab_values if v.reason and v.value is not None)
     notes = [
-        f"Not paired, {count:,} lab value{'s' * (count > 1)}: {reason}."
+        f"Not paired, {count:,} lab {'values' if count > 1 else 'value'}: {reason}."
         for reason, count in reasons.most_common()
     ]
     return notes + [
@@ -91,7 +92,7 @@ def print_outcomes(outcomes: Sequence[Outcome], notes: Sequence[str], *, dated: 
     say()
     print_table([["", *names], *_statistics(outcomes), *_alarm_counts(outcomes)])
 
-    cells: dict[tuple[float, Key, str], list[str]] = {}
+    cells: dict[tuple[float, AlarmKey, str], list[str]] = {}
     for column, outcome in enumerate(outcomes):
         for event in outcome.events:
             row = cells.setdefault((event.time, _key(event), event.change), [""] * len(names))
@@ -154,11 +155,11 @@ def _alarm_counts(outcomes: Sequence[Outcome]) -> Iterator[list[str]]:
         yield [f"  {_subject(key)}", *(f"{counts[key]:,}" for counts in raised)]
 
 
-def _key(event: AlarmEvent) -> Key:
-    return Key(event.alarm, event.product, event.analyte)
+def _key(event: AlarmEvent) -> AlarmKey:
+    return AlarmKey(event.alarm, event.product, event.analyte)
 
 
-def _subject(key: Key) -> str:
+def _subject(key: AlarmKey) -> str:
     return plain(" ".join(filter(None, key)))
 
 
@@ -168,4 +169,4 @@ def _date(time: float) -> str:
 
 def _elapsed(time: float) -> str:
     minutes, seconds = divmod(round(abs(time - START)), 60)
-    return f"{'-' * (time < START)}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+    return f"{'-' if time < START else ''}{minutes // 60}:{minutes % 60:02}:{seconds:02}"

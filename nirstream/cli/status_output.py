@@ -32,7 +32,7 @@ def accuracy_text(analyte: "AnalyteStatus") -> str:
 
 
 def print_alarm(line: str, alarm: "AlarmStatus", indent: str = "") -> None:
-    from nirstream.monitor.records import clock_text
+    from nirstream.monitor.moments import clock_text
 
     where = " ".join(filter(None, (line, alarm.product, alarm.analyte)))
     when = f"until {clock_text(alarm.shelved_until)}" if alarm.shelved_until else ""
@@ -45,12 +45,26 @@ def print_alarm(line: str, alarm: "AlarmStatus", indent: str = "") -> None:
 
 def print_line(line: "LineStatus") -> None:
     click.echo(f"{line.name}: {health_text(line.health)}. {plain(line.reason)}".rstrip(". "))
-    rows = [["analyte", "prediction", "lab pairs", "accuracy", "model"]]
+    rows, notes = [["analyte", "prediction", "health", "lab pairs", "accuracy", "model"]], []
     for product in line.products:
         for analyte in product.analytes:
-            name, accuracy = f"{product.name} {analyte.name}".strip(), accuracy_text(analyte)
-            rows.append([name, value_text(analyte), str(analyte.pairs), accuracy, product.model])
-    print_table(rows, text_columns=(0, 3, 4))
+            name, health = (
+                f"{product.name} {analyte.name}".strip(),
+                analyte.health.replace("_", " "),
+            )
+            if analyte.indicative:
+                health += " (indicative)"
+            pairs, accuracy = str(analyte.pairs), accuracy_text(analyte)
+            rows.append([name, value_text(analyte), health, pairs, accuracy, product.model])
+            if analyte.value is not None and analyte.reason not in ("", line.reason):
+                notes.append(f"{name}: {analyte.reason}")
+            if analyte.outlier_pairs:
+                notes.append(
+                    f"{name}: {analyte.outlier_pairs} pairs of outliers stay out of its accuracy."
+                )
+    print_table(rows, text_columns=(0, 2, 4, 5))
+    for note in notes:
+        click.echo(f"  {plain(note)}")
     counts = ", ".join(f"{count:,} {what}" for what, count in line.counts.items())
     click.echo(f"  Messages: {counts or 'none'}")
     for alarm in line.alarms:

@@ -37,6 +37,8 @@ def _name(text: str) -> str:
 def _topic(text: str) -> str:
     if not 1 <= len(text) <= 500 or set(text) & set("+#") or not text.isprintable():
         raise ValueError("a topic has 1 to 500 printable characters, and no + or #")
+    if text.startswith(("$share/", "$queue/")):
+        raise ValueError("a shared subscription would give the line only some of its messages")
     return text
 
 
@@ -81,6 +83,7 @@ class Mqtt(Section):
     password: SecretStr | None = None
     password_file: FilePath | None = None
     tls: Tls | Literal[False] = False
+    session_expiry_h: float = Field(default=720, gt=0, le=100_000)
     keepalive_s: int = Field(default=15, ge=2, le=3600)
 
     @property

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nirstream.config.loading import load_config, refusal
-from nirstream.config.schema import Config, ProductConfig
+from nirstream.config.schema import Config
 from nirstream.errors import InputError
 from nirstream.formats.model_file import load_model
 from nirstream.model.model import Model
-from nirstream.monitor.product_watch import Product
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,12 +26,13 @@ def load_setup(path: Path) -> Setup:
     mistakes = []
     for name, line in config.lines.items():
         for product, settings in line.all_products.items():
-            key = f"lines.{name}" + f".products.{product}" * bool(product)
+            key = f"lines.{name}.products.{product}" if product else f"lines.{name}"
             try:
                 if settings.model not in loaded:
                     loaded[settings.model] = load_model(settings.model)
                 models.setdefault(name, {})[product] = loaded[settings.model]
-                product_of(loaded[settings.model], settings)
+                for analyte in settings.analytes:
+                    loaded[settings.model].analyte(analyte)
             except InputError as error:
                 part = "analytes" if settings.model in loaded else "model"
                 mistakes.append(f"{key}.{part}: {error}")
@@ -41,9 +41,3 @@ def load_setup(path: Path) -> Setup:
     if mistakes:
         raise refusal(path, mistakes)
     return Setup(config, models)
-
-
-def product_of(model: Model, settings: ProductConfig) -> Product:
-    """Raises InputError where the settings name an analyte that the model lacks."""
-    analytes = {model.analyte(name).name: limits for name, limits in settings.analytes.items()}
-    return Product(model, analytes)

@@ -16,6 +16,8 @@ _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
 _NUMBER = re.compile(r"[-+]?\d+(\.\d*)?([eE][-+]?\d+)?", re.ASCII)
 # A spreadsheet that splits on semicolons or tabs must not find a new cell inside the text.
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
+# A terminal would act on these, and many a reader stops at NUL. Each is written as its escape.
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
 def write_csv(stream: TextIO, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
@@ -68,7 +70,7 @@ def _cell(cell: Cell) -> str:
         return ""
     if isinstance(cell, bool | np.bool_):
         return "true" if cell else "false"
-    text = str(cell)
+    text = _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", str(cell))
     if _FORMULA.match(text) and not _NUMBER.fullmatch(text):
         text = "'" + text
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text

@@ -1,12 +1,19 @@
 """Times in messages: RFC 3339 or a count since 1970, to epoch seconds and back."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime, tzinfo
+from typing import TypeAlias
 
 from nirstream.errors import InputError
 from nirstream.monitor.commands import EARLIEST, LATEST
 
+# Chooses between the two instants of a local time in the hour that daylight saving repeats.
+Chooser: TypeAlias = Callable[[float, float], float | None]
 
-def parse_time(value: object, zone: tzinfo | None = None, per_second: float = 1) -> float:
+
+def parse_time(
+    value: object, zone: tzinfo | None = None, per_second: float = 1, choose: Chooser | None = None
+) -> float:
     """A number counts in units of 1 / `per_second` seconds. Text without an offset is in `zone`."""
     if isinstance(value, str):
         try:
@@ -17,7 +24,7 @@ def parse_time(value: object, zone: tzinfo | None = None, per_second: float = 1)
             raise InputError(
                 f"the time {value[:40]!r} is not of the form 2027-01-02T08:00:00Z"
             ) from None
-        seconds = localise(moment, zone).timestamp()
+        seconds = localise(moment, zone, choose).timestamp()
     elif isinstance(value, int | float) and not isinstance(value, bool):
         seconds = value / per_second if abs(value) < 1e30 else 0
     else:
@@ -28,7 +35,7 @@ def parse_time(value: object, zone: tzinfo | None = None, per_second: float = 1)
     return seconds
 
 
-def localise(moment: datetime, zone: tzinfo | None) -> datetime:
+def localise(moment: datetime, zone: tzinfo | None, choose: Chooser | None = None) -> datetime:
     """A time without an offset is in `zone`, unless daylight saving repeats or skips it."""
     if moment.tzinfo:
         return moment
@@ -36,6 +43,8 @@ def localise(moment: datetime, zone: tzinfo | None) -> datetime:
         raise InputError(f"the time {moment} has no offset from UTC, and no time_zone is set")
     early, late = moment.replace(tzinfo=zone), moment.replace(tzinfo=zone, fold=1)
     if early.timestamp() < late.timestamp():
+        if choose and (chosen := choose(early.timestamp(), late.timestamp())):
+            return early if chosen == early.timestamp() else late
         raise InputError(
             f"{moment} came twice in {zone}, as the clocks went back. "
             f"Write {early.isoformat(' ')} for the first or {late.isoformat(' ')} for the second"

@@ -1,56 +1,77 @@
 """One analyte of one product: its smoothed prediction, and its accuracy against the lab."""
 
 import math
-
-from msgspec import Struct
+from typing import NamedTuple
 
 from nirstream.errors import InputError
 from nirstream.model.analyte import Analyte
-from nirstream.model.statistics import compare, t_point
-from nirstream.monitor.alarms.machine import Alarms, Key
-from nirstream.monitor.lab.accuracy import REMEMBERED_PAIRS, Accuracy, Sigma, assess
-from nirstream.monitor.lab.history import History
-from nirstream.monitor.records import Now, clock_text, duration_text
+from nirstream.model.model import Model
+from nirstream.model.statistics import compare
+from nirstream.monitor.alarms.machine import AlarmKey, Alarms
+from nirstream.monitor.health import GOOD, Health, doubtful
+from nirstream.monitor.lab.accuracy import (
+    FEW_PAIRS,
+    REMEMBERED_PAIRS,
+    Accuracy,
+    Sigma,
+    assess,
+    trimmed_rmse,
+)
+from nirstream.monitor.lab.history import History, Pair
+from nirstream.monitor.line_state import AnalyteState, LineState
+from nirstream.monitor.moments import Now, clock_text, duration_text
 from nirstream.monitor.settings import AnalyteSettings, MonitorSettings
 
 _ADOPT_MIN_PAIRS = 20
 _DEADBAND_SIGMAS = 0.5
 
-# A sigma from the configuration is taken as exact.
-_EXACT = 10**6
+# With a larger share of the calibrated range as sigma, the 95% interval would span all of it.
+_USELESS_SIGMA = 0.25
+
+# This many new pairs must agree with a restored calibration before its numbers are used again.
+_PAIRS_AFTER_RESTORE = 2
 
 
-class AnalyteState(Struct, omit_defaults=True):
-    """`adopted` holds the line's own sigma for each model that has one."""
+class WatchedLine(NamedTuple):
+    """What all of a line's watches share."""
 
-    smoothed: float | None = None
-    adopted: dict[str, Sigma] = {}
+    settings: MonitorSettings
+    state: LineState
+    history: History
+    alarms: Alarms
 
 
 class AnalyteWatch:
+    """`expected` is the analyte with the error and the interval that hold on this line."""
+
     def __init__(
         self,
+        line: WatchedLine,
         product: str,
-        model_id: str,
+        model: Model,
         analyte: Analyte,
         limits: AnalyteSettings,
-        state: AnalyteState,
-        settings: MonitorSettings,
-        history: History,
-        alarms: Alarms,
     ) -> None:
-        self.analyte, self.limits, self.state = analyte, limits, state
-        self._product, self._model_id = product, model_id
-        self._settings, self._history, self._alarms = settings, history, alarms
-        self._spec = Key("out_of_spec", product, analyte.name)
+        name, analytes = analyte.name, line.state.products[product].analytes
+        self.analyte, self.limits, self.predictor = analyte, limits, model.predictors[name]
+        self._product, self._screened = product, model.screening is not None
+        self._settings, self._history, self._alarms = line.settings, line.history, line.alarms
+        if name not in analytes or analytes[name].predictor != self.predictor:
+            analytes[name] = AnalyteState(self.predictor)
+        self._state, self._standing = analytes[name], line.state.standing(name, self.predictor)
+        self._standing.no_good |= name in model.provenance.no_good
+        self._spec = AlarmKey("out_of_spec", product, name)
         self._low = -math.inf if limits.low is None else limits.low
         self._high = math.inf if limits.high is None else limits.high
-        self.accuracy = self._assess()
-        self.interval = self._interval()
+        self.expected, self.accuracy = self._assess()
+
+    @property
+    def smoothed(self) -> float | None:
+        return self._state.smoothed
 
     def observe(self, value: float, weight: float, belt_s: float, now: Now) -> None:
         """Takes a prediction into the smoothed one with this weight."""
-        state = self.state
+        state = self._state
         last = value if state.smoothed is None else state.smoothed
         smoothed = state.smoothed = last + weight * (value - last)
         margin = self._deadband() if self._alarms.present(self._spec) else 0.0
@@ -58,28 +79,27 @@ class AnalyteWatch:
         self._alarms.report(self._spec, wrong, self._describe_spec, now, belt_s)
 
     def rest(self, now: Now) -> None:
-        """The product is not running."""
-        self.state.smoothed = None
+        """There is no smoothed prediction to watch."""
+        self._state.smoothed = None
         self._alarms.silence(self._spec, now)
 
     def review(self, now: Now) -> None:
-        """After any change to the pairs."""
-        accuracy = self.accuracy = self._assess()
-        held = [pair.number for pair in accuracy.held]
-        self._history.hold(held, among=held + [pair.number for pair in accuracy.pairs])
+        """After any change to the pairs or to sigma."""
+        self.expected, self.accuracy = self._assess()
+        self._history.hold(self.accuracy.held, among=self.accuracy.assessed)
         self.report(now)
 
     def report(self, now: Now) -> None:
         state, name = self._alarms.state, self.analyte.name
-        state(Key("rmse_high", self._product, name), self._describe_rmse(), now)
-        state(Key("residual_drift", self._product, name), self._describe_drift(), now)
-        state(Key("lab_held", self._product, name), self._describe_held(), now)
+        state(AlarmKey("rmse_high", self._product, name), self._describe_rmse(), now)
+        state(AlarmKey("residual_drift", self._product, name), self._describe_drift(), now)
+        state(AlarmKey("lab_held", self._product, name), self._describe_held(), now)
 
     def report_overdue(self, running_since: float | None, now: Now) -> None:
         pairs, limit_s = self.accuracy.pairs, self._settings.lab_overdue_h * 3600
         since = max(running_since or now.wall, pairs[-1].sampled_at if pairs else 0)
         self._alarms.report(
-            Key("lab_overdue", self._product, self.analyte.name),
+            AlarmKey("lab_overdue", self._product, self.analyte.name),
             self.limits.checked_by_lab and now.wall - since > limit_s,
             lambda: f"No lab value of {self.analyte.name} has paired since {clock_text(since)}.",
             now,
@@ -87,17 +107,43 @@ class AnalyteWatch:
 
     def unknown(self, now: Now) -> str:
         """Why the statistics say nothing about the present, if so."""
-        pairs = self.accuracy.pairs
-        needed = min(self._settings.min_pairs, self._settings.window_pairs)
-        if len(pairs) < needed:
-            return f"{len(pairs)} of the {needed} lab pairs needed"
-        if (age_s := now.wall - pairs[-1].sampled_at) > self._settings.lab_overdue_h * 3600:
-            return f"the latest lab pair is {duration_text(age_s)} old"
-        return ""
+        return self._too_few_or_old(self.accuracy.pairs, now)
 
-    def adopt_sigma(self, now: Now) -> str:
+    def earned(self, now: Now) -> Health:
+        """The best health that the evidence for this calibration allows, whatever the alarms."""
+        name, restored_at = self.analyte.name, self._standing.restored_at
+        if self._standing.no_good and not self._standing.own_sigma(self.limits):
+            return doubtful(f"The fit found {name} no good, and the line has no sigma of its own.")
+        evidence = [
+            pair
+            for pair in self.accuracy.pairs[-self._settings.window_pairs :]
+            if not pair.with_outliers and pair.sampled_at > (restored_at or 0)
+        ]
+        residuals, limit = [pair.residual for pair in evidence], self.accuracy.limit(len(evidence))
+        few = len(evidence) < FEW_PAIRS
+        if few and trimmed_rmse(residuals) > limit:
+            return doubtful(f"The first {len(evidence)} lab values of {name} are far off.")
+        if not self.limits.checked_by_lab:
+            return GOOD
+        if restored_at and len(evidence) < _PAIRS_AFTER_RESTORE:
+            return doubtful(
+                f"The line was restored from a backup, and {name} may have drifted since. "
+                f"It needs {_PAIRS_AFTER_RESTORE} new lab values, or `nirstream line vouch`."
+            )
+        why = self._too_few_or_old(evidence, now)
+        if not why and few and math.hypot(*residuals) > limit * math.sqrt(len(residuals)):
+            why = f"one of only {len(evidence)} lab values is far from its prediction"
+        if not why:
+            return GOOD
+        reason = f"The accuracy of {name} is unknown: {why}."
+        if self._screened:
+            return Health("maintenance_required", reason)
+        return doubtful(f"{reason} The model has no screening.")
+
+    def adopt_sigma(self) -> str:
         """The SEP rather than the RMSE, so that a bias is not adopted along with the scatter."""
-        pairs, name = self.accuracy.pairs, self.analyte.name
+        analyte, name = self.analyte, self.analyte.name
+        pairs = [pair for pair in self.accuracy.pairs if not pair.with_outliers]
         if self.limits.sigma:
             raise InputError(f"the configuration sets the sigma of {name}; remove it there first")
         if len(pairs) < _ADOPT_MIN_PAIRS:
@@ -105,26 +151,33 @@ class AnalyteWatch:
         sep = compare([pair.lab for pair in pairs], [pair.prediction for pair in pairs]).sep
         if not sep > 0:
             raise InputError(f"the residuals of {name} do not vary")
+        if sep > _USELESS_SIGMA * (analyte.high - analyte.low):
+            raise InputError(
+                f"with a sigma of {sep:.3g}, the interval of {name} would span its whole "
+                f"calibrated range of {analyte.low:g} to {analyte.high:g}. Repair the model instead"
+            )
         before = self.accuracy.sigma.value
-        self.state.adopted[self._model_id] = Sigma(sep, len(pairs) - 1)
-        self.review(now)
-        self.interval = self._interval()
+        self._standing.adopted = Sigma(sep, len(pairs) - 1)
         return f"The sigma of {name} is {sep:.3g}, from {len(pairs)} pairs. It was {before:.3g}"
 
-    def own_sigma(self) -> Sigma | None:
-        if self.limits.sigma:
-            return Sigma(self.limits.sigma, _EXACT)
-        return self.state.adopted.get(self._model_id)
+    def _too_few_or_old(self, pairs: list[Pair], now: Now) -> str:
+        needed = min(self._settings.min_pairs, self._settings.window_pairs)
+        if len(pairs) < needed:
+            return f"{len(pairs)} of the {needed} lab pairs needed"
+        if (age_s := now.wall - pairs[-1].sampled_at) > self._settings.lab_overdue_h * 3600:
+            return f"the latest lab pair is {duration_text(age_s)} old"
+        return ""
 
-    def _interval(self) -> float:
-        own = self.own_sigma()
-        return t_point(0.975, own.samples) * own.value if own else self.analyte.interval
-
-    def _assess(self) -> Accuracy:
-        analyte = self.analyte
-        pairs = self._history.pairs(self._product, self._model_id, analyte.name, REMEMBERED_PAIRS)
-        sigma = self.own_sigma() or Sigma(analyte.error, analyte.error_samples)
-        return assess(pairs, analyte, sigma, self._settings.window_pairs, self.limits.rmse_limit)
+    def _assess(self) -> tuple[Analyte, Accuracy]:
+        analyte, settings = self._standing.on_this_line(self.analyte, self.limits), self._settings
+        accuracy = assess(
+            self._history.pairs(self.predictor, analyte.name, REMEMBERED_PAIRS),
+            analyte,
+            window_pairs=settings.window_pairs,
+            min_pairs=settings.min_pairs,
+            rmse_limit=self.limits.rmse_limit,
+        )
+        return analyte, accuracy
 
     def _deadband(self) -> float:
         if self.limits.deadband is not None:
@@ -135,7 +188,7 @@ class AnalyteWatch:
         return f"{value:.{digits}g} {self.analyte.unit}".strip()
 
     def _describe_spec(self) -> str:
-        value = self.state.smoothed or 0.0
+        value = self.smoothed or 0.0
         side, limit = ("below", self._low) if value < self._low else ("above", self._high)
         return (
             f"The smoothed {self.analyte.name} is {self._amount(value, 4)}, "
@@ -155,7 +208,7 @@ class AnalyteWatch:
     def _describe_drift(self) -> str:
         if not (drift := self.accuracy.drift):
             return ""
-        bias = sum(pair.lab - pair.prediction for pair in drift) / len(drift)
+        bias = sum(pair.residual for pair in drift) / len(drift)
         return (
             f"Predictions of {self.analyte.name} are {self._amount(abs(bias))} too "
             f"{'low' if bias > 0 else 'high'} over the last {len(drift)} lab values "

@@ -1,11 +1,12 @@
-"""Everything that reaches a line besides spectra. Each is kept in the journal."""
+"""Everything that reaches a line besides spectra. Each is kept in the journal, and so is a stored
+format: a field may be added with a default, and any other change needs a migration."""
 
-from typing import Annotated, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 from msgspec import Meta, Struct
 
 from nirstream.monitor.alarms.kinds import AlarmName
-from nirstream.monitor.records import Belt
+from nirstream.monitor.spectrum import Belt
 
 MAX_NAME = 200
 Name: TypeAlias = Annotated[str, Meta(max_length=MAX_NAME)]
@@ -19,6 +20,9 @@ Time: TypeAlias = Annotated[float, Meta(ge=EARLIEST, lt=LATEST)]
 MAX_VALUE = 1e30
 Value: TypeAlias = Annotated[float, Meta(gt=-MAX_VALUE, lt=MAX_VALUE)]
 
+# A `person` uses the page or the command line. The `daemon` acts on what it finds.
+Source: TypeAlias = Literal["person", "mqtt", "http", "daemon"]
+
 # More at once would keep the spectra waiting.
 MAX_SAMPLES = 20
 
@@ -31,8 +35,12 @@ class _Command(
     omit_defaults=True,
     tag_field="command",
 ):
+    """`by` is the name that was given, and `user` the login that ran the command."""
+
     by: Name = ""
     why: Note = ""
+    user: Name = ""
+    source: Source = "person"
 
 
 class LabSample(Struct, frozen=True, omit_defaults=True):
@@ -94,14 +102,30 @@ class AdoptSigma(_Command, frozen=True, tag="adopt"):
 
 
 class Activate(_Command, frozen=True, tag="activate"):
-    """`model` is the id of a stored model."""
+    """`model` is the id of a stored model. `allow_change` lets it change what numbers mean."""
 
     model: Name
     product: Name | None = None
+    allow_change: bool = False
 
 
 class Rollback(_Command, frozen=True, tag="rollback"):
     product: Name | None = None
+    allow_change: bool = False
+
+
+class Vouch(_Command, frozen=True, tag="vouch"):
+    """Nothing has happened to the line since the backup that it was restored from."""
+
+
+class DoubtProduct(_Command, frozen=True, tag="doubt_product"):
+    """A change of product may have been missed, for the reason `why`."""
+
+
+class Configure(_Command, frozen=True, tag="configure"):
+    """A record of settings that changed: each one's old and new value, with None for a default."""
+
+    changes: dict[str, tuple[str | None, str | None]]
 
 
 class LoseSession(_Command, frozen=True, tag="session_lost"):
@@ -109,7 +133,7 @@ class LoseSession(_Command, frozen=True, tag="session_lost"):
 
 
 class Clash(_Command, frozen=True, tag="clash"):
-    """A spectrum was dropped as a repeat by its id and time, but had other values."""
+    """A spectrum had the id and time of an earlier one, but other values."""
 
     id: Name
 
@@ -124,6 +148,9 @@ Command: TypeAlias = (
     | AdoptSigma
     | Activate
     | Rollback
+    | Vouch
+    | DoubtProduct
+    | Configure
     | LoseSession
     | Clash
 )

@@ -1,36 +1,51 @@
-"""The stream of spectra as such: gaps in it, bad messages, and an instrument that has frozen."""
+"""The stream of messages as such: its pace, its gaps, bad messages, and a frozen instrument."""
 
-from msgspec import Struct
+from math import inf
 
-from nirstream.monitor.records import Reading, Spectrum
+from nirstream.monitor.saved import Saved
+from nirstream.monitor.spectrum import ScoredSpectrum, Spectrum
 
 # The share of rejected spectra is averaged over about 20. Six in a row pass the upper limit.
 _REJECTED_WEIGHT = 0.05
 _TOO_MANY, _FEW_AGAIN = 0.25, 0.1
 
-# Real scans differ in their noise. One that comes this often, for this long, is a stuck buffer.
+# Real scans differ in their noise. This many repeats, for this long, come from stuck buffers,
+# of which an instrument may take several in turn.
 _FROZEN_SPECTRA = 10
 _FROZEN_S = 10.0
+_BUFFERS = 16
 
-# No single spectrum stands for more of the belt than this, however long the pause before it.
-_LONGEST_STEP_S = 5.0
+# A spectrum stands for the time since the last one, unless that was a pause: longer than this,
+# and than twice the longest of the recent steps.
+_ALWAYS_A_STEP_S = 5.0
+_PACE_MEMORY = 0.9
+
+# A refused message counts 1, and this much is forgiven for each good one on its topic.
+_FORGIVEN = 0.2
 
 
-class Feed(Struct, omit_defaults=True):
+class Feed(Saved):
+    """`refused` is by the kind of topic."""
+
     time: float | None = None
+    pace_s: float | None = None
     seq: int | None = None
     unnumbered: int = 0
     missing: int = 0
     rejected_share: float = 0.0
     last_fault: str = ""
-    fingerprint: tuple[float, float] | None = None
+    fingerprints: list[float] = []
     repeats: int = 0
     repeated_s: float = 0.0
+    refused: dict[str, float] = {}
 
     def step_s(self, time: float) -> float:
         """How much of the belt, in seconds, a spectrum at this time stands for."""
-        previous, self.time = self.time, time
-        return 0.0 if previous is None else min(max(time - previous, 0.0), _LONGEST_STEP_S)
+        previous, pace_s, self.time = self.time, self.pace_s, time
+        if previous is None or time <= previous:
+            return 0.0
+        self.pace_s = max(time - previous, _PACE_MEMORY * (pace_s or 0.0))
+        return min(time - previous, max(2 * (pace_s or inf), _ALWAYS_A_STEP_S))
 
     def gap(self, spectrum: Spectrum) -> int:
         """How many spectra are missing before this one. Call it before `step_s`."""
@@ -39,17 +54,19 @@ class Feed(Struct, omit_defaults=True):
             self.unnumbered += 1  # a garbled message may have had the next number
             return 0
         missing = 0 if self.seq is None else seq - self.seq - 1
-        if missing < 0 and (spectrum.time or float("inf")) < (self.time or 0):
+        if missing < 0 and (spectrum.time or inf) < (self.time or 0):
             return 0  # a straggler, where a counter that restarted would come later
         missing = max(missing - self.unnumbered, 0)
         self.seq, self.unnumbered = seq, 0
         self.missing += missing
         return missing
 
-    def frozen(self, reading: Reading, step_s: float) -> bool:
-        fingerprint = reading.level, reading.values[0]
-        if fingerprint != self.fingerprint:
-            self.fingerprint, self.repeats, self.repeated_s = fingerprint, 1, 0.0
+    def frozen(self, scored: ScoredSpectrum, step_s: float) -> bool:
+        fingerprint = scored.level + scored.values[0]
+        if fingerprint not in self.fingerprints:
+            self.fingerprints.append(fingerprint)
+            del self.fingerprints[:-_BUFFERS]
+            self.repeats, self.repeated_s = 1, 0.0
             return False
         self.repeats += 1
         self.repeated_s += step_s
@@ -61,3 +78,9 @@ class Feed(Struct, omit_defaults=True):
 
     def bad(self, already: bool) -> bool:
         return self.rejected_share > (_FEW_AGAIN if already else _TOO_MANY)
+
+    def count_message(self, kind: str, *, refused: bool) -> bool:
+        """Of a message other than a spectrum. True if it is refused, and not as the only one."""
+        before = self.refused.get(kind, 0.0)
+        self.refused[kind] = 1.0 if refused else max(before - _FORGIVEN, 0.0)
+        return refused and before > _FORGIVEN / 2

@@ -1,39 +1,45 @@
-"""The monitor of one line. The daemon and `replay` drive it alike."""
+"""The monitor of one line: the one place where a number's health is decided.
+
+A verdict is the worst of three things: the line's condition (its alarms, its belt, its clock),
+what the analyte's calibration has earned, and what is wrong with the spectrum itself.
+"""
 
 from collections.abc import Mapping
 from math import inf
+from typing import NamedTuple
 
-from msgspec import Struct, field
+from msgspec import Struct
 
+from nirstream.errors import InputError
 from nirstream.monitor import commands
 from nirstream.monitor.alarms.kinds import KINDS
 from nirstream.monitor.alarms.line_alarms import LineAlarms, Surroundings
-from nirstream.monitor.alarms.machine import Alarm, Alarms, Key
-from nirstream.monitor.feed import Feed
-from nirstream.monitor.health import RANK, Health, at_best
-from nirstream.monitor.lab.desk import Lab
+from nirstream.monitor.alarms.machine import AlarmKey, Alarms
+from nirstream.monitor.analyte_watch import WatchedLine
+from nirstream.monitor.health import RANK, Health, HealthStatus, doubtful, worst
+from nirstream.monitor.lab.desk import LabDesk
 from nirstream.monitor.lab.history import History
-from nirstream.monitor.product_watch import Product, ProductState, ProductWatch, product_named
-from nirstream.monitor.records import BeltState, Now, Reading, Result, Status
+from nirstream.monitor.line_state import LineState
+from nirstream.monitor.moments import Now
+from nirstream.monitor.product_watch import ProductWatch
+from nirstream.monitor.products import Product, product_named
+from nirstream.monitor.result import BACKLOG, BeltState, Result, ResultStatus, Verdict
 from nirstream.monitor.settings import MonitorSettings
-from nirstream.monitor.signals import Conveyor
-from nirstream.monitor.timing import InstrumentClock
+from nirstream.monitor.spectrum import ScoredSpectrum
 
-_STATES: dict[BeltState, str] = {
-    "empty": "There is no product on the belt.",
-    "changeover": "The product has just changed.",
-    "maintenance": "The line is in maintenance.",
+_STATES: dict[BeltState, Health] = {
+    "empty": Health("function_check", "There is no product on the belt."),
+    "changeover": Health("function_check", "The product has just changed."),
+    "maintenance": Health("function_check", "The line is in maintenance."),
 }
+_SILENT = Health("failure", "No spectra are arriving.")
 
 
-class LineState(Struct, omit_defaults=True):
-    """All that the monitor needs, besides its history, to carry on after a restart."""
+class Condition(NamedTuple):
+    """The best health that a number can have now: the line's, and each running analyte's."""
 
-    conveyor: Conveyor = field(default_factory=Conveyor)
-    feed: Feed = field(default_factory=Feed)
-    clock: InstrumentClock = field(default_factory=InstrumentClock)
-    products: dict[str, ProductState] = {}
-    alarms: list[Alarm] = []
+    line: Health
+    analytes: Mapping[str, Health]
 
 
 class Recent(Struct):
@@ -57,33 +63,23 @@ class LineMonitor:
 
     def __init__(
         self,
+        name: str,
         settings: MonitorSettings,
         products: Mapping[str, Product],
         state: LineState,
         history: History,
         now: Now,
     ) -> None:
-        self.settings, self.state = settings, state
+        self.name, self.settings, self.state = name, settings, state
         self.alarms = Alarms(state.alarms, settings.alarms)
-        self.products = {
-            name: ProductWatch(
-                name,
-                product,
-                state.products.setdefault(name, ProductState()),
-                settings,
-                history,
-                self.alarms,
-            )
-            for name, product in products.items()
-        }
-        self._line_alarms = LineAlarms(
-            self.alarms, state.conveyor, state.feed, state.clock, settings
-        )
-        self.lab = Lab(history, settings, self.products)
+        line = WatchedLine(settings, state, history, self.alarms)
+        self.products = {key: ProductWatch(line, key, each) for key, each in products.items()}
+        self._line_alarms = LineAlarms(self.alarms, state, settings)
+        self.lab = LabDesk(history, settings, self.products)
         self.alarm_keys = self._alarm_keys()
         self.recent = Recent(now.steady)
-        self._health_for: object = None
-        self._health = Health("failure")
+        self._condition_for: object = None
+        self._condition = Condition(_SILENT, {})
 
     def take_over(self, other: "LineMonitor") -> None:
         """Carries on from the monitor that this one replaces, in the same run."""
@@ -93,70 +89,63 @@ class LineMonitor:
     def start(self, now: Now) -> None:
         """Brings the alarms into line with the settings and models, which may be new."""
         self.alarms.forget_others(self.alarm_keys, now)
-        if self.state.conveyor.product not in self.products:
-            self.state.conveyor.product = None
+        if self.state.signals.product not in self.products:
+            self.state.signals.product = None
+        if len(self.products) == 1:
+            self.state.signals.order_doubt = ""
         for product in self.products.values():
             product.start(now)
 
-    def observe(self, reading: Reading, serial: int, now: Now) -> Result:
+    def observe(self, scored: ScoredSpectrum, serial: int, now: Now) -> Result:
         """Judges the spectrum that will be stored under `serial`."""
-        spectrum, conveyor, feed = reading.spectrum, self.state.conveyor, self.state.feed
+        spectrum, signals, feed = scored.spectrum, self.state.signals, self.state.feed
         time = now.wall if spectrum.time is None else spectrum.time
-        timed, live, distrust = self.state.clock.judge(
-            spectrum.time, reading.waited_s, serial, now, self.settings.max_age_s
-        )
+        timing = self.state.clock.judge(spectrum, serial, now, self.settings.max_age_s)
         if missing := feed.gap(spectrum):
             message = f"{missing:,} spectra never arrived, before number {spectrum.seq}."
-            self._line_alarms.gap(message, now)
+            self._line_alarms.befall("data_gap", message, now)
+            self._doubt_order("a change may have been lost along with some spectra")
         step_s = feed.step_s(time)
-        conveyor.observe(reading, step_s, self.settings, now)
+        signals.observe(scored, step_s, self.settings, now)
 
-        state, reason = conveyor.state, reading.fault
-        status: Status = "outlier" if reading.outlier else "ok"
-        if conveyor.empty_since is not None and spectrum.values is not None:
+        state, reason = signals.state, scored.fault
+        status: ResultStatus = "outlier" if scored.outlier else "ok"
+        if signals.empty_since is not None and spectrum.values is not None:
             status, reason = "no_product", ""
         elif reason:
             status = "rejected"
-        elif feed.frozen(reading, step_s):
-            status, reason = "rejected", "the instrument has frozen: it repeats one spectrum"
+        elif feed.frozen(scored, step_s):
+            status, reason = "rejected", "the instrument has frozen: it repeats its spectra"
         elif state == "measuring":
-            self.products[reading.product].observe(reading, step_s, now)
+            self.products[scored.product].observe(scored, step_s, now)
         if state != "maintenance":
             feed.count(reason)
         self._line_alarms.spectrum_arrived(now)
 
-        values, out_of_range = {}, []
-        health = self._current_health(live, now).status
-        if status == "rejected":
-            health = "failure"
-        elif status != "no_product" and reading.model:
-            for analyte, value in zip(reading.model.analytes, reading.values, strict=True):
-                values[analyte.name] = value
-                if not analyte.low <= value <= analyte.high:
-                    out_of_range.append(analyte.name)
-            # A change of product may have been dropped along with the missing spectra.
-            unsure = missing and len(self.products) > 1 and not spectrum.product
-            if reading.outlier or out_of_range or unsure:
-                health = at_best(health, "out_of_specification")
+        health, verdicts = self._judge(scored, status, timing.live, now)
         result = Result(
-            reading,
-            time,
-            timed,
-            live,
-            status,
-            reason,
-            state,
-            health,
-            values,
-            out_of_range,
-            distrust,
+            serial=serial,
+            line=self.name,
+            id=spectrum.id or f"n{serial}",
+            time=time,
+            received=now.wall,
+            timed=timing.timed,
+            live=timing.live,
+            product_sure=not signals.product_doubt,
+            status=status,
+            reason=reason,
+            state=state,
+            health=health,
+            verdicts=verdicts,
+            scored=scored,
+            distrust_from=timing.distrust_from,
         )
         self.recent.note(result, now)
         return result
 
     def command(self, command: commands.Command, now: Now) -> str:
         """Carries it out and says what came of it, or raises InputError."""
-        self._health_for = None
+        self._condition_for = None
         match command:
             case commands.AddLab():
                 return self.lab.add(command, now)
@@ -167,81 +156,163 @@ class LineMonitor:
             case commands.Acknowledge():
                 return self.alarms.command(command, self.alarm_keys, now)
             case commands.SetState():
-                return self.state.conveyor.set_signals(command, now)
+                return self.state.signals.set(command, now)
+            case commands.DoubtProduct():
+                return self._doubt_order(command.why)
             case commands.AdoptSigma():
                 product = self.products[product_named(command.product, self.products)]
-                watch = product.analytes[product.model.analyte(command.analyte).name]
-                return watch.adopt_sigma(now)
+                name = product.model.analyte(command.analyte).name
+                outcome = product.analytes[name].adopt_sigma()
+                self.lab.review([name], now)
+                return outcome
+            case commands.Vouch():
+                return self._vouch()
             case commands.LoseSession():
                 message = "The broker lost this line's session, and any messages queued in it."
-                self._line_alarms.gap(message, now)
+                self._line_alarms.befall("data_gap", message, now)
+                self._doubt_order("a change may have been lost with the broker's session")
                 return message
             case commands.Clash():
                 message = (
-                    f"Different spectra came with the id {command.id!r} and one time. Only the "
-                    "first was scored: the instrument must give each scan its own id."
+                    f"Different spectra came with the id {command.id!r} and one time. Each was "
+                    "scored, but the instrument should give each scan its own id or time."
                 )
-                self._line_alarms.gap(message, now)
+                self._line_alarms.befall("data_gap", message, now)
                 return message
-        raise TypeError(f"models are switched outside the monitor: {command}")
+        raise InputError(f"a line's monitor does not take the command {type(command).__name__}")
+
+    def note_message(self, kind: str, refusal: str, now: Now) -> None:
+        """Of a message other than a spectrum, with why it was refused if it was."""
+        if self.state.feed.count_message(kind, refused=bool(refusal)):
+            message = f"Messages on {kind} are being refused, the latest because {refusal}."
+            self._line_alarms.befall("messages_refused", message, now)
+
+    def note_set_aside(self, message: str, now: Now) -> None:
+        self._line_alarms.befall("message_set_aside", message, now)
 
     def tick(self, now: Now, *, connected: bool = True) -> None:
         """Lets time pass. Call it about once a second."""
-        conveyor = self.state.conveyor
+        signals = self.state.signals
         self.lab.settle(now)
         self.alarms.end_shelving(now)
-        if conveyor.at_rest or not connected:  # then silence says nothing about the instrument
+        if signals.at_rest or not connected:  # then silence says nothing about the instrument
             self.recent.quiet_since = now.steady
         self._line_alarms.tick(now.steady - self.recent.quiet_since, now)
         for name, product in self.products.items():
-            product.tick(name == conveyor.product, now)
-        self._health_for = None
+            product.tick(name == signals.product, now)
+        self._condition_for = None
+
+    def is_waiting(self) -> bool:
+        """Whether an alarm may be waiting out a delay, so that each tick counts."""
+        signals = self.state.signals
+        if signals.empty_since or self.state.clock.lateness or signals.product_doubt:
+            return True
+        return any(a.changing_since or (a.present and a.key.scope == "line") for a in self.alarms)
+
+    def next_deadline(self, now: Now) -> float:
+        """When silence next becomes an alarm, or a shelving ends, on the steady clock."""
+        due = [a.shelved_until + now.steady - now.wall for a in self.alarms if a.shelved_until]
+        due.append(self.recent.quiet_since + self.settings.no_spectra_s)
+        return min((moment for moment in due if moment >= now.steady), default=inf)
 
     def surround(self, surroundings: Surroundings, now: Now) -> None:
         """Needs no history, and so works while the store does not."""
         self._line_alarms.surround(surroundings, now)
 
-    def health(self, now: Now) -> Health:
-        """The line's overall status, and the worst reason for it."""
+    def condition(self, now: Now) -> Condition:
+        """As it is between spectra: a line that has fallen silent has failed."""
         latest = self.recent.result
-        health = self._current_health(latest is None or latest.live, now)
+        condition = self._ceilings(latest is None or latest.live, now)
         silent = now.steady - self.recent.result_at > self.settings.no_spectra_s
-        if silent and RANK[health.status] < RANK["function_check"]:
-            return Health("failure", "No spectra are arriving.")
-        return health
+        if silent and RANK[condition.line.status] < RANK["function_check"]:
+            return Condition(_SILENT, dict.fromkeys(condition.analytes, _SILENT))
+        return condition
 
     def prediction(self, now: Now) -> Result | None:
-        """The latest prediction, if it still describes what is on the belt."""
+        """The latest prediction, if it still tells what the active model makes of the belt."""
         latest, age_s = self.recent.prediction, now.steady - self.recent.prediction_at
-        if not (latest and latest.values and latest.live) or age_s > self.settings.no_spectra_s:
+        if not (latest and latest.verdicts and latest.live) or age_s > self.settings.no_spectra_s:
             return None
-        empty = self.state.conveyor.empty_since is not None
-        return None if empty or self.health(now).status == "failure" else latest
+        signals, model = self.state.signals, latest.scored.model
+        product = self.products.get(latest.scored.product)
+        if not (product and model and model.id == product.model.id):
+            return None
+        if signals.empty_since is not None or latest.scored.product != signals.product:
+            return None
+        return None if self.condition(now).line.status == "failure" else latest
 
-    def _current_health(self, live: bool, now: Now) -> Health:
-        conveyor = self.state.conveyor
-        inputs = self.alarms.changes, conveyor.state, conveyor.product, live
-        if inputs == self._health_for:
-            return self._health
-        found = [
-            Health(alarm.health, alarm.message)
-            for alarm in self.alarms
-            if alarm.present and alarm.key.product in ("", conveyor.product)
-        ]
-        if conveyor.state != "measuring":
-            found.append(Health("function_check", _STATES[conveyor.state]))
+    def _judge(
+        self, scored: ScoredSpectrum, status: ResultStatus, live: bool, now: Now
+    ) -> tuple[HealthStatus, dict[str, Verdict]]:
+        if status == "rejected":
+            return "failure", {}
+        condition = self._ceilings(live, now)
+        health = condition.line.status
+        if status == "no_product":
+            return health, {}
+        verdicts = self.products[scored.product].judge(scored, condition.analytes)
+        for verdict in verdicts.values():
+            if RANK[verdict.health] > RANK[health] and not verdict.indicative:
+                health = verdict.health
+        return health, verdicts
+
+    def _ceilings(self, live: bool, now: Now) -> Condition:
+        signals = self.state.signals
+        inputs = self.alarms.changes, signals.state, signals.product, signals.product_doubt, live
+        if inputs != self._condition_for:
+            self._condition_for, self._condition = inputs, self._find_ceilings(live, now)
+        return self._condition
+
+    def _find_ceilings(self, live: bool, now: Now) -> Condition:
+        signals = self.state.signals
+        found: dict[str, list[Health]] = {"": []}  # by analyte, where none means all
+        for alarm in self.alarms:
+            if alarm.present and (
+                alarm.key.scope == "line" or alarm.key.product == signals.product
+            ):
+                found.setdefault(alarm.key.analyte, []).append(Health(alarm.health, alarm.message))
+        if signals.state != "measuring":
+            found[""].append(_STATES[signals.state])
         if not live:
-            found.append(Health("out_of_specification", "These spectra are a backlog, not live."))
-        if conveyor.product in self.products:
-            found += self.products[conveyor.product].doubts(now)
-        self._health_for = inputs
-        self._health = max([Health("good"), *found], key=lambda health: RANK[health.status])
-        return self._health
+            found[""].append(BACKLOG)
+        if signals.product_doubt:
+            found[""].append(doubtful(signals.product_doubt))
+        if signals.product is None:
+            return Condition(worst(found[""]), {})
+        product = self.products[signals.product]
+        analytes = {
+            name: worst([*found.get(name, ()), *found[""], watch.earned(now)])
+            for name, watch in product.analytes.items()
+        }
+        counted = (health for name, health in analytes.items() if name not in product.indicative)
+        return Condition(worst(counted), analytes)
 
-    def _alarm_keys(self) -> list[Key]:
+    def _doubt_order(self, why: str) -> str:
+        signals = self.state.signals
+        could_change = (
+            len(self.products) > 1 and signals.orders_by_topic and signals.ordered_product
+        )
+        if signals.order_doubt or not could_change:
+            return ""
+        signals.order_doubt = why
+        return f"The product may no longer be {signals.ordered_product!r}"
+
+    def _vouch(self) -> str:
+        standings = [each for known in self.state.standings.values() for each in known.values()]
+        if not any(standing.restored_at for standing in standings):
+            raise InputError(
+                "the line was not restored from a backup, so nothing needs vouching for"
+            )
+        for standing in standings:
+            standing.restored_at = None
+        return "The lab values from before the restore count as evidence again"
+
+    def _alarm_keys(self) -> list[AlarmKey]:
         scopes = {
             "line": [("", "")],
             "product": [(name, "") for name in self.products],
             "analyte": [(name, a) for name, p in self.products.items() for a in p.analytes],
         }
-        return [Key(name, *where) for name, kind in KINDS.items() for where in scopes[kind.scope]]
+        return [
+            AlarmKey(name, *where) for name, kind in KINDS.items() for where in scopes[kind.scope]
+        ]

@@ -26,6 +26,7 @@ class AnalyteSettings(Section):
     sigma: PositiveFloat | None = None
     rmse_limit: PositiveFloat | None = None
     checked_by_lab: bool = True
+    indicative: bool = False
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:

@@ -1,18 +1,27 @@
 """What is on the belt. An empty belt, a product change and maintenance are states, not alarms."""
 
-from msgspec import Struct
-
-from nirstream.monitor.commands import SetState
-from nirstream.monitor.records import Belt, BeltState, Now, Reading
+from nirstream.monitor.commands import SetState, Source
+from nirstream.monitor.moments import Now
+from nirstream.monitor.result import BeltState
+from nirstream.monitor.saved import Saved
 from nirstream.monitor.settings import MonitorSettings
+from nirstream.monitor.spectrum import Belt, ScoredSpectrum
 
 
-class Conveyor(Struct, omit_defaults=True):
-    """`signal`, `ordered_product` and `maintenance` are what the plant last said."""
+class Signals(Saved):
+    """`belt` and `ordered_product` are what the plant last said, and `product` the latest scored.
 
-    signal: Belt | None = None
+    `maintenance` lists the sources that have switched it on: each switches off only its own.
+    Where products are ordered by topic, `order_doubt` says why a change may have been missed.
+    `follows_order` says that the latest spectrum named no product of its own.
+    """
+
+    belt: Belt | None = None
     ordered_product: str = ""
-    maintenance: bool = False
+    orders_by_topic: bool = False
+    order_doubt: str = ""
+    follows_order: bool = False
+    maintenance: list[Source] = []
     product: str | None = None
     changeover_left_s: float = 0.0
     empty_since: float | None = None
@@ -29,38 +38,58 @@ class Conveyor(Struct, omit_defaults=True):
     @property
     def at_rest(self) -> bool:
         """Whether the instrument has reason to send nothing."""
-        return self.maintenance or self.signal == "empty"
+        return bool(self.maintenance) or self.belt == "empty"
 
-    def set_signals(self, command: SetState, now: Now) -> str:
+    @property
+    def product_doubt(self) -> str:
+        """Why the latest spectrum may have been scored as the wrong product, if so."""
+        if not (self.order_doubt and self.follows_order):
+            return ""
+        return f"The product may no longer be {self.ordered_product!r}: {self.order_doubt}."
+
+    def set(self, command: SetState, now: Now) -> str:
         """Says what changed, which for a signal that is merely repeated is nothing."""
         changes = []
-        if command.belt not in (None, self.signal):
-            self.signal, self.contradicted = command.belt, False
+        if command.belt not in (None, self.belt):
+            self.belt, self.contradicted = command.belt, False
             self._set_empty(command.belt == "empty", now)
             changes.append(f"the belt is {command.belt}")
-        if command.product is not None and command.product != self.ordered_product:
+        if command.product is not None and (
+            command.product != self.ordered_product or self.order_doubt
+        ):
             # Even an unknown one: its spectra must be refused, not scored as the last product's.
-            self.ordered_product = command.product
+            self.ordered_product, self.order_doubt = command.product, ""
             changes.append(f"the product is {command.product!r}")
-        if command.maintenance is not None and command.maintenance != self.maintenance:
-            self.maintenance = command.maintenance
-            changes.append(f"maintenance is {'on' if command.maintenance else 'off'}")
+        self.orders_by_topic |= command.product is not None and command.source == "mqtt"
+        if command.maintenance is not None:
+            changes += self._set_maintenance(command.maintenance, command.source)
         return f"Now {', '.join(changes)}" if changes else ""
 
-    def observe(self, reading: Reading, step_s: float, settings: MonitorSettings, now: Now) -> None:
-        signal, limits = reading.spectrum.belt or self.signal, settings.empty_belt
-        looks_empty = (limits.level_below is not None and reading.level < limits.level_below) or (
-            limits.level_above is not None and reading.level > limits.level_above
+    def observe(
+        self, scored: ScoredSpectrum, step_s: float, settings: MonitorSettings, now: Now
+    ) -> None:
+        belt, limits = scored.spectrum.belt or self.belt, settings.empty_belt
+        looks_empty = (limits.level_below is not None and scored.level < limits.level_below) or (
+            limits.level_above is not None and scored.level > limits.level_above
         )
-        self.contradicted = looks_empty and signal == "loaded"
-        self._set_empty(looks_empty or signal == "empty", now)
-        if reading.fault or self.empty_since is not None:
+        self.contradicted = looks_empty and belt == "loaded"
+        self._set_empty(looks_empty or belt == "empty", now)
+        if scored.fault or self.empty_since is not None:
             return
-        if self.product in (None, reading.product):
+        if self.product in (None, scored.product):
             self.changeover_left_s = max(self.changeover_left_s - step_s, 0.0)
         else:
             self.changeover_left_s = settings.changeover_s
-        self.product = reading.product
+        self.product, self.follows_order = scored.product, not scored.spectrum.product
+
+    def _set_maintenance(self, on: bool, source: Source) -> list[str]:
+        held_before = source in self.maintenance
+        others = [holder for holder in self.maintenance if holder != source]
+        self.maintenance = [*others, source] if on else others
+        if not on and others and (held_before or source == "person"):
+            holder = "the state topic" if "mqtt" in others else "an operator"
+            return [f"maintenance stays on, until {holder} switches it off too"]
+        return [f"maintenance is {'on' if on else 'off'}"] if on != held_before else []
 
     def _set_empty(self, empty: bool, now: Now) -> None:
         self.empty_since = (self.empty_since or now.steady) if empty else None

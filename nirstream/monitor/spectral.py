@@ -3,12 +3,12 @@
 import math
 
 import numpy as np
-from msgspec import Struct
 
 from nirstream.model.arrays import Floats
 from nirstream.model.model import Model
 from nirstream.model.screening import Screening
-from nirstream.monitor.records import Reading
+from nirstream.monitor.saved import Saved
+from nirstream.monitor.spectrum import ScoredSpectrum
 
 # The share of strange spectra is averaged over time, so the scan rate does not matter. A lasting
 # change passes the upper limit in 14 s, and a burst of 5 s reaches 0.4.
@@ -22,7 +22,7 @@ _LEVEL_SPREADS = 3.0
 _REGIONS = 3
 
 
-class SpectralTrend(Struct, omit_defaults=True):
+class SpectralTrend(Saved):
     """Running averages. T2 and Q are shares of their limits, and `level` is in spreads."""
 
     strange: float = 0.0
@@ -30,37 +30,37 @@ class SpectralTrend(Struct, omit_defaults=True):
     q: float = 0.0
     level: float = 0.0
 
-    def observe(self, reading: Reading, screening: Screening, step_s: float) -> None:
+    def observe(self, scored: ScoredSpectrum, screening: Screening, step_s: float) -> None:
         weight = 1 - math.exp(-min(step_s, _LONGEST_STEP_S) / _AVERAGE_S)
-        level = (reading.level - screening.level) / (screening.level_unit or math.inf)
-        self.strange += weight * ((reading.outlier or abs(level) > _LEVEL_SPREADS) - self.strange)
+        level = (scored.level - screening.level) / (screening.level_unit or math.inf)
+        self.strange += weight * ((scored.outlier or abs(level) > _LEVEL_SPREADS) - self.strange)
         # Capped, so that one wild spectrum does not colour the averages for minutes.
-        self.t2 += weight * (min(reading.t2 / screening.t2_limit, 100) - self.t2)
-        self.q += weight * (min(reading.q / screening.q_limit, 100) - self.q)
+        self.t2 += weight * (min(scored.t2 / screening.t2_limit, 100) - self.t2)
+        self.q += weight * (min(scored.q / screening.q_limit, 100) - self.q)
         self.level += weight * (max(-100, min(level, 100)) - self.level)
 
     def drifting(self, already: bool) -> bool:
         return self.strange > (_SELDOM if already else _MOSTLY)
 
 
-def describe_drift(reading: Reading, model: Model, screening: Screening) -> str:
+def describe_drift(scored: ScoredSpectrum, model: Model, screening: Screening) -> str:
     """What is strange about the spectrum that raised the alarm."""
-    findings, spectrum = [], np.array(reading.absorbance, dtype=np.float64)
-    if reading.q > screening.q_limit:
+    findings, spectrum = [], np.array(scored.absorbance, dtype=np.float64)
+    if scored.q > screening.q_limit:
         findings.append(
-            f"their shape has changed (Q is {reading.q / screening.q_limit:.1f} times its limit), "
+            f"their shape has changed (Q is {scored.q / screening.q_limit:.1f} times its limit), "
             f"most at {_regions(spectrum, model, screening)}"
         )
     elif (spike := model.spike(spectrum)) is not None:
         findings.append(f"they have a spike or noise at {spike:.0f} {model.axis_unit}".strip())
-    if reading.t2 > screening.t2_limit:
+    if scored.t2 > screening.t2_limit:
         findings.append(
-            f"they are extreme (T2 is {reading.t2 / screening.t2_limit:.1f} times its limit)"
+            f"they are extreme (T2 is {scored.t2 / screening.t2_limit:.1f} times its limit)"
         )
-    if abs(reading.level - screening.level) > _LEVEL_SPREADS * screening.level_unit:
-        light = "less" if reading.level > screening.level else "more"
+    if abs(scored.level - screening.level) > _LEVEL_SPREADS * screening.level_unit:
+        light = "less" if scored.level > screening.level else "more"
         findings.append(
-            f"{light} light arrives (mean absorbance {reading.level:.3g}, "
+            f"{light} light arrives (mean absorbance {scored.level:.3g}, "
             f"calibrated at {screening.level:.3g})"
         )
     return (
@@ -70,7 +70,8 @@ def describe_drift(reading: Reading, model: Model, screening: Screening) -> str:
 
 def _regions(spectrum: Floats, model: Model, screening: Screening) -> str:
     """Where on the axis the residual is largest, relative to its usual spread."""
-    residual = screening.residuals(spectrum[None], model.positions)[0]
+    # In the single precision that is kept, a spectrum that was all but flat has no shape at all.
+    residual = np.nan_to_num(screening.residuals(spectrum[None], model.positions)[0])
     spread = np.array(screening.residual_spread)
     size = np.abs(residual) / np.maximum(spread, np.median(spread) or 1.0)
     positions = model.positions[screening.pretreatment.channels(model.positions)]

@@ -3,12 +3,27 @@
 Times are epoch seconds. A figure that is unknown or stale is None, never zero.
 """
 
+from math import inf
+from typing import TYPE_CHECKING, NamedTuple
+
 from msgspec import Struct
 
 from nirstream.monitor.alarms.kinds import AlarmName, Severity
-from nirstream.monitor.alarms.machine import State
+from nirstream.monitor.alarms.machine import AlarmState
 from nirstream.monitor.health import HealthStatus
-from nirstream.monitor.records import BeltState, Status
+from nirstream.monitor.result import BeltState, ResultStatus
+from nirstream.monitor.spectrum import ScoredSpectrum
+
+if TYPE_CHECKING:
+    from nirstream.model.model import Model
+    from nirstream.monitor.lab.accuracy import Accuracy
+
+
+class Link(NamedTuple):
+    """A line's way to the broker. `lag_s` is the longest that a message can be waiting there."""
+
+    connected: bool = True
+    lag_s: float = inf
 
 
 class AlarmStatus(Struct, frozen=True):
@@ -17,7 +32,7 @@ class AlarmStatus(Struct, frozen=True):
     alarm: AlarmName
     product: str
     analyte: str
-    state: State
+    state: AlarmState
     active: bool
     present: bool
     severity: Severity
@@ -41,18 +56,25 @@ class AccuracyStatus(Struct, frozen=True):
 
 
 class AnalyteStatus(Struct, frozen=True):
-    """`interval` is a half width. `accuracy` is None where `unknown` says why."""
+    """The verdict on the latest value, or why there is none. `interval` is a half width.
+
+    `accuracy` is None where `unknown` says why. `outlier_pairs` stay out of it.
+    """
 
     name: str
     unit: str
     value: float | None
     interval: float
+    health: HealthStatus
+    reason: str
+    indicative: bool
     out_of_range: bool
     smoothed: float | None
     low: float | None
     high: float | None
     sigma: float
     pairs: int
+    outlier_pairs: int
     unknown: str
     accuracy: AccuracyStatus | None
     last_lab: float | None
@@ -72,14 +94,22 @@ class ProductStatus(Struct, frozen=True):
 
 
 class LineStatus(Struct, frozen=True):
-    """`result` is the status of the prediction that the analytes' values come from."""
+    """`health` is that of the values shown, which come from a result with the status `result`.
+
+    `condition` is the line's own, without the faults of that one spectrum. `alarms` lists those
+    that are not normal.
+    """
 
     name: str
     health: HealthStatus
     reason: str
+    analyte_health: dict[str, HealthStatus]
+    indicative: list[str]
+    condition: HealthStatus
+    condition_reason: str
     state: BeltState
     product: str | None
-    result: Status | None
+    result: ResultStatus | None
     last_spectrum: float | None
     connected: bool
     lag_s: float | None
@@ -87,3 +117,17 @@ class LineStatus(Struct, frozen=True):
     missing: int
     products: list[ProductStatus]
     alarms: list[AlarmStatus]
+
+
+class AnalyteDetail(NamedTuple):
+    """For charts. `spectrum` is the latest, if it is live and was this model's to score.
+
+    `behind_s` is the error of an instrument's clock that is wrong.
+    """
+
+    product: str
+    analyte: str
+    model: "Model"
+    accuracy: "Accuracy"
+    spectrum: ScoredSpectrum | None
+    behind_s: float

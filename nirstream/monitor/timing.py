@@ -6,9 +6,9 @@ instrument's own buffer. But a backlog catches up, and a slow clock does not.
 
 from typing import NamedTuple
 
-from msgspec import Struct
-
-from nirstream.monitor.records import Now
+from nirstream.monitor.moments import Now
+from nirstream.monitor.saved import Saved
+from nirstream.monitor.spectrum import Spectrum
 
 # A spectrum that may have waited longer than this at the broker is part of a backlog.
 BACKLOG_S = 6.0
@@ -30,28 +30,38 @@ class Timing(NamedTuple):
 _LIVE, _LATE = Timing(True, True), Timing(True, False)
 
 
-class _Lateness(Struct):
+class _Lateness(Saved):
     first_serial: int
     since: float
     worst_s: float
     spectra: int = 0
 
 
-class InstrumentClock(Struct, omit_defaults=True):
-    """`behind_s` is by how much it differs from this computer's, while it does."""
+class InstrumentClock(Saved):
+    """`behind_s` is by how much it differs from this computer's, while it does.
+
+    `ahead_s` is the lead of a clock that is ahead. Its spectra are aged by that clock.
+    """
 
     behind_s: float | None = None
+    ahead_s: float = 0.0
     wrong: bool = False
     lateness: _Lateness | None = None
 
-    def judge(
-        self, time: float | None, waited_s: float, serial: int, now: Now, max_age_s: float
-    ) -> Timing:
+    def judge(self, spectrum: Spectrum, serial: int, now: Now, max_age_s: float) -> Timing:
+        time, waited_s = spectrum.time, spectrum.waited_s
         fresh = waited_s <= BACKLOG_S
         if time is None:
             self.behind_s = None
             return _LIVE if fresh else Timing(False, False)
         age_s = now.wall - time
+        if self.ahead_s and age_s + self.ahead_s > max_age_s:
+            # Old by its own clock, unless that has been set back: then it stays as late as this.
+            if abs(age_s) <= max_age_s:
+                self.behind_s = None
+            if not (fresh and self._slow(age_s, serial, now)):
+                return Timing(False, False)
+            self.ahead_s = 0.0
         if -max_age_s <= age_s <= max_age_s + waited_s:
             if not fresh:
                 return Timing(not self.wrong, False)
@@ -66,6 +76,7 @@ class InstrumentClock(Struct, omit_defaults=True):
                 return _LATE
             distrust_from = lateness.first_serial
         self.behind_s, self.wrong, self.lateness = age_s, True, None
+        self.ahead_s = max(self.ahead_s, -age_s)
         # A buffer that is played at the scan rate looks just the same, so old is never live.
         return Timing(False, fresh and age_s < 0, distrust_from)
 

@@ -1,63 +1,126 @@
-"""Which model each product of a line uses, and the way back to those before it."""
+"""How a model becomes a product's active one. Every way there passes `check_replacement`."""
 
-import sqlite3
+from collections.abc import Mapping
+from typing import NamedTuple
 
-from msgspec import Struct
-
+from nirstream.config.schema import LineConfig
 from nirstream.errors import InputError
+from nirstream.model.analyte import Analyte
 from nirstream.model.axis import describe_axis, same_axis
 from nirstream.model.model import Model
-from nirstream.store.models import add_model, stored_model
+from nirstream.monitor.commands import Activate, Rollback
+from nirstream.pipeline.saved_line import ModelChoice
+from nirstream.store.models import Models
+
+# A calibrated range this many times larger or smaller is another unit, whatever it is called.
+_OTHER_SCALE = 7
+
+_WAY_THROUGH = "If that is meant, use `nirstream model {} --allow-change`"
 
 
-class ModelChoice(Struct):
-    """`configured` is the id of the configuration's file when last read. The last `used` is active.
+class Activation(NamedTuple):
+    """`old` is empty for a product's first model."""
 
-    So an activated model outlives restarts, until someone changes that file.
+    product: str
+    old: str
+    new: str
+
+    def __str__(self) -> str:
+        if self.old == self.new:
+            return f"The model {self.new} stays active, with the marks that this file has"
+        if self.old:
+            return f"The model {self.new} is active, in place of {self.old}"
+        return f"The model {self.new} is active"
+
+
+def check_replacement(new: Model, old: Model, config: LineConfig, *, back: bool = False) -> None:
+    """Refuses a model under which the line's spectra or numbers would mean something else.
+
+    Spectra need not say what they are, so the instrument is taken to send what it did. The way
+    `back` may drop the analytes that the way forward added.
     """
-
-    configured: str
-    used: list[str]
-
-    @property
-    def active(self) -> str:
-        return self.used[-1]
-
-
-class Models:
-    """The stored models, each read once."""
-
-    def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
-        self._known: dict[str, Model] = {}
-
-    def add(self, model: Model) -> None:
-        add_model(self._db, model)
-        self._known.setdefault(model.id, model)
-
-    def __getitem__(self, id: str) -> Model:
-        if id not in self._known:
-            self._known[id] = stored_model(self._db, id)
-        return self._known[id]
-
-
-def check_replacement(new: Model, old: Model, *, quantity_stated: bool) -> None:
-    """Spectra need not say what they are, so the instrument is taken to send what it did."""
     if not same_axis(new.positions, old.positions):
         raise InputError(
             f"the model has {describe_axis(new.positions)}, "
             f"but the line's spectra have {describe_axis(old.positions)}"
         )
-    if lost := [name for name in old.names if name not in new.names]:
+    if not back and (lost := [name for name in old.names if name not in new.names]):
         raise InputError(f"the model does not predict {', '.join(lost)}, which the line publishes")
     for before in old.analytes:
-        unit = new.analyte(before.name).unit
-        if unit and before.unit and unit != before.unit:
-            raise InputError(
-                f"the model gives {before.name} in {unit}, but the line's is in {before.unit}"
-            )
-    if new.quantity != old.quantity and not quantity_stated:
+        if before.name in new.names:
+            _check_unit(new.analyte(before.name), before)
+    if new.quantity != old.quantity and config.quantity is None:
         raise InputError(
             f"the model takes {new.quantity}, but the line's spectra are {old.quantity}; "
             "say so with `quantity` in the line's configuration first"
+        )
+
+
+def switch(
+    command: Activate | Rollback,
+    product: str,
+    choice: ModelChoice,
+    config: LineConfig,
+    models: Models,
+) -> Activation:
+    """Carries it out on `choice`, or raises InputError."""
+    back = isinstance(command, Rollback)
+    used = [*choice.used, command.model] if isinstance(command, Activate) else choice.used[:-1]
+    if not used:
+        raise InputError("there is no earlier model to go back to")
+    old, new = models[choice.active], models[used[-1]]
+    if new.id == old.id:
+        if not new.provenance.no_good:
+            raise InputError(f"the model {new.id} is active already")
+        return Activation(product, old.id, new.id)
+    if not command.allow_change:
+        try:
+            check_replacement(new, old, config, back=back)
+        except InputError as error:
+            way = _WAY_THROUGH.format("rollback" if back else "activate")
+            raise InputError(f"{error}. {way}") from None
+    choice.used = used
+    return Activation(product, old.id, new.id)
+
+
+def refusal_of(
+    file: Model, product: str, choice: ModelChoice, config: LineConfig, models: Models
+) -> str:
+    """Why a product's configured file, which has changed, cannot become active, if so."""
+    if file.id in (choice.configured, choice.active):
+        return ""
+    try:
+        check_replacement(file, models[choice.active], config)
+    except InputError as error:
+        name, way = config.all_products[product].model.name, _WAY_THROUGH.format("activate")
+        return f"{name} cannot replace the model {choice.active}: {error}. {way}."
+    return ""
+
+
+def follow_files(
+    choices: dict[str, ModelChoice], files: Mapping[str, Model], config: LineConfig, models: Models
+) -> list[Activation]:
+    """Activates each product's file if it is new or changed, unless it is refused."""
+    activations = []
+    for product, file in files.items():
+        if not (choice := choices.get(product)):
+            choices[product] = ModelChoice(file.id, [file.id])
+            activations.append(Activation(product, "", file.id))
+        elif not refusal_of(file, product, choice, config, models):
+            if file.id not in (choice.configured, choice.active):
+                activations.append(Activation(product, choice.active, file.id))
+                choice.used.append(file.id)
+            choice.configured = file.id
+    return activations
+
+
+def _check_unit(new: Analyte, old: Analyte) -> None:
+    if new.unit.split() != old.unit.split():
+        unit, before = (f"in {a.unit}" if a.unit else "without a unit" for a in (new, old))
+        raise InputError(f"the model gives {old.name} {unit}, but the line's is {before}")
+    sizes = sorted(max(abs(a.low), abs(a.high)) for a in (new, old))
+    if sizes[1] > _OTHER_SCALE * sizes[0]:
+        raise InputError(
+            f"the model's {old.name} ranges from {new.low:g} to {new.high:g}, but the line's from "
+            f"{old.low:g} to {old.high:g}, which looks like another unit"
         )

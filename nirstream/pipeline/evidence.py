@@ -14,14 +14,19 @@ from nirstream.errors import InputError
 from nirstream.model.arrays import Floats
 from nirstream.model.axis import same_axis
 from nirstream.model.model import Model
-from nirstream.monitor.alarms.machine import Key
+from nirstream.monitor.alarms.machine import AlarmKey
+from nirstream.monitor.commands import SetState
 from nirstream.monitor.lab.accuracy import Accuracy
 from nirstream.monitor.lab.history import LabValue
 from nirstream.monitor.line_monitor import LineMonitor
-from nirstream.monitor.records import Now
-from nirstream.pipeline.activation import Models
-from nirstream.pipeline.running_line import Line, saved_line
-from nirstream.store import past
+from nirstream.monitor.moments import Now
+from nirstream.monitor.signals import Signals
+from nirstream.pipeline.running_line import RunningLine
+from nirstream.pipeline.saved_line import saved_line
+from nirstream.store import journal
+from nirstream.store.lab_values import values_in
+from nirstream.store.models import Models
+from nirstream.store.spectra import latest_spectra, pair_scans, pair_spectrum
 
 _SCANS_OF_A_PAIR = 100
 
@@ -56,12 +61,13 @@ def gather_evidence(
     saved, models = saved_line(db, line), Models(db)
     if config.all_products.keys() - saved.models.keys():
         raise InputError(f"the line {line} has not yet run with all of its configured products")
-    monitor = Line(line, config, saved, db, models, Now(0, 0)).monitor
+    active = {name: models[saved.models[name].active] for name in config.all_products}
+    monitor = RunningLine(line, config, saved, db, models, Now(0, 0), active).monitor
     model, reason = monitor.products[product].model, "as asked"
     if since == -inf:
         since, reason = _beginning(monitor, product)
         # A model fitted to a dirty window would be wrong on the cleaned one.
-        if (serviced := past.last_maintenance(db, line, until)) > since:
+        if (serviced := _last_maintenance(db, line, until)) > since:
             since, reason = serviced, "the last maintenance"
 
     @cache
@@ -69,11 +75,14 @@ def gather_evidence(
         return same_axis(models[id].positions, model.positions)
 
     samples: dict[tuple[str, float | None, int], list[LabValue]] = {}
-    for value in past.lab_values(db, line, since, until):
+    for value in values_in(db, line, since, until):
         counts = value.value is not None and value.prediction is not None and not value.held
         if (
             counts
-            and value.product == product
+            and (
+                saved.renamed.get(value.product, value.product) == product
+                or value.predictor == model.predictors.get(value.analyte)
+            )
             and value.analyte in model.names
             and fits(value.model)
         ):
@@ -81,9 +90,9 @@ def gather_evidence(
             samples.setdefault(key, []).append(value)
     spectra, rows, averaged, lost = [], [], 0, 0
     for values in sorted(samples.values(), key=lambda values: values[0].sampled_at or 0):
-        scans = past.pair_scans(db, line, values[0], config.window_s, _SCANS_OF_A_PAIR)
+        scans = pair_scans(db, line, values[0], config.window_s, _SCANS_OF_A_PAIR)
         if scans is None:
-            means = (past.pair_spectrum(db, value) for value in values)
+            means = (pair_spectrum(db, value) for value in values)
             if (mean := next((mean for mean in means if mean is not None), None)) is None:
                 lost += len(values)
                 continue
@@ -91,7 +100,7 @@ def gather_evidence(
         spectra.append(scans)
         rows.append({value.analyte: value.value for value in values})
 
-    latest = past.latest_spectra(db, line, product, since, until, _LATEST_SPECTRA)
+    latest = latest_spectra(db, line, product, since, until, _LATEST_SPECTRA)
     return Evidence(
         model,
         since,
@@ -104,13 +113,25 @@ def gather_evidence(
     )
 
 
+def _last_maintenance(db: sqlite3.Connection, line: str, until: float) -> float:
+    """When it was last switched on or off; minus infinity if never."""
+    signals, time = Signals(), -inf
+    for entry in journal.entries(db, line, until):
+        if isinstance(entry.command, SetState):
+            before = bool(signals.maintenance)
+            signals.set(entry.command, Now(entry.time, entry.time))
+            if bool(signals.maintenance) != before:
+                time = entry.time
+    return time
+
+
 def _beginning(monitor: LineMonitor, product: str) -> tuple[float, str]:
     """Pairs from before a fault would water its correction down."""
     accuracies = {name: w.accuracy for name, w in monitor.products[product].analytes.items()}
     if drifting := [name for name, accuracy in accuracies.items() if accuracy.drift]:
         plainest = max(drifting, key=lambda name: _drift_size(accuracies[name]))
         return accuracies[plainest].drift[0].sampled_at, f"when the drift of {plainest} began"
-    alarm = monitor.alarms.get(Key("spectral_drift", product))
+    alarm = monitor.alarms.get(AlarmKey("spectral_drift", product))
     if alarm.present and alarm.since:
         return alarm.since, "when spectral_drift was raised"
     most = monitor.settings.window_pairs
@@ -119,4 +140,4 @@ def _beginning(monitor: LineMonitor, product: str) -> tuple[float, str]:
 
 
 def _drift_size(accuracy: Accuracy) -> float:
-    return abs(fmean(p.lab - p.prediction for p in accuracy.drift)) / accuracy.sigma.value
+    return abs(fmean(p.residual for p in accuracy.drift)) / accuracy.sigma.value

@@ -4,186 +4,215 @@ The monitors change as they work. If the transaction fails they are rebuilt from
 committed, so that the same batch can be tried again as if for the first time.
 """
 
-import logging
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import TypeAlias
 
-import msgspec
+from msgspec.structs import replace
 
+from nirstream.config.schema import LineConfig
 from nirstream.config.setup import Setup
 from nirstream.model.model import Model
 from nirstream.monitor.alarms.line_alarms import Surroundings
 from nirstream.monitor.commands import Command
-from nirstream.monitor.records import Now
-from nirstream.pipeline.activation import Models
-from nirstream.pipeline.intake import Message, take_messages
-from nirstream.pipeline.running_line import Line, decode_line, follow_files
-from nirstream.store import journal
-from nirstream.store.database import is_passing, save_setting
-from nirstream.store.journal import LoggedEvent
-from nirstream.store.lines import line_state, save_line_state, take_restored_mark
-from nirstream.store.results import last_serial, remove_outgoing
+from nirstream.monitor.moments import Now
+from nirstream.monitor.result import Result
+from nirstream.pipeline.intake import Intake, Message
+from nirstream.pipeline.renaming import check_new_lines
+from nirstream.pipeline.running_line import RunningLine
+from nirstream.pipeline.saved_line import decode_line, encode_line
+from nirstream.pipeline.starting import check_setup, start_line
+from nirstream.store.alarm_events import LoggedEvent, add_events, last_event_number
+from nirstream.store.committed import Committed, Executed
+from nirstream.store.lines import line_state, save_line_state
+from nirstream.store.migrations import migrate
+from nirstream.store.models import Models
+from nirstream.store.outbox import Outgoing, add_outgoing
+from nirstream.store.transaction import StorageError, passing_faults, transaction
 
-log = logging.getLogger(__name__)
-_encode = msgspec.json.Encoder().encode
+# Gives a line's results as a durable output will send them, for the outbox of the same commit.
+Encoder: TypeAlias = Callable[[Sequence[Result], LineConfig, Now], Iterable[Outgoing]]
 
-
-class StorageError(OSError):
-    """The disk is full or failing, or the database is locked. Nothing was changed."""
+# Gives a line's messages in the parts in which they are to be taken.
+Splitter: TypeAlias = Callable[[str, Sequence[Message]], Iterable[Sequence[Message]]]
 
 
 class Pipeline:
-    """`published` and `settings` are written with the next transaction, and so cost no commit.
+    """Each method that changes anything returns what it committed, or raises and changes nothing.
 
-    `events` collects the alarm events that have taken effect, for the caller to empty.
+    StorageError means that it is worth trying again.
     """
 
-    def __init__(self, db: sqlite3.Connection, setup: Setup, now: Now) -> None:
-        self.db, self.models = db, Models(db)
-        self.lines: dict[str, Line] = {}
-        self.published: set[int] = set()
-        self.settings: dict[str, str] = {}
-        self.events: list[LoggedEvent] = []
-        self.last_event = journal.last_event_number(db)
+    def __init__(self, db: sqlite3.Connection, encode: Encoder | None = None) -> None:
+        self.lines: dict[str, RunningLine] = {}
+        self._db, self._models, self._encode = db, Models(db), encode
+        self._last_event = 0
         self._unsaved_events: list[LoggedEvent] = []
         self._good: dict[str, bytes] = {}
         self._stored: dict[str, bytes] = {}
         self._broken: set[str] = set()
-        self.configure(setup, now)
 
-    def configure(self, setup: Setup, now: Now) -> None:
-        """Starts, changes or drops lines: all of them, or none if this raises."""
-        lines: dict[str, Line] = {}
-        with self.transaction([], now, starting=lines):
-            for name in setup.config.lines:
-                lines[name] = self._start(name, setup, self.lines.get(name), now)
+    def start(self, setup: Setup, now: Now) -> Committed:
+        """Migrates an old database and starts the lines, within the caller's transaction.
+
+        So a start that fails for any reason leaves a database that the old release can open.
+        """
+        migrate(self._db)
+        self._last_event = last_event_number(self._db)
+        check_new_lines(self._db, setup)
+        self.lines = self._start_lines(setup, now)
+        return self._keep(*self._save(self.lines), Committed(now))
+
+    def configure(self, setup: Setup, now: Now) -> Committed:
+        """Starts, changes or drops lines: all of them, or none."""
+        lines: dict[str, RunningLine] = {}
+
+        def work() -> Committed:
+            check_setup(self._db, setup)
+            lines.update(self._start_lines(setup, now))
+            return Committed(now)
+
+        committed = self.change([], now, work, starting=lines)
         self.lines = lines
+        return committed
 
-    def process(self, batches: Mapping[str, Sequence[Message]], now: Now) -> dict[str, list[str]]:
-        """Takes each line's messages, and returns its complaints about them."""
-        with self.transaction(batches, now):
-            return {
-                name: take_messages(self.lines[name], messages, self.db, now)
-                for name, messages in batches.items()
-            }
+    def process(
+        self, batches: Mapping[str, Sequence[Message]], now: Now, split: Splitter | None = None
+    ) -> Committed:
+        """Takes each line's messages."""
 
-    def execute(self, line: str, command: Command, now: Now, model: Model | None = None) -> str:
+        def work() -> Committed:
+            results: list[Result] = []
+            outgoing: list[Outgoing] = []
+            intakes = {name: Intake(self.lines[name], self._db, now) for name in batches}
+            for name, messages in batches.items():
+                for part in split(name, messages) if split else [messages]:
+                    results += (taken := intakes[name].take(part))
+                    if self._encode:
+                        outgoing += self._encode(taken, self.lines[name].config, now)
+            add_outgoing(self._db, outgoing)
+            return Committed(
+                now,
+                messages=sum(map(len, batches.values())),
+                results=results,
+                outgoing=outgoing,
+                complaints={
+                    name: each.complaints for name, each in intakes.items() if each.complaints
+                },
+                signals_wanted=[name for name, each in intakes.items() if each.signals_wanted],
+            )
+
+        return self.change(batches, now, work)
+
+    def execute(
+        self, line: str, command: Command, now: Now, model: Model | None = None
+    ) -> Committed:
         """`model` is stored first, for a command that activates it."""
-        with self.transaction([line], now):
-            if model:
-                self.models.add(model)
-            return self.lines[line].execute(command, now)
 
-    def tick(self, surroundings: Mapping[str, Surroundings], now: Now) -> None:
-        with self.transaction(self.lines, now):
+        def work() -> Committed:
+            if model:
+                self._models.add(model)
+            outcome = self.lines[line].execute(command, now)
+            return Committed(now, executed=Executed(line, command, outcome))
+
+        return self.change([line], now, work)
+
+    def tick(self, surroundings: Mapping[str, Surroundings], now: Now) -> Committed:
+        def work() -> Committed:
             for name, line in self.lines.items():
                 around = surroundings[name]
                 line.monitor.surround(around, now)
-                line.monitor.tick(now, connected=not (around.broker or around.storage_failed))
+                line.tick(now, connected=not (around.broker or around.storage_failed))
+            return Committed(now)
 
-    def alarm_from_memory(self, surroundings: Mapping[str, Surroundings], now: Now) -> None:
+        return self.change(self.lines, now, work)
+
+    def alarm_from_memory(self, surroundings: Mapping[str, Surroundings], now: Now) -> Committed:
         """While nothing can be stored. The events are saved with the next commit."""
         for name, line in self.lines.items():
             line.monitor.surround(surroundings[name], now)
-            self._good[name] = _encode(line.saved)
+            self._good[name] = encode_line(line.saved)
         events = self._collect_events(self.lines)
         self._unsaved_events += events
-        self._announce(events)
+        self._last_event += len(events)
+        return Committed(now, events=events)
 
-    def events_after(self, number: int, most: int) -> list[LoggedEvent]:
-        unsaved = [logged for logged in self._unsaved_events if logged.number > number]
+    def change(
+        self,
+        names: Iterable[str],
+        now: Now,
+        work: Callable[[], Committed],
+        starting: Mapping[str, RunningLine] | None = None,
+    ) -> Committed:
+        """Commits what `work` does to the named lines, or to those that it is `starting`."""
+        names, begun = list(names), False
         try:
-            return (journal.events_after(self.db, number, most) + unsaved)[:most]
-        except sqlite3.Error as error:
-            if not is_passing(error):
-                raise
-            return unsaved if unsaved and unsaved[0].number == number + 1 else []
-
-    @contextmanager
-    def transaction(
-        self, names: Iterable[str], now: Now, starting: Mapping[str, Line] | None = None
-    ) -> Iterator[None]:
-        """Commits what the block does to the named lines, or to those that it is `starting`.
-
-        Raises StorageError if it cannot.
-        """
-        db, names, begun = self.db, list(names), False
-        try:
-            db.execute("BEGIN IMMEDIATE")
-            self._rebuild(now)
-            begun = True
-            yield
-            lines = starting or {name: self.lines[name] for name in names}
-            states = {name: _encode(line.saved) for name, line in lines.items()}
-            events = self._collect_events(lines)
-            if self._unsaved_events:
-                states = self._good | states
-            self._save(states, events)
-            db.execute("COMMIT")
-        except BaseException as error:
-            self._undo(names if begun else [], now)
-            if isinstance(error, sqlite3.Error) and is_passing(error):
-                raise StorageError(str(error)) from None
+            with transaction(self._db):
+                self._rebuild(now)
+                begun = True
+                done = work()
+                states, events = self._save(starting or {name: self.lines[name] for name in names})
+        except BaseException:
+            self._models.settle(committed=False)
+            self._broken.update(names if begun else [])
+            with suppress(StorageError), passing_faults():  # or else the next transaction will
+                self._rebuild(now)
             raise
-        self._good |= states
-        self._stored |= states
-        self.published.clear()
-        self.settings.clear()
-        self._unsaved_events.clear()
-        self._announce(events)
+        return self._keep(states, events, done)
 
-    def _save(self, states: dict[str, bytes], events: list[LoggedEvent]) -> None:
-        db = self.db
+    def _start_lines(self, setup: Setup, now: Now) -> dict[str, RunningLine]:
+        lines = {}
+        for name in setup.config.lines:
+            earlier = self.lines.get(name)
+            saved = decode_line(self._good[name] if earlier else line_state(self._db, name))
+            lines[name] = start_line(self._db, self._models, setup, name, saved, earlier, now)
+        return lines
+
+    def _save(self, lines: Mapping[str, RunningLine]) -> tuple[dict[str, bytes], list[LoggedEvent]]:
+        states = {name: encode_line(line.saved) for name, line in lines.items()}
+        events = self._collect_events(lines)
+        if self._unsaved_events:
+            states = self._good | states
         for name, state in states.items():
             if state != self._stored.get(name):
-                save_line_state(db, name, state)
-        if events or self._unsaved_events:
-            journal.add_events(db, self._unsaved_events + events)
-        if self.published:
-            remove_outgoing(db, self.published)
-        for key, value in self.settings.items():
-            save_setting(db, key, value)
+                save_line_state(self._db, name, state)
+        add_events(self._db, self._unsaved_events + events)
+        return states, events
 
-    def _undo(self, names: Iterable[str], now: Now) -> None:
-        self._broken.update(names)
-        try:
-            if self.db.in_transaction:
-                self.db.execute("ROLLBACK")
-            self._rebuild(now)
-        except sqlite3.Error as error:
-            log.debug("cannot read the database either: %s", error)  # the next transaction will
+    def _keep(
+        self, states: dict[str, bytes], events: list[LoggedEvent], done: Committed
+    ) -> Committed:
+        self._good |= states
+        self._stored |= states
+        self._models.settle(committed=True)
+        self._unsaved_events.clear()
+        self._last_event += len(events)
+        return replace(done, events=events) if events else done
 
     def _rebuild(self, now: Now) -> None:
         for name in self._broken & self.lines.keys():
             old, saved = self.lines[name], decode_line(self._good[name])
-            self.lines[name] = Line(name, old.config, saved, self.db, self.models, now)
+            self.lines[name] = line = RunningLine(
+                name, old.config, saved, self._db, self._models, now, old.files
+            )
             old.monitor.alarms.events.clear()
-            self.lines[name].monitor.take_over(old.monitor)
+            line.monitor.take_over(old.monitor)
         self._broken.clear()
 
-    def _start(self, name: str, setup: Setup, old: Line | None, now: Now) -> Line:
-        saved = decode_line(self._good.get(name) or line_state(self.db, name))
-        for model in setup.models[name].values():
-            self.models.add(model)
-        for command, outcome in follow_files(saved, setup.models[name]):
-            journal.add_command(self.db, name, now.wall, last_serial(self.db), command, outcome)
-        line = Line(name, setup.config.lines[name], saved, self.db, self.models, now)
-        if old:
-            line.monitor.take_over(old.monitor)
-        line.monitor.start(now)
-        if take_restored_mark(self.db, name):
-            line.forget_signals(now)
-        return line
-
-    def _collect_events(self, lines: Mapping[str, Line]) -> list[LoggedEvent]:
+    def _collect_events(self, lines: Mapping[str, RunningLine]) -> list[LoggedEvent]:
         events: list[LoggedEvent] = []
         for name, line in lines.items():
             for event in line.monitor.alarms.events:
-                events.append(LoggedEvent(self.last_event + len(events) + 1, name, event))
+                events.append(LoggedEvent(self._last_event + len(events) + 1, name, event))
             line.monitor.alarms.events.clear()
         return events
 
-    def _announce(self, events: list[LoggedEvent]) -> None:
-        self.events += events
-        self.last_event += len(events)
+
+def started_pipeline(
+    db: sqlite3.Connection, setup: Setup, now: Now, encode: Encoder | None = None
+) -> Pipeline:
+    pipeline = Pipeline(db, encode)
+    with transaction(db):
+        pipeline.start(setup, now)
+    return pipeline

@@ -1,56 +1,40 @@
 """One line inside a transaction: its spectra and commands go in, rows come out."""
 
 import sqlite3
-from collections.abc import Mapping, Sequence
-from math import inf
+from collections.abc import Callable, Mapping, Sequence
+from math import isclose
+from zlib import crc32
 
-import msgspec
-import numpy as np
+from msgspec.structs import replace
 
 from nirstream.config.schema import LineConfig
-from nirstream.config.setup import product_of
-from nirstream.errors import InputError
-from nirstream.formats.payloads.result_encoder import encode_result
 from nirstream.formats.payloads.spectrum_decoder import SpectrumDecoder
 from nirstream.model.model import Model
-from nirstream.monitor.alarms.machine import Key
-from nirstream.monitor.commands import Activate, Clash, Command, Rollback, SetState
-from nirstream.monitor.line_monitor import LineMonitor, LineState
-from nirstream.monitor.product_watch import product_named
-from nirstream.monitor.records import Now, Reading, Result
-from nirstream.pipeline.activation import ModelChoice, Models, check_replacement
-from nirstream.pipeline.scoring import Arrivals, score_spectra
+from nirstream.monitor.alarms.machine import AlarmKey
+from nirstream.monitor.commands import Activate, Clash, Command, Rollback
+from nirstream.monitor.line_monitor import LineMonitor
+from nirstream.monitor.moments import Now
+from nirstream.monitor.products import Product, product_named
+from nirstream.monitor.result import Result
+from nirstream.monitor.spectrum import ScoredSpectrum, Spectrum
+from nirstream.pipeline.activation import Activation, refusal_of, switch
+from nirstream.pipeline.saved_line import SavedLine
+from nirstream.pipeline.scoring import score_spectra
 from nirstream.store import journal, results
-from nirstream.store.history import StoredHistory
-from nirstream.store.lines import line_state
+from nirstream.store.activations import add_activation
+from nirstream.store.line_history import StoredHistory
+from nirstream.store.models import Models
+from nirstream.store.spectra import add_spectra
 
-_GAP = Key("data_gap")
+_GAP = AlarmKey("data_gap")
 
-
-class SavedLine(msgspec.Struct):
-    """`counts` has each result status, and `duplicate`, `lab`, `refused` and `retained`.
-
-    `signals` has what the state topic last said, and `latest_time` is the latest of any spectrum.
-    """
-
-    monitor: LineState = msgspec.field(default_factory=LineState)
-    models: dict[str, ModelChoice] = {}
-    counts: dict[str, int] = {}
-    signals: dict[str, dict[str, str | bool]] = {}
-    latest_time: float = 0.0
+# The finest step of a published time.
+_INSTANT_S = 1e-6
 
 
-def decode_line(state: bytes | None) -> SavedLine:
-    return msgspec.json.decode(state, type=SavedLine) if state else SavedLine()
+class RunningLine:
+    """`files` are the configured models by product, which need not be the active ones."""
 
-
-def saved_line(db: sqlite3.Connection, line: str) -> SavedLine:
-    if (state := line_state(db, line)) is None:
-        raise InputError(f"the line {line} has not run yet")
-    return decode_line(state)
-
-
-class Line:
     def __init__(
         self,
         name: str,
@@ -59,149 +43,146 @@ class Line:
         db: sqlite3.Connection,
         models: Models,
         now: Now,
+        files: Mapping[str, Model],
     ) -> None:
         """Reads the store but does not write to it. `saved` must have a model for each product."""
         self.name, self.config, self.saved = name, config, saved
-        self.decoder = SpectrumDecoder(config)
+        self.files = files
+        self.decoder = SpectrumDecoder(config, saved.monitor.feed.time)
         self.history = StoredHistory(db, name)
         self._db, self._models = db, models
-        self._result_topic = config.topic(name, "result")
+        self._unstored: dict[tuple[str, float], Result] = {}
+        self._last_stamp = 0.0
         self.monitor = self._new_monitor(now)
 
     def count(self, what: str) -> None:
         self.saved.counts[what] = self.saved.counts.get(what, 0) + 1
 
-    def take_spectra(self, arrivals: Arrivals, now: Now) -> list[Result]:
-        """Scores and stores those that are new."""
-        monitor, serial = self.monitor, results.last_serial(self._db)
-        intervals: dict[str, dict[str, float]] = {}
-        judged, outgoing = [], []
-        new, repeats = self._sort_out(arrivals)
-        for reading in self._score(new):
+    def take_spectra(
+        self, spectra: Sequence[Spectrum], arrival: Callable[[int], Now]
+    ) -> list[Result]:
+        """Scores, judges and stores those that are new.
+
+        `arrival` gives the time of each by its index, and may let the line tick until then.
+        """
+        models = {name: product.model for name, product in self.monitor.products.items()}
+        ordered = self.saved.monitor.signals.ordered_product
+        taken, serial = [], results.last_serial(self._db)
+        for i, given in enumerate(score_spectra(spectra, models, ordered, self.config.quantity)):
+            now, time = arrival(i), given.spectrum.time
+            scored: ScoredSpectrum | None = given
+            if time is None:
+                now = self._own_instant(now)
+            elif time > self.saved.latest_time:
+                self.saved.latest_time = time
+            else:
+                scored = self._unless_repeated(given, time, now)
+            if scored is None:
+                self.count("duplicate")
+                continue
             serial += 1
-            result = monitor.observe(reading, serial, now)
-            if result.values and reading.product not in intervals:
-                watches = monitor.products[reading.product].analytes
-                intervals[reading.product] = {name: w.interval for name, w in watches.items()}
-            id = reading.spectrum.id or f"n{serial}"
-            judged.append((serial, id, result))
-            payload = encode_result(result, id, intervals.get(reading.product, {}))
-            live_until = now.steady + self.config.max_age_s if result.live else inf
-            outgoing.append((serial, self._result_topic, payload, live_until))
+            result = self.monitor.observe(scored, serial, now)
+            self._unstored[result.id, result.time] = result
+            taken.append(result)
             self.count(result.status)
-        results.add_results(self._db, self.name, judged, now.wall)
-        results.add_outgoing(self._db, outgoing)
-        taken = [result for _, _, result in judged]
-        self.unsettle(taken, now)
-        if repeats:
-            self._check_repeats(repeats, now)
+        self._store()
         return taken
 
+    def tick(self, now: Now, *, connected: bool) -> None:
+        self._store()
+        self.monitor.tick(now, connected=connected)
+
     def execute(self, command: Command, now: Now) -> str:
-        """Carries out a command, journals it, and says what came of it."""
+        """Carries out a command, journals it if it did anything, and says what came of it."""
         if isinstance(command, Activate | Rollback):
-            outcome = self._switch(command, now)
-        else:
-            outcome = self.monitor.command(command, now)
-        if outcome or not isinstance(command, SetState):
-            serial = results.last_serial(self._db)
-            journal.add_command(self._db, self.name, now.wall, serial, command, outcome)
+            return self._switch(command, now)
+        if outcome := self.monitor.command(command, now):
+            self.record(command, outcome, now)
         return outcome or "Nothing changed"
 
-    def forget_signals(self, now: Now) -> None:
-        """Retained ones then count again. No result is better than another product's."""
-        self.saved.signals.clear()
-        self.execute(SetState(product="", by="restore"), now)
+    def record(self, command: Command, outcome: str, now: Now) -> int:
+        return journal.add_entry(self._db, self.name, now.wall, command, outcome)
 
-    def _score(self, arrivals: Arrivals) -> list[Reading]:
-        models = {name: product.model for name, product in self.monitor.products.items()}
-        ordered = self.monitor.state.conveyor.ordered_product
-        return score_spectra(arrivals, models, ordered, self.config.quantity)
+    def record_activation(self, command: Command, activation: Activation, now: Now) -> None:
+        entry = self.record(command, str(activation), now)
+        add_activation(self._db, entry, self.name, activation.product, activation.new)
 
-    def _sort_out(self, arrivals: Arrivals) -> tuple[Arrivals, Arrivals]:
-        """The new spectra, and those whose id and time have come before."""
-        new, repeats, seen, stored_until = [], [], set(), self.saved.latest_time
-        for arrival in arrivals:
-            id, time = key = arrival[0].id, arrival[0].time
-            if time is not None:
-                if key in seen or (time <= stored_until and self._level(id, time) is not None):
-                    self.count("duplicate")
-                    repeats.append(arrival)
-                    continue
-                seen.add(key)
-                if time > self.saved.latest_time:
-                    self.saved.latest_time = time
-            new.append(arrival)
-        return new, repeats
+    def _own_instant(self, now: Now) -> Now:
+        """A spectrum without a time takes its arrival's, which must tell it from its batch's."""
+        if 0 <= self._last_stamp - now.wall < 1:
+            now = Now(self._last_stamp + 2 * _INSTANT_S, now.steady)
+        self._last_stamp = now.wall
+        return now
 
-    def _check_repeats(self, repeats: Arrivals, now: Now) -> None:
-        """Dropping a redelivery loses nothing, but dropping another scan must be noticed."""
-        for reading in self._score(repeats):
-            spectrum = reading.spectrum
-            level = self._level(spectrum.id, spectrum.time or 0)
-            same = level is None or np.isclose(reading.level, level, 0, 1e-12, equal_nan=True)
-            if not same and not self.monitor.alarms.present(_GAP):
-                self.execute(Clash(spectrum.id, by="mqtt"), now)
+    def _unless_repeated(
+        self, scored: ScoredSpectrum, time: float, now: Now
+    ) -> ScoredSpectrum | None:
+        """None for a redelivery. Another scan under the same id and time gets an id of its own."""
+        id = scored.spectrum.id
+        same = self._is_stored(scored, id, time)
+        if same is None:
+            return scored
+        if same or scored.absorbance is None:
+            return None
+        own_id = f"{id}~{crc32(scored.absorbance.data):08x}"
+        if self._is_stored(scored, own_id, time) is not None:
+            return None
+        if not self.monitor.alarms.present(_GAP):
+            self.execute(Clash(id, by="mqtt", source="daemon"), now)
+        return replace(scored, spectrum=replace(scored.spectrum, id=own_id))
 
-    def _level(self, id: str, time: float) -> float | None:
-        return results.stored_level(self._db, self.name, id, time)
+    def _is_stored(self, scored: ScoredSpectrum, id: str, time: float) -> bool | None:
+        """Whether the result of this id and time is of these very values. None if there is none."""
+        if (id, time) in self._unstored:
+            self._store()
+        if not (stored := results.result_named(self._db, self.name, id, time)):
+            return None
+        if stored.absorbance is not None and scored.absorbance is not None:
+            return stored.absorbance == scored.absorbance.tobytes()
+        return stored.level is not None and isclose(stored.level, scored.level, abs_tol=1e-12)
 
-    def unsettle(self, taken: Sequence[Result], now: Now) -> None:
-        """Marks the lab values that these results, once stored, may bear on."""
+    def _store(self) -> None:
+        """And marks the lab values that these results may bear on."""
+        if not self._unstored:
+            return
+        taken, history = list(self._unstored.values()), self.history
+        self._unstored.clear()
+        results.add_results(self._db, taken)
+        add_spectra(self._db, taken)
         for result in taken:
             if result.distrust_from is not None:
-                self.history.distrust_times(result.distrust_from)
+                history.distrust_times(result.distrust_from)
         if times := [result.time for result in taken if result.timed]:
             delay_s, half_s = self.config.transport_delay_s, self.config.window_s / 2
-            self.history.unsettle_times(
-                min(times) + delay_s - half_s, max(times) + delay_s + half_s
-            )
+            history.unsettle_times(min(times) + delay_s - half_s, max(times) + delay_s + half_s)
         if seen := {
-            (sample_id, round(result.time if result.timed else now.wall, -2))
+            (sample_id, round(result.time if result.timed else result.received, -2))
             for result in taken
-            if (sample_id := result.reading.spectrum.sample_id)
+            if (sample_id := result.scored.spectrum.sample_id)
         }:
-            self.history.unsettle_ids(seen)
+            history.unsettle_ids(seen)
 
     def _switch(self, command: Activate | Rollback, now: Now) -> str:
         product = product_named(command.product, self.monitor.products)
         choice = self.saved.models[product]
-        old = self._models[choice.active]
-        used = [*choice.used, command.model] if isinstance(command, Activate) else choice.used[:-1]
-        if not used:
-            raise InputError("there is no earlier model to go back to")
-        new = self._models[used[-1]]
-        if new.id == old.id:
-            raise InputError(f"the model {new.id} is active already")
-        if isinstance(command, Activate):  # the way back from a wrong file must stay open
-            check_replacement(new, old, quantity_stated=self.config.quantity is not None)
-        product_of(new, self.config.all_products[product])
-        choice.used = used
+        activation = switch(command, product, choice, self.config, self._models)
+        if activation.new == self.files[product].id:
+            choice.configured = activation.new
+        self.record_activation(command, activation, now)
         before, self.monitor = self.monitor, self._new_monitor(now)
         self.monitor.take_over(before)
         self.monitor.start(now)
-        return describe_switch(old.id, new.id)
+        return str(activation)
 
     def _new_monitor(self, now: Now) -> LineMonitor:
-        products = {
-            name: product_of(self._models[self.saved.models[name].active], settings)
-            for name, settings in self.config.all_products.items()
-        }
-        return LineMonitor(self.config, products, self.saved.monitor, self.history, now)
-
-
-def follow_files(saved: SavedLine, files: Mapping[str, Model]) -> list[tuple[Activate, str]]:
-    """Activates each model whose file is new or changed, and returns that for the journal."""
-    switches = []
-    for product, model in files.items():
-        choice = saved.models.setdefault(product, ModelChoice("", []))
-        if choice.configured != model.id and choice.used[-1:] != [model.id]:
-            command = Activate(model.id, product, by="configuration")
-            switches.append((command, describe_switch("".join(choice.used[-1:]), model.id)))
-            choice.used.append(model.id)
-        choice.configured = model.id
-    return switches
-
-
-def describe_switch(old: str, new: str) -> str:
-    return f"The model {new} is active" + f", in place of {old}" * bool(old)
+        products, states = {}, self.saved.monitor.products
+        for name, settings in self.config.all_products.items():
+            choice = self.saved.models[name]
+            model = self._models[choice.active]
+            refusal = refusal_of(self.files[name], name, choice, self.config, self._models)
+            products[name] = Product(model, settings.analytes, refusal)
+            # What the spectra have shown holds for as long as the screening does.
+            watched = states[name].model if name in states else ""
+            if watched and self._models[watched].screening == model.screening:
+                states[name].model = model.id
+        return LineMonitor(self.name, self.config, products, self.saved.monitor, self.history, now)

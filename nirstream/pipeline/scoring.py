@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import TypeAlias
+from math import isnan
 
 import numpy as np
 
@@ -12,26 +12,25 @@ from nirstream.model.axis import align
 from nirstream.model.kernels import ABSURD
 from nirstream.model.model import Model
 from nirstream.model.quantity import Quantity, to_absorbance
-from nirstream.monitor.product_watch import product_named
-from nirstream.monitor.records import Reading, Spectrum
-
-# Spectra, each with the longest that it can have waited at the broker, in seconds.
-Arrivals: TypeAlias = Sequence[tuple[Spectrum, float]]
+from nirstream.monitor.products import product_named
+from nirstream.monitor.spectrum import ScoredSpectrum, Spectrum
 
 
 def score_spectra(
-    arrivals: Arrivals,
+    spectra: Sequence[Spectrum],
     models: Mapping[str, Model],
     ordered: str,
     quantity: Quantity | None,
-) -> list[Reading]:
+) -> list[ScoredSpectrum]:
     """`models` holds each product's model.
 
-    `ordered` is the product of spectra that name none. `quantity` is the instrument's, if stated.
+    `ordered` is the product of spectra that name none, which a line's lone, nameless model
+    ignores. `quantity` is the instrument's, if stated.
     """
-    readings: dict[int, Reading] = {}
+    ordered = "" if "" in models else ordered
+    scored: dict[int, ScoredSpectrum] = {}
     batches: dict[str, tuple[list[int], list[Floats]]] = defaultdict(lambda: ([], []))
-    for i, (spectrum, waited_s) in enumerate(arrivals):
+    for i, spectrum in enumerate(spectra):
         product, model, fault = "", None, spectrum.fault
         try:
             product = product_named(spectrum.product or ordered, models)
@@ -44,7 +43,7 @@ def score_spectra(
                 continue
         except InputError as error:
             fault = fault or str(error)
-        readings[i] = Reading(spectrum, waited_s, product, fault, model)
+        scored[i] = ScoredSpectrum(spectrum, product, fault, model)
 
     for product, (indices, rows) in batches.items():
         model = models[product]
@@ -52,16 +51,25 @@ def score_spectra(
             absorbance = to_absorbance(np.array(rows, np.float64), quantity or model.quantity)
             stored = absorbance.astype("<f4")
         scores = model.score(absorbance, "absorbance")
-        columns = scores.values, scores.level, scores.t2, scores.q, scores.outlier
-        for i, row, predictions, level, t2, q, outlier in zip(
-            indices, stored, *(column.tolist() for column in columns), strict=True
-        ):
-            fault = "" if predictions[0] == predictions[0] else _why_unusable(row)
-            spectrum, waited_s = arrivals[i]
-            readings[i] = Reading(
-                spectrum, waited_s, product, fault, model, row, predictions, level, t2, q, outlier
+        predictions, widening = scores.values.tolist(), scores.widening.tolist()
+        unsure, outlier = scores.unsure.tolist(), scores.outlier.tolist()
+        level, t2, q = scores.level.tolist(), scores.t2.tolist(), scores.q.tolist()
+        for n, (i, row) in enumerate(zip(indices, stored, strict=True)):
+            scored[i] = ScoredSpectrum(
+                spectrum=spectra[i],
+                product=product,
+                fault=_why_unusable(row) if isnan(predictions[n][0]) else "",
+                model=model,
+                absorbance=row,
+                values=predictions[n],
+                widening=widening[n],
+                unsure=unsure[n],
+                level=level[n],
+                t2=t2[n],
+                q=q[n],
+                outlier=outlier[n],
             )
-    return [readings[i] for i in range(len(arrivals))]
+    return [scored[i] for i in range(len(spectra))]
 
 
 def on_axis(values: Floats, axis: Floats | None, model: Model) -> Floats:

@@ -26,7 +26,7 @@ from nirstream.model.arrays import Floats
 from nirstream.model.model import Model
 from nirstream.model.quantity import to_absorbance
 from nirstream.monitor.commands import EARLIEST, MAX_VALUE, AddLab, LabSample
-from nirstream.monitor.records import Spectrum
+from nirstream.monitor.spectrum import Spectrum
 from nirstream.replay.recording import Order, Recording, Scan
 
 # Where tables have no dates, this is their time 0.
@@ -124,7 +124,7 @@ def timeline(
             _samples(lab, theirs, analytes),
         )
     wanted = {sample.sample_id for sample in samples}
-    return Timeline(table, times, dated, [tag * (tag in wanted) for tag in tags], samples)
+    return Timeline(table, times, dated, [tag if tag in wanted else "" for tag in tags], samples)
 
 
 def _tags(table: Table, lab: Table, *, by_time: bool) -> Sequence[str]:

@@ -13,16 +13,15 @@ from nirstream.monitor.alarms.machine import Alarm, AlarmEvent
 from nirstream.monitor.commands import Command
 from nirstream.monitor.lab.accuracy import Accuracy
 from nirstream.monitor.lab.history import LabValue
-from nirstream.monitor.line_monitor import LineState
-from nirstream.monitor.records import Spectrum
+from nirstream.monitor.line_state import LineState
+from nirstream.monitor.spectrum import Spectrum
 
 
 class Scan(NamedTuple):
-    """A spectrum of absorbance that arrives at `time`, and how long it may have waited."""
+    """A spectrum of absorbance that arrives at `time`."""
 
     time: float
     spectrum: Spectrum
-    waited_s: float = 0.0
 
 
 class Order(NamedTuple):

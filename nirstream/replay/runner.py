@@ -1,7 +1,6 @@
 """Running a line again on a temporary database, with a clock that follows its inputs.
 
-The monitor, the pairing and the store are the daemon's. For speed, spectra are scored and stored
-many at a time, though each is judged at its own time.
+Only that clock is here: every spectrum, command and tick takes the daemon's own way.
 """
 
 import sqlite3
@@ -11,18 +10,17 @@ from contextlib import ExitStack, closing, suppress
 from itertools import chain, groupby, islice
 from math import inf
 
-import msgspec
-
 from nirstream.config.schema import Config
 from nirstream.config.setup import Setup
 from nirstream.errors import InputError
 from nirstream.model.statistics import compare
-from nirstream.monitor.alarms.machine import Alarms
-from nirstream.monitor.commands import ConfirmLab
-from nirstream.monitor.records import Now, Result
+from nirstream.monitor.alarms.machine import AlarmEvent
+from nirstream.monitor.commands import Activate, ConfirmLab
+from nirstream.monitor.lab.accuracy import assess
+from nirstream.monitor.moments import Now
 from nirstream.pipeline.pipeline import Pipeline
-from nirstream.pipeline.running_line import Line, SavedLine
-from nirstream.pipeline.scoring import score_spectra
+from nirstream.pipeline.running_line import RunningLine
+from nirstream.pipeline.saved_line import SavedLine, encode_line
 from nirstream.replay.recording import (
     AnalyteOutcome,
     Order,
@@ -33,9 +31,11 @@ from nirstream.replay.recording import (
     Switch,
     Trial,
 )
-from nirstream.store import past, results
+from nirstream.store import lab_values
+from nirstream.store.committed import Committed
 from nirstream.store.database import temporary
 from nirstream.store.lines import save_line_state
+from nirstream.store.transaction import transaction
 
 _BATCH = 1000
 _NAME = "replay"
@@ -54,9 +54,9 @@ def replay(
     if (first := next(steps, None)) is None:
         raise InputError("there is nothing to replay")
     with ExitStack() as stack:
+        stores = (stack.enter_context(closing(temporary(keep_spectra=False))) for _ in trials)
         runs = [
-            _Run(stack.enter_context(closing(temporary())), recording, trial, first.time)
-            for trial in trials
+            _Run(db, recording, trial, first.time) for db, trial in zip(stores, trials, strict=True)
         ]
         for _, alike in groupby(chain([first], steps), type):
             while batch := list(islice(alike, _BATCH)):
@@ -72,118 +72,104 @@ class _Run:
         self, db: sqlite3.Connection, recording: Recording, trial: Trial, start: float
     ) -> None:
         self._db, self._trial, self._complete = db, trial, recording.complete
-        known = {**recording.models, **trial.models}
-        self._models = {product: known[product] for product in trial.config.all_products}
         self._start = self._last_tick = self._next_tick = start
         self._now = Now(start, start)
-        self._serial = 0
-        self._unstored: list[tuple[int, str, Result]] = []
         self._spectra: Counter[str] = Counter()
         self._lab_reach = -inf  # no later spectrum can pair by time with a value known so far
-        self._wanted = False  # whether the monitor may ask for one of the unstored results
-        db.execute("CREATE TRIGGER unkept BEFORE INSERT ON spectra BEGIN SELECT RAISE(IGNORE); END")
-        save_line_state(db, _NAME, msgspec.json.encode(SavedLine(recording.state)))
-        self._pipeline = Pipeline(db, self._setup(), self._now)
+        known = {**recording.models, **trial.models}
+        config = trial.config.model_copy(update={"quantity": "absorbance"})
+        models = {product: known[product] for product in config.all_products}
+        setup = Setup(Config.model_construct(lines={_NAME: config}), {_NAME: models})
+        self._pipeline = Pipeline(db)
+        with transaction(db):
+            save_line_state(db, _NAME, encode_line(SavedLine(recording.state)))
+            started = self._pipeline.start(setup, self._now)
+        self._events: list[AlarmEvent] = [logged.event for logged in started.events]
 
     @property
-    def _line(self) -> Line:
+    def _line(self) -> RunningLine:
         return self._pipeline.lines[_NAME]
 
     def take(self, steps: Sequence[Step]) -> None:
         """The steps are of one kind."""
         if scans := [step for step in steps if isinstance(step, Scan)]:
-            with self._pipeline.transaction([_NAME], self._now):
-                self._observe(scans)
-            return
+            self._change(lambda: self._take_scans(scans))
         for step in steps:
-            with self._pipeline.transaction([_NAME], self._now):
-                self._advance(step.time)
-                if isinstance(step, Order):
-                    self._execute(step)
-            if (
-                isinstance(step, Switch)
-                and step.product in self._models.keys() - self._trial.models
-            ):
-                self._models[step.product] = step.model
-                self._pipeline.configure(self._setup(), self._now)
+            if not isinstance(step, Scan):
+                self._change(lambda: self._advance(step.time))  # noqa: B023 - it is called at once
+                # Such as acknowledging an alarm that this trial never raised.
+                with suppress(InputError):
+                    self._carry_out(step)
 
     def finish(self) -> Outcome:
-        line = self._line
-        with self._pipeline.transaction([_NAME], self._now):
-            self._tick(self._now.steady, connected=False)
-            while line.history.unsettled():
-                line.monitor.lab.settle(self._now)
-        values = past.lab_values(self._db, _NAME, -inf, inf)
-        held, analytes = {value.number for value in values if value.held}, []
+        self._change(self._settle)
+        line, analytes = self._line, []
+        values = lab_values.values_in(self._db, _NAME, -inf, inf)
         for name, product in line.monitor.products.items():
+            own = {value.number for value in values if value.product == name}
             for watch in product.analytes.values():
-                pairs = line.history.pairs(name, product.model.id, watch.analyte.name, len(values))
-                pairs = [pair for pair in pairs if pair.number not in held]
+                every = line.history.pairs(watch.predictor, watch.analyte.name, len(values))
+                pairs = [pair for pair in assess(every, watch.expected).pairs if pair.number in own]
                 overall = compare([pair.lab for pair in pairs], [pair.prediction for pair in pairs])
                 analytes.append(
                     AnalyteOutcome(name, product.model, watch.analyte, overall, watch.accuracy)
                 )
+        present = [alarm for alarm in line.monitor.alarms if alarm.present]
         return Outcome(
             self._trial.name,
             self._start,
             self._now.wall,
             self._spectra,
             values,
-            [logged.event for logged in self._pipeline.events],
-            [alarm for alarm in line.monitor.alarms if alarm.present],
+            self._events,
+            present,
             analytes,
         )
 
-    def _setup(self) -> Setup:
-        config = Config.model_construct(lines={_NAME: self._trial.config})
-        return Setup(config, {_NAME: self._models})
+    def _change(self, work: Callable[[], None]) -> None:
+        def change() -> Committed:
+            work()
+            return Committed(self._now)
 
-    def _observe(self, scans: Sequence[Scan]) -> None:
-        monitor = self._line.monitor
-        alarms, conveyor = monitor.alarms, monitor.state.conveyor
-        arrivals = [(scan.spectrum, scan.waited_s) for scan in scans]
-        readings = score_spectra(arrivals, self._models, conveyor.ordered_product, "absorbance")
-        for (time, spectrum, waited_s), reading in zip(scans, readings, strict=True):
+        self._note(self._pipeline.change([_NAME], self._now, change))
+
+    def _note(self, committed: Committed) -> None:
+        self._events += [logged.event for logged in committed.events]
+
+    def _take_scans(self, scans: Sequence[Scan]) -> None:
+        def arrival(index: int) -> Now:
+            time, spectrum = scans[index]
+            self._hasten_tick()
             # A backlog shows that the instrument went on scanning during the pause.
-            self._advance(time, connected=waited_s < inf)
-            self._serial += 1
-            changes = alarms.changes
-            result = monitor.observe(reading, self._serial, self._now)
-            self._unstored.append((self._serial, spectrum.id, result))
-            self._spectra[result.status] += 1
-            if spectrum.sample_id or result.distrust_from or result.time <= self._lab_reach:
-                self._wanted = True
-            if spectrum.sample_id and not (result.timed and result.live):
-                self._store()  # it may have to be found by the time of its arrival
-            if (
-                self._wanted
-                or alarms.changes != changes
-                or conveyor.empty_since
-                or _delayed(alarms)
-            ):
-                self._next_tick = min(self._next_tick, max(self._last_tick + _TICK_S, time))
-        self._store()
+            self._advance(time, connected=spectrum.waited_s < inf)
+            if spectrum.sample_id or (spectrum.time or time) <= self._lab_reach:
+                self._tick_soon()
+            return self._now
 
-    def _execute(self, order: Order) -> None:
-        line, command = self._line, order.command
-        if old := order.value:
-            key = old.sample_id, old.sampled_at, old.analyte
-            same = [v for v in line.history.held() if (v.sample_id, v.sampled_at, v.analyte) == key]
-            command = ConfirmLab(number=same[0].number if same else None)
-        with suppress(InputError):  # such as acknowledging an alarm that this trial never raised
-            line.execute(command, self._now)
-        self._note_lab_reach()
+        results = self._line.take_spectra([scan.spectrum for scan in scans], arrival)
+        self._spectra.update(result.status for result in results)
+        self._hasten_tick()
 
-    def _store(self) -> None:
-        results.add_results(self._db, _NAME, self._unstored, self._now.wall)
-        self._line.unsettle([result for _, _, result in self._unstored], self._now)
-        self._unstored = []
-
-    def _note_lab_reach(self) -> None:
-        config = self._trial.config
-        latest = past.last_sampling(self._db, _NAME)
+    def _carry_out(self, step: Order | Switch) -> None:
+        if isinstance(step, Switch):
+            if step.product in self._line.monitor.products.keys() - self._trial.models:
+                activate = Activate(step.model.id, step.product, allow_change=True)
+                self._note(self._pipeline.execute(_NAME, activate, self._now, step.model))
+            return
+        command, config = step.command, self._trial.config
+        if old := step.value:
+            key, held = (old.sample_id, old.sampled_at, old.analyte), self._line.history.held()
+            same = (v.number for v in held if (v.sample_id, v.sampled_at, v.analyte) == key)
+            command = ConfirmLab(number=next(same, None))
+        self._note(self._pipeline.execute(_NAME, command, self._now))
+        latest = lab_values.last_sampling(self._db, _NAME)
         self._lab_reach = latest - config.transport_delay_s + config.window_s / 2
-        self._next_tick = min(self._next_tick, self._now.steady + _TICK_S)
+        self._tick_soon()
+
+    def _settle(self) -> None:
+        self._tick(self._now.steady, connected=False)
+        while self._line.history.unsettled():
+            self._line.monitor.lab.settle(self._now)
 
     def _advance(self, time: float, *, connected: bool = True) -> None:
         if self._complete:
@@ -194,23 +180,22 @@ class _Run:
         self._now = Now(time, max(time, self._now.steady))
 
     def _tick(self, time: float, *, connected: bool) -> None:
-        monitor = self._line.monitor
-        if self._wanted:
-            self._store()
-            self._wanted = False
         self._now, self._last_tick = Now(time, time), time
-        monitor.tick(self._now, connected=connected)
+        self._line.tick(self._now, connected=connected)
+        monitor = self._line.monitor
         quiet_s = time - max(monitor.recent.result_at, self._start)
-        due = [
-            time + max(_CALM_TICK_S, _SHARE_OF_SILENCE * quiet_s),
-            monitor.recent.quiet_since + monitor.settings.no_spectra_s + _TICK_S / 2,
-            *(alarm.shelved_until or inf for alarm in monitor.alarms),
-        ]
-        if quiet_s < monitor.settings.no_spectra_s and _delayed(monitor.alarms):
-            due.append(time + _TICK_S)
-        self._next_tick = min(moment for moment in due if moment > time)
+        self._next_tick = time + max(_CALM_TICK_S, _SHARE_OF_SILENCE * quiet_s)
+        if quiet_s <= monitor.settings.no_spectra_s:
+            self._hasten_tick()
+        else:
+            self._next_tick = min(self._next_tick, monitor.next_deadline(self._now) + _TICK_S / 2)
 
+    def _hasten_tick(self) -> None:
+        """To when the monitor next needs one."""
+        monitor = self._line.monitor
+        if monitor.is_waiting():
+            self._tick_soon()
+        self._next_tick = min(self._next_tick, monitor.next_deadline(self._now) + _TICK_S / 2)
 
-def _delayed(alarms: Alarms) -> bool:
-    """Whether one of them is waiting out its delay."""
-    return any(alarm.changing_since is not None for alarm in alarms)
+    def _tick_soon(self) -> None:
+        self._next_tick = min(self._next_tick, max(self._last_tick + _TICK_S, self._now.steady))

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from math import inf
 
 from nirstream.monitor import commands
-from nirstream.monitor.alarms.machine import AlarmEvent, Key
-from nirstream.monitor.records import clock_text
-from nirstream.store import past
+from nirstream.monitor.alarms.machine import AlarmEvent, AlarmKey
+from nirstream.monitor.moments import clock_text
+from nirstream.store.journal import JournalEntry
 
 
 @dataclass
@@ -22,9 +22,9 @@ class Episode:
 def episodes(events: Iterable[AlarmEvent], since: float) -> list[Episode]:
     """Those that were there at any time from `since` on."""
     found: list[Episode] = []
-    latest: dict[Key, Episode] = {}
+    latest: dict[AlarmKey, Episode] = {}
     for event in events:
-        key = Key(event.alarm, event.product, event.analyte)
+        key = AlarmKey(event.alarm, event.product, event.analyte)
         episode = latest.get(key)
         if event.change == "raised" and (episode is None or episode.cleared):
             latest[key] = Episode(event)
@@ -36,7 +36,7 @@ def episodes(events: Iterable[AlarmEvent], since: float) -> list[Episode]:
     return [episode for episode in found if (episode.cleared or inf) >= since]
 
 
-def changes(journal: Iterable[past.Entry], since: float) -> list[past.Entry]:
+def changes(journal: Iterable[JournalEntry], since: float) -> list[JournalEntry]:
     """What bears on the numbers. Routine lab values and the plant's signals do not."""
     known: dict[tuple[str, float | None, str], float | None] = {}
     found = []

@@ -1,13 +1,15 @@
 """The report on a period of one line."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from datetime import datetime, tzinfo
 from typing import TypeAlias
 
+from nirstream.monitor.commands import Command
 from nirstream.monitor.health import STATUSES
 from nirstream.monitor.lab.history import LabValue
-from nirstream.monitor.records import RESULT_STATUSES, duration_text
+from nirstream.monitor.moments import duration_text
+from nirstream.monitor.result import RESULT_STATUSES
 from nirstream.reports import agreement_charts, description
 from nirstream.reports.agreement_charts import Points
 from nirstream.reports.description import number
@@ -27,29 +29,32 @@ def period_page(period: Period, zone: tzinfo) -> str:
         return f"{datetime.fromtimestamp(time, zone):%Y-%m-%d\u00a0%H:%M}"
 
     models = {each.model.id: each.model for record in period.analytes for each in record.models}
-    left_out = [value for value in period.lab_values if _standing(value) != "paired"]
+    counted = {p.number for record in period.analytes for each in record.models for p in each.pairs}
+    standings = {value: _standing(value, counted) for value in period.lab_values}
     return render(
         "period.html",
         line=period.line,
         span=f"{when(period.start)} to {when(period.end)}",
-        facts=_facts(period, zone, when),
+        facts=_facts(period, Counter(standings.values()), zone, when),
         sections=[_section(record, period, zone) for record in period.analytes],
         most=_MOST_ROWS,
         alarm_totals=_alarm_totals(period),
         alarms=[_alarm_row(episode, when) for episode in period.episodes],
-        changes=[[when(e.time), e.command.by, e.outcome, e.command.why] for e in period.changes],
-        left_out=[_lab_row(value, when) for value in left_out],
+        changes=[
+            [when(e.time), _person(e.command), e.outcome, e.command.why] for e in period.changes
+        ],
+        left_out=[_lab_row(value, s, when) for value, s in standings.items() if s != "paired"],
         models=[description.model_facts(model) for model in models.values()],
     )
 
 
-def _facts(period: Period, zone: tzinfo, when: When) -> description.Facts:
+def _facts(period: Period, standings: Counter[str], zone: tzinfo, when: When) -> description.Facts:
     statuses: Counter[str] = Counter()
     healths: Counter[str] = Counter()
     for (status, health), count in period.results.items():
         statuses[status] += count
         healths[health] += count
-    total, standings = statuses.total(), Counter(map(_standing, period.lab_values))
+    total = statuses.total()
     spectra = ", ".join(f"{statuses[s]:,} {s}" for s in RESULT_STATUSES if statuses[s]) or "none"
     if period.results_since:
         spectra += f" (those before {when(period.results_since)} have aged out)"
@@ -102,23 +107,31 @@ def _alarm_row(episode: Episode, when: When) -> list[str]:
     raised, attended, message = episode.raised, episode.attended, episode.raised.message
     if attended:
         message += f" {attended.change.capitalize()} {when(attended.time)}"
-        message += f" by {attended.by}" * bool(attended.by)
+        message += f" by {attended.by}" if attended.by else ""
         message += f": {attended.why}" if attended.why else "."
     lasted = duration_text(episode.cleared - raised.time) if episode.cleared else "not cleared"
     return [when(raised.time), _subject(episode), lasted, message]
 
 
-def _standing(value: LabValue) -> str:
+def _person(command: Command) -> str:
+    return command.by if command.user in ("", command.by) else f"{command.by} ({command.user})"
+
+
+def _standing(value: LabValue, counted: Collection[int | None]) -> str:
     if value.value is None:
         return "withdrawn"
-    return "not paired" if value.prediction is None else "held" if value.held else "paired"
+    if value.prediction is None:
+        return "not paired"
+    if value.number in counted:
+        return "paired"
+    return "of outliers" if value.with_outliers and not value.held else "held"
 
 
-def _lab_row(value: LabValue, when: When) -> list[str]:
-    standing = _standing(value)
+def _lab_row(value: LabValue, standing: str, when: When) -> list[str]:
     why = {
         "withdrawn": "Withdrawn",
         "held": f"Held as a likely typing error, predicted as {number(value.prediction or 0)}",
+        "of outliers": f"Its spectra were outliers, predicted as {number(value.prediction or 0)}",
         "not paired": f"Not paired: {value.reason}",
     }[standing]
     shown = "" if value.value is None else f"{value.value:g}"

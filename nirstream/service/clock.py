@@ -2,7 +2,7 @@
 
 import time
 
-from nirstream.monitor.records import Now
+from nirstream.monitor.moments import Now
 
 # Linux's monotonic clock stands still while the computer sleeps, and old spectra would look new.
 _CLOCK = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)

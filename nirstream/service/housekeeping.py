@@ -2,16 +2,17 @@
 
 import asyncio
 import logging
+import sqlite3
 from contextlib import suppress
 from os.path import samestat
 
 from nirstream.config.schema import Config
 from nirstream.errors import InputError
-from nirstream.pipeline.pipeline import Pipeline, StorageError
 from nirstream.service import clock
 from nirstream.store.database import FILE_NAME
-from nirstream.store.results import count_outgoing
-from nirstream.store.retention import Usage, measure, prune, summarise
+from nirstream.store.retention import Usage, measure, prune
+from nirstream.store.summaries import summarise
+from nirstream.store.transaction import StorageError, transaction
 
 log = logging.getLogger(__name__)
 
@@ -22,13 +23,12 @@ _LOG_EVERY_S = 86400
 class Housekeeper:
     """`warning` says why storage is low, if it is."""
 
-    def __init__(self, pipeline: Pipeline, config: Config) -> None:
-        self._pipeline, self.config = pipeline, config
+    def __init__(self, db: sqlite3.Connection, config: Config) -> None:
+        self._db, self.config = db, config
         self._logged_at = -float("inf")
         self._path = config.state_dir / FILE_NAME
         self._file = self._path.stat()
         self.usage: Usage | None = None
-        self.outbox = 0
         self.warning = ""
 
     async def run(self) -> None:
@@ -44,10 +44,9 @@ class Housekeeper:
         # SQLite would go on writing to a file that no longer has a name.
         if not (self._path.exists() and samestat(self._path.stat(), self._file)):
             raise InputError(f"{self._path} was removed or replaced while the daemon ran")
-        db, storage, now = self._pipeline.db, self.config.storage, clock.now()
-        with self._pipeline.transaction([], now):
+        db, storage, now = self._db, self.config.storage, clock.now()
+        with transaction(db):
             usage = self.usage = measure(db, self.config.state_dir, int(storage.budget_gb * 1e9))
-            self.outbox = max(count_outgoing(db) - len(self._pipeline.published), 0)
             self.warning = usage.warning(storage.min_history_days * 86400, now.wall)
             more = summarise(db) | prune(db, usage)
         if usage.results_since and now.steady - self._logged_at > _LOG_EVERY_S:

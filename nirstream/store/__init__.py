@@ -1,1 +1,1 @@
-"""SQLite: results, spectra, lab values, alarms, the outbox and the journal."""
+"""SQLite, with one module for each table. All SQL is here."""

@@ -7,17 +7,18 @@ from contextlib import closing
 from pathlib import Path
 
 from nirstream.errors import InputError
-from nirstream.store.database import FILE_NAME, damaged, is_passing, put_in_place, reading
+from nirstream.store.database import FILE_NAME, damaged, inspecting, put_in_place
 from nirstream.store.lines import mark_as_restored
 from nirstream.store.retention import RESERVE_BYTES
+from nirstream.store.transaction import is_passing
 
 
 def backup(state_dir: Path, target: Path) -> None:
-    """A consistent, checked copy in one file."""
+    """A consistent, checked copy in one file, and in the format version that it has."""
     if target.exists():
         raise InputError(f"{target} exists already")
     partial = target.with_name(f".{target.name}.{os.getpid()}")
-    with reading(state_dir) as source:
+    with inspecting(state_dir) as source:
         _check_room(source, state_dir, target.parent)
         try:
             partial.touch(mode=0o640)

@@ -4,15 +4,17 @@ import fcntl
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from importlib.resources import files
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from nirstream.errors import InputError
+from nirstream.store.migrations import FORMAT_VERSION, format_version, migrate
+from nirstream.store.migrations.reshaping import schema
+from nirstream.store.transaction import is_passing
 
-FORMAT_VERSION = 1
 FILE_NAME = "nirstream.db"
 TOKEN_FILE = "token"
+_TURN_FILE = ".turn"
 _APPLICATION_ID = int.from_bytes(b"NIRS")
 
 _WRITER_PRAGMAS = """
@@ -29,34 +31,41 @@ class StateInUseError(InputError):
 
 
 @contextmanager
-def writing(state_dir: Path) -> Iterator[sqlite3.Connection]:
-    """The only connection that may change the folder's database, which it creates if need be."""
+def writing(state_dir: Path, *, briefly: bool = False) -> Iterator[sqlite3.Connection]:
+    """The only connection that may change the folder's database, which it creates if need be.
+
+    An old database stays as it is until `migrate`. Whoever writes `briefly`, as a command does, is
+    waited for. Anyone else is a daemon, and makes others raise StateInUseError.
+    """
     state_dir.mkdir(mode=0o750, parents=True, exist_ok=True)
-    path, folder = state_dir / FILE_NAME, os.open(state_dir, os.O_RDONLY)
-    try:
-        try:
-            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise StateInUseError(f"{state_dir}: another nirstream is using this folder") from None
-        with _reported(path):
-            if not path.exists():
-                _create(path)
-            new = _is_new(path)
-            with reading(state_dir):
-                pass  # a file that is refused must not be opened for writing
-            # Waiting long for a lock would stall the page and the broker's keepalive too.
-            with closing(sqlite3.connect(path, timeout=0.1, isolation_level=None)) as db:
-                if new:  # a journal left by a crash here would lock every reader out
-                    db.execute("PRAGMA journal_mode = MEMORY")
-                db.executescript(_WRITER_PRAGMAS)
-                yield db
-    finally:
-        os.close(folder)
+    path = state_dir / FILE_NAME
+    with _claimed(state_dir, briefly), _reported(path):
+        if not path.exists():
+            _create(path)
+        new = _is_new(path)
+        with inspecting(state_dir):
+            pass  # a file that is refused must not be opened for writing
+        # Waiting long for a lock would stall the page and the broker's keepalive too.
+        with closing(sqlite3.connect(path, timeout=0.1, isolation_level=None)) as db:
+            if new:  # a journal left by a crash here would lock every reader out
+                db.execute("PRAGMA journal_mode = MEMORY")
+            db.executescript(_WRITER_PRAGMAS)
+            yield db
 
 
 @contextmanager
 def reading(state_dir: Path) -> Iterator[sqlite3.Connection]:
-    """A connection that never blocks the daemon."""
+    """A connection that never blocks the daemon, and sees an old database as if migrated."""
+    with inspecting(state_dir) as db:
+        db.execute("BEGIN")
+        migrate(db, in_place=False)
+        db.execute("COMMIT")
+        yield db
+
+
+@contextmanager
+def inspecting(state_dir: Path) -> Iterator[sqlite3.Connection]:
+    """A read-only connection to the file as it is, in this format version or an earlier one."""
     path = state_dir / FILE_NAME
     if not path.exists():
         raise InputError(f"{path}: there is no database yet; `nirstream run` makes it")
@@ -66,19 +75,20 @@ def reading(state_dir: Path) -> Iterator[sqlite3.Connection]:
     with _reported(path), closing(sqlite3.connect(uri, uri=True, isolation_level=None)) as db:
         if db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
             raise damaged(path, "it is not nirstream's")
-        version = db.execute("PRAGMA user_version").fetchone()[0]
-        if version != FORMAT_VERSION:
+        if (version := format_version(db)) > FORMAT_VERSION:
             raise InputError(
                 f"{path}: the database has format version {version}, and this nirstream reads "
-                f"version {FORMAT_VERSION}. Upgrade nirstream"
+                f"up to version {FORMAT_VERSION}. Upgrade nirstream"
             )
         yield db
 
 
-def temporary() -> sqlite3.Connection:
+def temporary(*, keep_spectra: bool = True) -> sqlite3.Connection:
     """An empty database that SQLite spills to a temporary file, and deletes when it is closed."""
     db = sqlite3.connect("", isolation_level=None, check_same_thread=False)
-    db.executescript(_schema())
+    db.executescript(f"{schema()} PRAGMA user_version = {FORMAT_VERSION};")
+    if not keep_spectra:
+        db.execute("CREATE TRIGGER unkept BEFORE INSERT ON spectra BEGIN SELECT RAISE(IGNORE); END")
     return db
 
 
@@ -92,30 +102,22 @@ def put_in_place(partial: Path, path: Path) -> None:
         os.close(folder)
 
 
-def is_passing(error: sqlite3.Error) -> bool:
-    """Whether the disk or a lock is at fault, rather than the data or the program."""
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (
-        sqlite3.SQLITE_BUSY,
-        sqlite3.SQLITE_LOCKED,
-        sqlite3.SQLITE_FULL,
-        sqlite3.SQLITE_IOERR,
-        sqlite3.SQLITE_CANTOPEN,
-        sqlite3.SQLITE_READONLY,
-        sqlite3.SQLITE_PROTOCOL,
-    )
-
-
-def setting(db: sqlite3.Connection, key: str) -> str | None:
-    row = db.execute("SELECT value FROM settings WHERE key = ?", (key,)).fetchone()
-    return row[0] if row else None
-
-
-def save_setting(db: sqlite3.Connection, key: str, value: str) -> None:
-    db.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", (key, value))
-
-
-def _schema() -> str:
-    return (files("nirstream.store") / "schema.sql").read_text()
+@contextmanager
+def _claimed(state_dir: Path, briefly: bool) -> Iterator[None]:
+    """Everyone queues for the turn, so whoever finds the folder locked has found a daemon."""
+    with ExitStack() as stack:
+        turn = os.open(state_dir / _TURN_FILE, os.O_RDONLY | os.O_CREAT, 0o644)
+        stack.callback(os.close, turn)
+        folder = os.open(state_dir, os.O_RDONLY)
+        stack.callback(os.close, folder)
+        fcntl.flock(turn, fcntl.LOCK_EX)
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise StateInUseError(f"{state_dir}: another nirstream is using this folder") from None
+        if not briefly:
+            fcntl.flock(turn, fcntl.LOCK_UN)
+        yield
 
 
 def _create(path: Path) -> None:
@@ -127,7 +129,7 @@ def _create(path: Path) -> None:
     partial.touch(mode=0o640)
     with closing(sqlite3.connect(partial)) as db:
         db.executescript(
-            f"""PRAGMA journal_mode = OFF; BEGIN; {_schema()}
+            f"""PRAGMA journal_mode = OFF; BEGIN; {schema()}
             INSERT INTO settings VALUES ('daemon', lower(hex(randomblob(4))));
             PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION};
             COMMIT;"""

@@ -1,8 +1,4 @@
-"""The stored records as tables.
-
-They are read a page at a time. One long read would keep the daemon's write-ahead log from being
-reused, and it would grow for as long as a slow pipe takes.
-"""
+"""The stored records as tables, read a page at a time."""
 
 import sqlite3
 from collections.abc import Iterator, Sequence
@@ -10,12 +6,11 @@ from dataclasses import dataclass
 from math import inf
 from typing import Any, NamedTuple
 
-import msgspec
-
 from nirstream.formats.times import format_time
-from nirstream.store.history import LAB_STATUS
-
-_PAGE = 2000
+from nirstream.store.lab_values import LAB_STATUS
+from nirstream.store.models import analyte_names
+from nirstream.store.rows import PAGE
+from nirstream.store.verdicts import VerdictCodec
 
 
 class _Export(NamedTuple):
@@ -34,7 +29,7 @@ EXPORTS = {
         "serial",
         "time",
         """id, time, line, product, sample_id, status, state, health, live, timed AS time_trusted,
-        model, t2, q, level, seq, received, reason, predictions""",
+        model, t2, q, level, seq, received, reason, predictions, trust""",
     ),
     "pairs": _Export(
         "lab_values",
@@ -61,7 +56,7 @@ EXPORTS = {
         "summaries",
         "line, minute, product, analyte",
         "minute",
-        "minute AS time, line, product, analyte, count, total / count AS mean, low, high",
+        "minute AS time, line, product, analyte, count, total / count AS mean, low, high, usable",
     ),
     "audit": _Export(
         "journal",
@@ -69,7 +64,8 @@ EXPORTS = {
         "time",
         """time, line, json_extract(command, '$.command') AS action,
         json_extract(command, '$.by') AS by, json_extract(command, '$.why') AS why, outcome,
-        json_remove(command, '$.command', '$.by', '$.why') AS detail""",
+        json_remove(command, '$.command', '$.by', '$.why', '$.user', '$.source') AS detail,
+        json_extract(command, '$.user') AS user""",
     ),
     "refusals": _Export("refusals", "number", "time", "time, line, topic, reason, payload"),
 }
@@ -91,13 +87,7 @@ def export(
     description = db.execute(f"SELECT {spec.columns} FROM {spec.table} LIMIT 0").description
     header = [column[0] for column in description]
     rows = _readable(_pages(db, spec, selection), header)
-    if what != "results":
-        return header, rows
-    analytes, decode = _analytes(db), msgspec.json.Decoder(dict[str, float]).decode
-    return (
-        [*header[:5], *analytes, *header[5:-1]],
-        ([*row[:5], *map(decode(row[-1]).get, analytes), *row[5:-1]] for row in rows),
-    )
+    return _with_verdicts(db, header, rows) if what == "results" else (header, rows)
 
 
 def _pages(db: sqlite3.Connection, spec: _Export, selection: Selection) -> Iterator[Sequence[Any]]:
@@ -107,11 +97,11 @@ def _pages(db: sqlite3.Connection, spec: _Export, selection: Selection) -> Itera
     query = f"""SELECT {spec.key}, {spec.columns} FROM {spec.table}
         WHERE ({spec.key}) > ({", ".join("?" * width)}) AND {spec.condition}
         AND +line = coalesce(?, line) AND +{spec.time} >= ? AND +{spec.time} < ?
-        ORDER BY {spec.key} LIMIT {_PAGE}"""
+        ORDER BY {spec.key} LIMIT {PAGE}"""
     chosen = selection.line, selection.since, selection.until
     while page := db.execute(query, (*after, *chosen)).fetchall():
         yield from (row[width:] for row in page)
-        if len(page) < _PAGE:
+        if len(page) < PAGE:
             return
         after = page[-1][:width]
 
@@ -127,7 +117,25 @@ def _readable(rows: Iterator[Sequence[Any]], header: list[str]) -> Iterator[list
         yield row
 
 
-def _analytes(db: sqlite3.Connection) -> list[str]:
-    query = """SELECT DISTINCT json_extract(value, '$.name')
-        FROM models, json_each(CAST(content AS TEXT), '$.model.analytes') ORDER BY models.rowid"""
-    return [name for (name,) in db.execute(query)]
+def _with_verdicts(
+    db: sqlite3.Connection, header: list[str], rows: Iterator[list[Any]]
+) -> tuple[list[str], Iterator[list[Any]]]:
+    """The values follow the sample's id, and the rest of each verdict comes last."""
+    analytes, decode = analyte_names(db), VerdictCodec(db).decode
+    split, health = header.index("sample_id") + 1, header.index("health")
+
+    def spread(row: list[Any]) -> list[Any]:
+        *own, predictions, trust = row
+        verdicts = decode(predictions, trust, own[health])
+        found = [verdicts.get(name) for name in analytes]
+        cells = [*own[:split], *(verdict and verdict.value for verdict in found), *own[split:]]
+        for verdict in found:
+            cells += (verdict.health, verdict.interval, verdict.reason) if verdict else (None,) * 3
+        return [*cells, " ".join(name for name, each in verdicts.items() if each.indicative)]
+
+    *own_header, _, _ = header
+    parts = [f"{name}_{part}" for name in analytes for part in ("health", "interval", "reason")]
+    return (
+        [*own_header[:split], *analytes, *own_header[split:], *parts, "indicative"],
+        map(spread, rows),
+    )

@@ -2,6 +2,9 @@
 
 import sqlite3
 
+from nirstream.errors import InputError
+from nirstream.store.settings import remove_setting, save_setting, setting
+
 
 def line_state(db: sqlite3.Connection, line: str) -> bytes | None:
     row = db.execute("SELECT state FROM lines WHERE name = ?", (line,)).fetchone()
@@ -9,8 +12,35 @@ def line_state(db: sqlite3.Connection, line: str) -> bytes | None:
 
 
 def save_line_state(db: sqlite3.Connection, line: str, state: bytes) -> None:
-    query = "INSERT INTO lines VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET state = ?2"
+    query = """INSERT INTO lines (name, state) VALUES (?1, ?2)
+        ON CONFLICT (name) DO UPDATE SET state = ?2"""
     db.execute(query, (line, state))
+
+
+def lines_in_service(db: sqlite3.Connection) -> list[str]:
+    """Those that have run, and have not been retired since."""
+    names = [name for (name,) in db.execute("SELECT name FROM lines ORDER BY name")]
+    return [name for name in names if setting(db, f"retired:{name}") is None]
+
+
+def set_retired(db: sqlite3.Connection, line: str, retired: bool) -> None:
+    if retired:
+        save_setting(db, f"retired:{line}", "")
+    else:
+        remove_setting(db, f"retired:{line}")
+
+
+def rename_line(db: sqlite3.Connection, old: str, new: str) -> None:
+    """With all its records."""
+    if line_state(db, new):
+        raise InputError(f"a line called {new} has run already, and has records of its own")
+    tables = """SELECT m.name FROM sqlite_master m, pragma_table_info(m.name) c
+        WHERE m.type = 'table' AND c.name = 'line'"""
+    for (table,) in db.execute(tables).fetchall():
+        db.execute(f"UPDATE {table} SET line = ? WHERE line = ?", (new, old))
+    db.execute("UPDATE lines SET name = ? WHERE name = ?", (new, old))
+    if take_restored_mark(db, old):
+        save_setting(db, f"restored:{new}", "")
 
 
 def mark_as_restored(copy: sqlite3.Connection) -> None:
@@ -20,4 +50,4 @@ def mark_as_restored(copy: sqlite3.Connection) -> None:
 
 def take_restored_mark(db: sqlite3.Connection, line: str) -> bool:
     """True once, at the line's first start from a backup."""
-    return db.execute("DELETE FROM settings WHERE key = 'restored:' || ?", (line,)).rowcount > 0
+    return remove_setting(db, f"restored:{line}")

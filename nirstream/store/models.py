@@ -1,19 +1,64 @@
-"""Every model that a line has used, by its id."""
+"""Every model that a line has used, by its id, and the predictors of its analytes."""
 
 import sqlite3
+
+from msgspec.structs import replace
 
 from nirstream.errors import InputError
 from nirstream.formats.model_file import decode_model, encode_model
 from nirstream.model.model import Model
+from nirstream.store.rows import insert
 
 
-def add_model(db: sqlite3.Connection, model: Model) -> None:
-    if not db.execute("SELECT 1 FROM models WHERE id = ?", (model.id,)).fetchone():
-        db.execute("INSERT INTO models VALUES (?, ?)", (model.id, encode_model(model)))
+class Models:
+    """The stored models, each read once. Tell it how each transaction ends, with `settle`."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self._known: dict[str, Model] = {}
+        self._uncommitted: set[str] = set()
+
+    def __getitem__(self, id: str) -> Model:
+        if id not in self._known:
+            row = self._db.execute("SELECT content FROM models WHERE id = ?", (id,)).fetchone()
+            if row is None:
+                raise InputError(f"no model with the id {id!r} is stored")
+            self._known[id] = decode_model(row[0], f"the stored model {id}")
+        return self._known[id]
+
+    def add(self, model: Model) -> None:
+        """A model keeps every mark of "no good" that any copy of it has come with."""
+        db = self._db
+        if db.execute("SELECT 1 FROM models WHERE id = ?", (model.id,)).fetchone():
+            marked = self[model.id].provenance.no_good
+            if set(marked) >= set(model.provenance.no_good):
+                return
+            no_good = tuple(dict.fromkeys([*marked, *model.provenance.no_good]))
+            model = replace(model, provenance=replace(model.provenance, no_good=no_good))
+            db.execute(
+                "UPDATE models SET content = ? WHERE id = ?", (encode_model(model), model.id)
+            )
+        else:
+            insert(db, "models", id=model.id, content=encode_model(model))
+            for analyte, predictor in model.predictors.items():
+                insert(db, "predictors", model=model.id, analyte=analyte, predictor=predictor)
+        self._known[model.id] = model
+        self._uncommitted.add(model.id)
+
+    def settle(self, *, committed: bool) -> None:
+        while self._uncommitted:
+            id = self._uncommitted.pop()
+            if not committed:
+                del self._known[id]
 
 
-def stored_model(db: sqlite3.Connection, id: str) -> Model:
-    row = db.execute("SELECT content FROM models WHERE id = ?", (id,)).fetchone()
-    if row is None:
-        raise InputError(f"no model with the id {id!r} is stored")
-    return decode_model(row[0], f"the stored model {id}")
+def predictor_of(db: sqlite3.Connection, model: str, analyte: str) -> str:
+    query = "SELECT predictor FROM predictors WHERE model = ? AND analyte = ?"
+    predictor: str = db.execute(query, (model, analyte)).fetchone()[0]
+    return predictor
+
+
+def analyte_names(db: sqlite3.Connection) -> list[str]:
+    """Of all stored models, in the order in which they first came."""
+    query = "SELECT analyte FROM predictors GROUP BY analyte ORDER BY min(rowid)"
+    return [name for (name,) in db.execute(query)]

@@ -1,22 +1,115 @@
-"""Writing results with their spectra, and the outbox that holds them until they are published."""
+"""One row for each spectrum, with its verdicts."""
 
 import sqlite3
-from collections.abc import Collection, Iterable, Sequence
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
 from math import nan
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import msgspec
+from msgspec import Struct
 
-from nirstream.monitor.records import Result
+from nirstream.monitor.result import Result, Verdict
+from nirstream.store.rows import PAGE, insert_all
+from nirstream.store.verdicts import VerdictCodec
 
-_encode = msgspec.json.Encoder().encode
+_COUNTED_PAGE = 100_000
 
 
-class Outgoing(NamedTuple):
+class _Row(Struct, gc=False):
+    """sqlite3 binds exact ints, floats and text several times faster than bool or None, and
+    stores NaN as NULL."""
+
     serial: int
-    topic: str
-    payload: bytes
-    live_until: float
+    line: str
+    id: str
+    time: float
+    received: float
+    timed: int
+    live: int
+    seq: float
+    sample_id: str
+    belt: str
+    product: str
+    product_sure: int
+    model: str
+    status: str
+    reason: str
+    state: str
+    health: str
+    predictions: str
+    trust: str
+    level: float
+    t2: float
+    q: float
+
+
+class StoredResult(NamedTuple):
+    """`absorbance` is None where the message had none that fitted, or it has aged out."""
+
+    serial: int
+    id: str
+    time: float
+    received: float
+    timed: bool
+    live: bool
+    seq: int | None
+    sample_id: str
+    product: str
+    belt: Any
+    model: str
+    status: str
+    reason: str
+    level: float | None
+    absorbance: bytes | None
+
+
+class Judged(NamedTuple):
+    """`moment` is a result's time, or its arrival where that is not trusted."""
+
+    line: str
+    moment: float
+    product: str
+    verdicts: dict[str, Verdict]
+
+
+_STORED = f"SELECT {', '.join(StoredResult._fields)} FROM results LEFT JOIN spectra USING (serial)"
+_JUDGED = "line, moment, product, predictions, trust, health"
+
+
+def add_results(db: sqlite3.Connection, results: Sequence[Result]) -> None:
+    rows, encode = [], VerdictCodec(db).encode
+    for result in results:
+        scored, spectrum = result.scored, result.scored.spectrum
+        predictions, trust = encode(result.verdicts)
+        rows.append(
+            _Row(
+                serial=result.serial,
+                line=result.line,
+                id=result.id,
+                time=result.time,
+                received=result.received,
+                timed=+result.timed,
+                live=+result.live,
+                seq=nan if spectrum.seq is None else spectrum.seq,
+                sample_id=spectrum.sample_id,
+                belt=spectrum.belt or "",
+                product=scored.product,
+                product_sure=+result.product_sure,
+                model=scored.model.id if scored.model else "",
+                status=result.status,
+                reason=result.reason,
+                state=result.state,
+                health=result.health,
+                predictions=predictions,
+                trust=trust,
+                level=scored.level,
+                t2=scored.t2,
+                q=scored.q,
+            )
+        )
+    insert_all(db, "results", rows)
 
 
 def last_serial(db: sqlite3.Connection) -> int:
@@ -24,72 +117,78 @@ def last_serial(db: sqlite3.Connection) -> int:
     return serial
 
 
-def stored_level(db: sqlite3.Connection, line: str, id: str, time: float) -> float | None:
-    """The spectrum's mean absorbance: NaN if it had none, and None if it is not stored."""
-    query = "SELECT level FROM results WHERE line = ? AND time = ? AND id = ?"
-    row = db.execute(query, (line, time, id)).fetchone()
-    return row and (nan if row[0] is None else row[0])
+def first_serial(db: sqlite3.Connection) -> int:
+    first: int | None = db.execute("SELECT min(serial) FROM results").fetchone()[0]
+    return first or 1
 
 
-def add_results(
-    db: sqlite3.Connection, line: str, results: Sequence[tuple[int, str, Result]], received: float
-) -> None:
-    """`results` holds each one's serial and id too."""
-    rows, spectra = [], []
-    for serial, id, result in results:
-        reading = result.reading
-        spectrum = reading.spectrum
-        # sqlite3 binds exact ints, floats and text several times faster than bool or None.
-        # It stores NaN as NULL.
-        rows.append(
-            (
-                serial,
-                line,
-                id,
-                result.time,
-                received,
-                +result.timed,
-                +result.live,
-                nan if spectrum.seq is None else spectrum.seq,
-                spectrum.sample_id,
-                spectrum.belt or "",
-                reading.product,
-                reading.model.id if reading.model else "",
-                result.status,
-                result.reason,
-                result.state,
-                result.health,
-                _encode(result.values).decode(),
-                reading.level,
-                reading.t2,
-                reading.q,
-            )
-        )
-        if reading.absorbance is not None:
-            spectra.append((serial, reading.absorbance))
-    db.executemany(f"INSERT INTO results VALUES ({', '.join('?' * 20)})", rows)
-    db.executemany("INSERT INTO spectra VALUES (?, ?)", spectra)
+def result_named(db: sqlite3.Connection, line: str, id: str, time: float) -> StoredResult | None:
+    row = db.execute(
+        f"{_STORED} WHERE line = ? AND time = ? AND id = ?", (line, time, id)
+    ).fetchone()
+    return row and StoredResult._make(row)
 
 
-def add_outgoing(db: sqlite3.Connection, rows: Iterable[tuple[int, str, bytes, float]]) -> None:
-    db.executemany("INSERT INTO outbox VALUES (?, ?, ?, ?)", rows)
+def serials(db: sqlite3.Connection, since: float, until: float) -> range:
+    """Those of all lines' results that arrived in a period."""
+    stored = range(first_serial(db), last_serial(db) + 1)
+    start, stop = (bisect_left(stored, time, key=partial(arrival, db)) for time in (since, until))
+    return stored[start:stop]
 
 
-def outgoing(db: sqlite3.Connection, after: int, most: int) -> list[Outgoing]:
-    query = "SELECT * FROM outbox WHERE serial > ? ORDER BY serial LIMIT ?"
-    return list(map(Outgoing._make, db.execute(query, (after, most))))
+def arrival(db: sqlite3.Connection, serial: int) -> float:
+    """Of this result, or of the oldest if it has aged out."""
+    query = "SELECT received FROM results WHERE serial >= ? ORDER BY serial LIMIT 1"
+    time: float = db.execute(query, (serial,)).fetchone()[0]
+    return time
 
 
-def remove_outgoing(db: sqlite3.Connection, serials: Collection[int]) -> None:
-    first, last = min(serials), max(serials)
-    if last - first + 1 == len(serials):
-        db.execute("DELETE FROM outbox WHERE serial BETWEEN ? AND ?", (first, last))
-    else:
-        db.executemany("DELETE FROM outbox WHERE serial = ?", [(serial,) for serial in serials])
+def results_reach(db: sqlite3.Connection) -> float | None:
+    """When the oldest result arrived, if older ones have aged out."""
+    return arrival(db, 0) if first_serial(db) > 1 else None
 
 
-def count_outgoing(db: sqlite3.Connection) -> int:
-    """Up to a limit, since counting takes time and a refused topic's results pile up for days."""
-    query = "SELECT count(*) FROM (SELECT 1 FROM outbox LIMIT 100000)"
-    count: int = db.execute(query).fetchone()[0]
-    return count
+def count_results(db: sqlite3.Connection, line: str, span: range) -> Counter[tuple[str, str]]:
+    """By status and health."""
+    query = """SELECT status, health, count(*) FROM results
+        WHERE serial >= ? AND serial < ? AND +line = ? GROUP BY 1, 2"""
+    counts: Counter[tuple[str, str]] = Counter()
+    for start in span[::_COUNTED_PAGE]:
+        page = start, min(start + _COUNTED_PAGE, span.stop), line
+        counts.update({(status, health): n for status, health, n in db.execute(query, page)})
+    return counts
+
+
+def stored_results(db: sqlite3.Connection, line: str, span: range) -> Iterator[StoredResult]:
+    query = f"{_STORED} WHERE serial >= ? AND serial < ? AND +line = ? ORDER BY serial"
+    for start in span[::PAGE]:
+        page = db.execute(query, (start, min(start + PAGE, span.stop), line)).fetchall()
+        yield from map(StoredResult._make, page)
+
+
+def measured(db: sqlite3.Connection, span: range) -> list[Judged]:
+    """All lines' `ok` results from while they were measuring."""
+    query = f"""SELECT {_JUDGED} FROM results
+        WHERE serial >= ? AND serial < ? AND status = 'ok' AND state = 'measuring'"""
+    return _judged(db, query, (span.start, span.stop))
+
+
+def first_in_each_slot(
+    db: sqlite3.Connection, line: str, first: float, slots: int, step_s: float
+) -> list[Judged]:
+    """Slot n begins at n times `step_s`. Each takes one seek, however fast the instrument scans."""
+    query = f"""WITH RECURSIVE
+        slots(n) AS (SELECT ?2 UNION ALL SELECT n + 1 FROM slots WHERE n < ?3)
+        SELECT {_JUDGED} FROM slots CROSS JOIN results ON serial = (
+            SELECT serial FROM results WHERE line = ?1 AND time >= n * ?4 AND time < (n + 1) * ?4
+            ORDER BY time LIMIT 1)
+        ORDER BY moment"""
+    return _judged(db, query, (line, first, first + slots, step_s))
+
+
+def _judged(db: sqlite3.Connection, query: str, parameters: Sequence[object]) -> list[Judged]:
+    decode = VerdictCodec(db).decode
+    return [
+        Judged(line, moment, product, decode(predictions, trust, health))
+        for line, moment, product, predictions, trust, health in db.execute(query, parameters)
+    ]

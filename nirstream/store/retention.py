@@ -9,13 +9,13 @@ import sqlite3
 from dataclasses import dataclass
 from pathlib import Path
 
-from nirstream.monitor.records import clock_text, duration_text
-from nirstream.store.database import save_setting, setting
-from nirstream.store.results import last_serial
+from nirstream.monitor.moments import clock_text, duration_text
+from nirstream.store.results import first_serial, last_serial
+from nirstream.store.summaries import summarised_upto
 
 _STEP_RESULTS = 2_000
 _STEP_BYTES = 4_000_000
-_RESULT_BYTES = 200
+_RESULT_BYTES = 250
 
 # These stay whatever the budget: without them, a redelivered spectrum would be scored twice.
 KEPT_RESULTS = 10_000
@@ -80,28 +80,6 @@ def measure(db: sqlite3.Connection, state_dir: Path, budget: int) -> Usage:
     )
 
 
-def summarise(db: sqlite3.Connection) -> bool:
-    """Adds a step of new results to the per-minute summaries. True if more are waiting."""
-    done, last = _summarised(db), last_serial(db)
-    if done == last:
-        return False
-    upto = min(last, done + _STEP_RESULTS)
-    db.execute(
-        """INSERT INTO summaries
-        SELECT line, CAST(moment / 60 AS INTEGER) * 60, product, key,
-            count(*), sum(value), min(value), max(value)
-        FROM results, json_each(predictions)
-        WHERE serial > ? AND serial <= ? AND status = 'ok' AND state = 'measuring'
-        GROUP BY 1, 2, 3, 4
-        ON CONFLICT (line, minute, product, analyte) DO UPDATE
-        SET count = count + excluded.count, total = total + excluded.total,
-            low = min(low, excluded.low), high = max(high, excluded.high)""",
-        (done, upto),
-    )
-    save_setting(db, "summarised", str(upto))
-    return upto < last
-
-
 def prune(db: sqlite3.Connection, usage: Usage) -> bool:
     """Deletes a step of the oldest data, if the budget asks for it. True if it did."""
     # A little early, so that new data find free pages and the file never passes the budget.
@@ -112,16 +90,12 @@ def prune(db: sqlite3.Connection, usage: Usage) -> bool:
     if first_spectrum is not None and usage.spectra > usage.used / 2:
         upto = first_spectrum + excess // spectrum_bytes
         return db.execute("DELETE FROM spectra WHERE serial <= ?", (upto,)).rowcount > 0
-    first = db.execute("SELECT coalesce(min(serial), 0) FROM results").fetchone()[0]
+    first = first_serial(db)
     step = min(_STEP_RESULTS, excess // (_RESULT_BYTES + spectrum_bytes) + 1)
-    upto = min(first + step, _summarised(db), last_serial(db) - KEPT_RESULTS)
+    upto = min(first + step, summarised_upto(db), last_serial(db) - KEPT_RESULTS)
     for table in ("results", "spectra", "outbox"):
         db.execute(f"DELETE FROM {table} WHERE serial < ?", (upto,))
     return bool(upto > first)
-
-
-def _summarised(db: sqlite3.Connection) -> int:
-    return int(setting(db, "summarised") or 0)
 
 
 def _spectra(db: sqlite3.Connection) -> tuple[int | None, float]:

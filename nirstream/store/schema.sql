@@ -11,6 +11,14 @@ CREATE TABLE models (
     content BLOB NOT NULL
 );
 
+-- What decides each analyte's number. Pairs, sigma and alarms belong to this, not to the model.
+CREATE TABLE predictors (
+    model TEXT NOT NULL,
+    analyte TEXT NOT NULL,
+    predictor TEXT NOT NULL,
+    PRIMARY KEY (model, analyte)
+);
+
 -- What a line needs to carry on after a restart, as JSON.
 CREATE TABLE lines (
     name TEXT PRIMARY KEY,
@@ -39,11 +47,19 @@ CREATE TABLE results (
     level REAL,
     t2 REAL,
     q REAL,
-    moment REAL AS (CASE WHEN timed THEN time ELSE received END)
+    moment REAL AS (CASE WHEN timed THEN time ELSE received END),
+    trust TEXT NOT NULL DEFAULT '{}',  -- the rest of each verdict, as JSON: see verdicts.py
+    product_sure INTEGER NOT NULL DEFAULT 1  -- 0 if a change of product may have been missed
 );
 CREATE INDEX results_by_time ON results (line, time, id);
 CREATE INDEX tagged_by_id ON results (line, sample_id, moment) WHERE sample_id != '';
 CREATE INDEX tagged_by_moment ON results (line, moment) WHERE sample_id != '';
+
+-- Why a verdict is not good.
+CREATE TABLE reasons (
+    number INTEGER PRIMARY KEY,
+    text TEXT NOT NULL UNIQUE
+);
 
 -- Absorbance on the model's axis, as little-endian float32. These age out before their results.
 CREATE TABLE spectra (
@@ -69,6 +85,7 @@ CREATE TABLE summaries (
     total REAL NOT NULL,
     low REAL NOT NULL,
     high REAL NOT NULL,
+    usable INTEGER DEFAULT NULL,  -- how many of them were, if that was recorded
     PRIMARY KEY (line, minute, product, analyte)
 ) WITHOUT ROWID;
 
@@ -87,6 +104,7 @@ CREATE TABLE lab_values (
     sampled_at REAL,
     product TEXT NOT NULL,
     model TEXT NOT NULL,
+    predictor TEXT NOT NULL,
     prediction REAL,
     spectra INTEGER NOT NULL,
     first_result INTEGER NOT NULL,
@@ -97,7 +115,7 @@ CREATE TABLE lab_values (
 );
 CREATE INDEX lab_by_id ON lab_values (line, sample_id, sampled_at);
 CREATE INDEX lab_by_time ON lab_values (line, sampled_at);
-CREATE INDEX lab_pairs ON lab_values (line, product, model, analyte, sampled_at, sample_id)
+CREATE INDEX lab_pairs ON lab_values (line, predictor, analyte, sampled_at, sample_id)
     WHERE prediction IS NOT NULL AND value IS NOT NULL;
 CREATE INDEX lab_waiting ON lab_values (line, received) WHERE prediction IS NULL;
 CREATE INDEX lab_unsettled ON lab_values (line) WHERE unsettled;
@@ -142,6 +160,14 @@ CREATE TABLE journal (
     outcome TEXT NOT NULL
 );
 CREATE INDEX journal_by_time ON journal (line, time);
+
+-- The model that the journal's entry of this number made active.
+CREATE TABLE activations (
+    number INTEGER PRIMARY KEY,
+    line TEXT NOT NULL,
+    product TEXT NOT NULL,
+    model TEXT NOT NULL
+);
 
 -- The latest messages other than spectra that could not be used, with their beginning.
 CREATE TABLE refusals (

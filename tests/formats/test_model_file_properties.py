@@ -5,6 +5,7 @@ NIRSTREAM_EXAMPLES sets how many cases each test tries.
 
 import json
 
+import msgspec
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, given
@@ -19,7 +20,6 @@ from nirstream.formats.model_file import decode_model, encode_model
 from nirstream.formats.payloads.result_encoder import as_backlog
 from nirstream.model.analyte import Curve, Term
 from nirstream.model.pretreatment import Pretreatment, SavitzkyGolay
-from nirstream.service.snapshot import line_status
 
 seeded = repeatable(100, suppress_health_check=list(HealthCheck))
 
@@ -112,7 +112,7 @@ def test_a_model_that_is_accepted_scores_pairs_and_survives_a_restart(edits):
         if n < 3:
             rig.lab(20 - n, model.names[0], sample_id=f"S{n}")
     rig.tick()
-    line_status(rig.pipeline.lines["belt"], True, 0, rig.now)
+    msgspec.json.encode(rig.status)
     for row in rig.rows("outbox"):
         as_backlog(row["payload"])
     rig.restart()

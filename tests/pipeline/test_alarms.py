@@ -4,13 +4,13 @@ import pytest
 
 from harness.rig import Rig
 from nirstream.errors import InputError
-from nirstream.monitor.alarms.machine import Key
+from nirstream.monitor.alarms.machine import AlarmKey
 from nirstream.monitor.commands import Acknowledge, Shelve
 
 
 def state(rig):
     rig.restart()  # nothing about an alarm lives only in memory
-    return rig.monitor.alarms.get(Key("no_spectra")).state
+    return rig.monitor.alarms.get(AlarmKey("no_spectra")).state
 
 
 def silent_rig(**settings):
@@ -46,7 +46,7 @@ def test_a_shelved_alarm_still_spoils_the_health_and_comes_back_in_time():
         rig.pair(3)
     rig.do(Shelve("residual_drift", duration_s=30))
     rig.restart()
-    alarm = rig.monitor.alarms.get(Key("residual_drift", "", "fat"))
+    alarm = rig.monitor.alarms.get(AlarmKey("residual_drift", "", "fat"))
     assert rig.run(29)["health"] == "out_of_specification"
     assert not alarm.active
     rig.run(1)

@@ -133,8 +133,8 @@ def test_outliers_join_a_pair_only_where_ok_spectra_are_too_few(ok, outliers, ex
     rig.run(ok, 20, sample_id="A")
     rig.run(outliers, 30, sample_id="A", outlier=True)
     rig.lab(21, sample_id="A")
-    assert pairs(rig) == [(21, expected)]
-    assert rig.rows("lab_values")[0]["with_outliers"] == (expected != 20)
+    [row] = rig.rows("lab_values")
+    assert (row["prediction"], row["with_outliers"]) == (pytest.approx(expected), expected != 20)
 
 
 def test_a_pair_keeps_the_mean_of_its_spectra():
@@ -190,10 +190,10 @@ def test_a_typing_error_is_held_until_it_is_confirmed_or_corrected():
     assert (pairs(rig)[1], rig.alarms()) == ((225, 20), {})
 
 
-def test_two_implausible_values_in_a_row_on_one_side_count():
+def test_two_implausible_values_in_a_row_count_if_they_could_be_true():
     rig = Rig()
-    rig.pair(205)
-    rig.pair(180)
+    rig.pair(45)
+    rig.pair(50)
     assert list(rig.alarms()) == ["residual_drift"]
     assert [row["held"] for row in rig.rows("lab_values")] == [0, 0]
 

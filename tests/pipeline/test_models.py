@@ -12,8 +12,8 @@ from nirstream.errors import InputError
 from nirstream.model.model import Provenance
 from nirstream.monitor.alarms.line_alarms import Surroundings
 from nirstream.monitor.commands import Activate, AdoptSigma, Rollback
-from nirstream.pipeline.pipeline import StorageError
 from nirstream.store.database import FILE_NAME, writing
+from nirstream.store.transaction import StorageError
 
 SHIFTED = plain_model(intercept=3)
 
@@ -92,10 +92,11 @@ def test_an_alarm_raised_while_the_database_is_locked_is_stored_afterwards(tmp_p
     with writing(tmp_path) as db:
         rig, other = Rig(db=db), sqlite3.connect(tmp_path / FILE_NAME)
         other.execute("BEGIN IMMEDIATE")
-        rig.pipeline.alarm_from_memory({"belt": Surroundings(storage_failed="locked")}, rig.now)
+        around = {"belt": Surroundings(storage_failed="locked")}
+        [logged] = rig.pipeline.alarm_from_memory(around, rig.now).events
         with pytest.raises(StorageError, match="locked"):
             rig.tick(storage_failed="locked")
-        assert [logged.event.message for logged in rig.pipeline.events_after(0, 9)] == ["locked"]
+        assert logged.event.message == "locked"
         other.close()
         rig.tick()
         assert [row["change"] for row in rig.rows("alarm_events")] == ["raised", "cleared"]

@@ -24,6 +24,7 @@ def test_a_result_has_its_value_interval_model_and_health():
         "model": plain_model().id,
         "values": {"fat": 22.5},
         "intervals": {"fat": [20.5, 24.5]},
+        "analyte_health": {"fat": "good"},
         "q": 0,
     }
 
@@ -69,11 +70,21 @@ def test_a_field_that_the_line_names_must_be_there():
     assert rig.scan(meta={"timestmp": START})["status"] == "ok"
 
 
-def test_another_spectrum_under_the_same_id_and_time_raises_data_gap():
+def test_an_instrument_that_reboots_to_the_same_time_and_seq_loses_no_scan():
+    rig, first, second = Rig(), plain_spectrum(20), plain_spectrum(25)
+    for values in first, second, first, second:  # each is delivered twice
+        rig.send("spectrum", {"time": START, "seq": 0, "values": values})
+    results = rig.results()
+    assert [result["values"]["fat"] for result in results] == [20, 25]
+    assert results[0]["id"] != results[1]["id"]
+    assert list(rig.alarms()) == ["data_gap"]
+
+
+def test_results_with_a_constant_id_and_no_time_can_be_told_apart():
     rig = Rig()
-    rig.scan(20, id="NIR-2")
-    rig.scan(25, id="NIR-2")
-    assert (len(rig.results()), list(rig.alarms())) == (1, ["data_gap"])
+    for _ in range(4):
+        rig.send("spectrum", *({"id": "NIR-2", "values": plain_spectrum()} for _ in range(50)))
+    assert len({(result["id"], result["time"]) for result in rig.results()}) == 200
 
 
 def test_one_bad_signal_does_not_lose_the_product_change_beside_it():
@@ -231,18 +242,60 @@ def test_a_gap_in_the_sequence_raises_data_gap_but_a_restarted_counter_does_not(
     assert "6 spectra never arrived" in rig.alarms()["data_gap"]
 
 
-def test_a_sound_spectrum_with_the_id_and_time_of_a_rejected_one_is_missed_aloud():
+def test_a_sound_spectrum_with_the_id_and_time_of_a_rejected_one_is_scored():
     rig = Rig()
     for _ in range(2):
         rig.scan(id="a", values=[0.2])
     assert "data_gap" not in rig.alarms()
-    rig.scan(id="a")
+    assert rig.scan(id="a")["status"] == "ok"
     assert "Different spectra" in rig.alarms()["data_gap"]
 
 
-def test_the_spectrum_after_a_gap_is_doubtful_if_a_signal_chose_its_model():
+@pytest.mark.parametrize("buffers", [2, 5])
+def test_an_instrument_that_takes_stuck_buffers_in_turn_has_frozen(buffers):
+    rig, stuck = Rig(**NO_LAB), [plain_spectrum(20 + n) for n in range(buffers)]
+    for n in range(30):
+        last = rig.run(1, values=stuck[n % buffers])
+    assert (last["health"], list(rig.alarms())) == ("failure", ["bad_spectra"])
+
+
+def test_a_spectrum_that_is_flat_in_single_precision_is_harmless_as_drift_is_raised():
+    rig, barely = Rig(synthetic.model(100)), [3 + 3e-7 * (-1) ** n for n in range(100)]
+    for spectrum in synthetic.spectra(30, 100):
+        rig.run(1, values=list(2 * spectrum))
+        assert rig.run(1, values=barely)["health"] == "failure"
+        barely[0] += 1e-9
+
+
+def slowly(rig, value, **fields):
+    rig.tick(600)
+    return rig.scan(value, **fields)
+
+
+def test_at_one_scan_in_ten_minutes_delays_and_changeovers_take_their_real_time():
+    limits = {"fat": {"high": 25}}
+    products = {name: {"model": name, "analytes": limits} for name in ("beef", "pork")}
+    models = {"beef": plain_model(), "pork": plain_model(intercept=1)}
+    rig = Rig(models, products=products, no_spectra_s=900)
+    for _ in range(3):
+        slowly(rig, 20, product="beef")
+    assert [slowly(rig, 20, product="pork")["state"] for _ in "12"] == ["changeover", "measuring"]
+    for _ in range(2):
+        slowly(rig, 27, product="pork")
+    assert list(rig.alarms()) == ["out_of_spec"]
+
+
+def test_a_pause_on_a_fast_line_does_not_end_a_changeover():
     rig = Rig({"beef": plain_model(), "pork": plain_model(intercept=1)})
-    rig.send("state", {"product": "beef"})
-    results = [rig.scan(seq=seq) for seq in (1, 5, 6)] + [rig.scan(seq=9, product="beef")]
-    doubtful = [result["health"] == "out_of_specification" for result in results]
-    assert doubtful == [False, True, False, False]
+    rig.run(5, product="beef")
+    rig.run(5, product="pork")
+    rig.time += 600
+    assert rig.scan(product="pork")["state"] == "changeover"
+
+
+def test_a_run_of_refused_messages_raises_an_alarm_that_one_alone_does_not():
+    rig = Rig()
+    rig.send("lab", b"{")
+    assert rig.alarms() == {}
+    rig.send("lab", {"sample_id": "A", "values": {"fat": "22,5"}})
+    assert "must be a number" in rig.alarms()["messages_refused"]

@@ -66,3 +66,16 @@ def test_a_step_of_the_computers_clock_is_reported_and_spoils_no_pair(step_s):
     assert rig.run(15)["live"]
     rig.lab(21, time=rig.time)
     assert (list(rig.alarms()), rig.rows("lab_values")[0]["spectra"]) == (["clock_skew"], 18)
+
+
+@pytest.mark.parametrize("old_s", [3000, 3600])
+def test_a_scan_that_is_old_by_a_clock_that_is_ahead_is_not_live(old_s):
+    rig = Rig()
+    assert run_with_clock_offset(rig, 5, 3600)["live"]
+    late = rig.scan(time=rig.time + 3600 - old_s)
+    assert (late["live"], late["health"], late["time_trusted"]) == (
+        False,
+        "out_of_specification",
+        False,
+    )
+    assert run_with_clock_offset(rig, 1, 3600)["live"]

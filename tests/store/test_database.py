@@ -5,8 +5,9 @@ from contextlib import closing
 import pytest
 
 from harness.models import plain_model
-from harness.rig import Rig
+from harness.rig import START, Rig
 from nirstream.errors import InputError
+from nirstream.monitor.commands import Vouch
 from nirstream.store.backup import backup
 from nirstream.store.database import FILE_NAME, reading, writing
 
@@ -29,13 +30,13 @@ def test_a_second_writer_is_refused_but_readers_are_not(state):
 
 def newer(path):
     with closing(sqlite3.connect(path)) as db:
-        db.execute("PRAGMA user_version = 2")
+        db.execute("PRAGMA user_version = 3")
 
 
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (newer, "format version 2"),
+        (newer, "format version 3"),
         (lambda path: path.write_bytes(b""), "damaged"),
         (lambda path: path.write_bytes(b"x" * 5000), "damaged"),
         (lambda path: path.write_bytes(path.read_bytes()[:9000]), "damaged"),
@@ -93,3 +94,25 @@ def test_a_backup_that_would_fill_the_daemons_disk_is_refused(state, tmp_path, m
     with pytest.raises(InputError, match=r"can spare 0\.0 MB"):
         backup(state, tmp_path / "backup.db")
     assert list(tmp_path.iterdir()) == [state]
+
+
+def test_a_restored_line_is_not_trusted_on_what_was_known_then(tmp_path):
+    (restored := tmp_path / "restored").mkdir()
+    with writing(tmp_path / "state") as db:
+        rig = Rig(db=db)
+        for residual in [0.3, -0.3] * 5:
+            rig.pair(residual)
+        assert rig.scan()["health"] == "good"
+        backup(tmp_path / "state", restored / FILE_NAME)
+    shutil.copytree(restored, tmp_path / "vouched")
+    with writing(restored) as db:
+        rig, healths = Rig(db=db, time=START + 1000), []
+        for residual in [0.3, -0.3] * 3:
+            healths.append(rig.scan()["health"])
+            rig.pair(residual)
+            rig.restart()
+        assert healths == ["out_of_specification"] * 2 + ["maintenance_required"] * 3 + ["good"]
+    with writing(tmp_path / "vouched") as db:
+        rig = Rig(db=db, time=START + 1000)
+        rig.do(Vouch())
+        assert rig.scan()["health"] == "good"

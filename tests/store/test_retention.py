@@ -5,7 +5,8 @@ from harness import synthetic
 from harness.rig import START, Rig
 from nirstream.store import retention
 from nirstream.store.exports import Selection, export
-from nirstream.store.retention import Usage, measure, prune, summarise
+from nirstream.store.retention import Usage, measure, prune
+from nirstream.store.summaries import summarise
 
 
 def test_old_data_age_out_within_the_budget_and_pairs_and_summaries_stay(tmp_path, monkeypatch):
@@ -51,7 +52,7 @@ def test_summaries_and_long_exports_match_the_results():
     while summarise(rig.db):
         pass
     [row] = export(rig.db, "summaries", Selection())[1]
-    assert row[4:] == pytest.approx([4500, values.mean(), values.min(), values.max()])
+    assert row[4:] == pytest.approx([4500, values.mean(), values.min(), values.max(), 4500])
     header, rows = export(rig.db, "results", Selection("belt", since=START))
     assert [row[header.index("fat")] for row in rows] == pytest.approx(values)
     assert list(export(rig.db, "results", Selection(until=START))[1]) == []

@@ -11,7 +11,7 @@ from harness.models import plain_spectrum
 from harness.programs import Daemon, wait_until
 from nirstream.monitor.alarms.machine import AlarmEvent
 from nirstream.service.outputs.notifications import compose
-from nirstream.store.journal import LoggedEvent
+from nirstream.store.alarm_events import LoggedEvent
 
 
 class Hook(BaseHTTPRequestHandler):

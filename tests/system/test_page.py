@@ -107,6 +107,7 @@ def test_twenty_lines_fit_a_tablet_and_an_idle_one_shows_no_number(page):
 def test_a_healthy_line_shows_its_value_and_four_charts(page, plant):
     for i, value in enumerate([18, 20, 22, 24, 22.44]):
         plant.pair("healthy", f"S{i}", value, value + 0.5)
+    plant.scan("healthy", 22.44)  # the fifth pair makes only later results good
     page.goto("/#line=healthy")
     expect(page.locator(".figure")).to_have_text("22.4 % ± 2.0")
     expect(page.locator(".verdict")).to_contain_text("Trust it")
@@ -120,7 +121,7 @@ def test_a_healthy_line_shows_its_value_and_four_charts(page, plant):
 def test_one_odd_spectrum_makes_the_value_doubtful_before_any_alarm(page, plant):
     plant.scan("doubted", outlier=True)
     page.goto("/#line=doubted")
-    expect(page.locator(".verdict")).to_contain_text("The latest spectrum is unlike")
+    expect(page.locator(".verdict")).to_contain_text("The spectrum is an outlier")
     plant.scan("doubted", 45)
     expect(page.locator(".verdict")).to_contain_text("outside the calibrated range")
     expect(page.locator(".verdict")).to_contain_text("Doubtful")

@@ -3,12 +3,13 @@ from typing import Any
 
 import click
 
-from nirstream.cli.line_options import change_options, product_option, send
+from nirstream.cli.line_options import allow_change_option, change_options, product_option, send
 
 
 @click.command()
 @click.argument("model_path", metavar="MODEL", type=click.Path(dir_okay=False, path_type=Path))
 @product_option
+@allow_change_option
 @change_options
 def command(model_path: Path, config_path: Path, line: str | None, **fields: Any) -> None:
     """Score with MODEL from the next spectrum on, without a restart.

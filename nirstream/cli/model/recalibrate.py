@@ -69,7 +69,7 @@ def command(
     from nirstream.calibration.repair.recalibration import recalibrate
     from nirstream.config.loading import load_config
     from nirstream.formats.model_file import save_model
-    from nirstream.monitor.product_watch import product_named
+    from nirstream.monitor.products import product_named
     from nirstream.pipeline.evidence import gather_evidence
     from nirstream.store import database
 
@@ -136,7 +136,7 @@ def command(
 
 
 def _print(evidence: Evidence, outcome: Recalibration, original: CalibrationSet | None) -> None:
-    from nirstream.monitor.records import clock_text
+    from nirstream.monitor.moments import clock_text
     from nirstream.reports.description import number, title
 
     span = (

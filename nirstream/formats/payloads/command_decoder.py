@@ -8,11 +8,12 @@ from nirstream.errors import InputError
 from nirstream.formats.payloads import fields
 from nirstream.formats.payloads.dialect import LabFields, PayloadSettings
 from nirstream.formats.payloads.spectrum_decoder import belt
-from nirstream.formats.times import parse_time
+from nirstream.formats.times import Chooser, parse_time
 from nirstream.model.model import MAX_ANALYTES
 from nirstream.monitor.commands import MAX_VALUE, LabSample, SetState, TakeSample
 
 _MAX_BYTES = 100_000
+_JUST_NOW_S = 600
 
 
 def decode_lab(payload: bytes, settings: PayloadSettings) -> LabSample:
@@ -34,30 +35,39 @@ def decode_lab(payload: bytes, settings: PayloadSettings) -> LabSample:
     )
 
 
-def decode_sample(payload: bytes, settings: PayloadSettings, *, delayed: bool) -> TakeSample:
-    sample_id, time = _identity(_object(payload), settings.lab_fields, settings)
+def decode_sample(
+    payload: bytes, settings: PayloadSettings, arrival: float, delayed: bool
+) -> TakeSample:
+    def just_now(*times: float) -> float | None:
+        return next((time for time in times if abs(time - arrival) < _JUST_NOW_S), None)
+
+    sample_id, time = _identity(_object(payload), settings.lab_fields, settings, just_now)
     if time is None and delayed:
         raise InputError("the sample event has no time and was delayed, so its time is unknown")
-    return TakeSample(sample_id, time, by="mqtt")
+    return TakeSample(sample_id, time, by="mqtt", source="mqtt")
 
 
-def decode_state(payload: bytes) -> tuple[SetState, str]:
-    """The signals that could be read, and the fault of one that could not, if any.
+def decode_state(payload: bytes, settings: PayloadSettings) -> tuple[SetState, dict[str, str]]:
+    """The signals that could be read, and by name the faults of those that could not.
 
-    A bad belt signal must not lose the product change beside it.
+    A bad belt signal must not lose the product change beside it. A fault of the whole message
+    has no name.
     """
-    document = {key.lower(): value for key, value in _object(payload).items()}
     signals: dict[str, Any] = {}
-    fault = ""
+    faults = {}
+    try:
+        document = {key.lower(): value for key, value in _object(payload).items()}
+    except InputError as error:
+        document, faults = {}, {"": str(error)}
     for name, read in ("belt", belt), ("product", fields.text), ("maintenance", _switch):
         try:
             if document.get(name) is not None:
                 signals[name] = read(document[name], name)
         except InputError as error:
-            fault = str(error)
-    if not signals:
-        raise InputError(fault or "the message has none of belt, product and maintenance")
-    return SetState(**signals, by="mqtt"), fault
+            faults[name] = str(error)
+    if not (signals or faults):
+        faults[""] = "the message has none of belt, product and maintenance"
+    return SetState(**signals, by="mqtt", source="mqtt"), faults
 
 
 def _switch(value: object, field: str) -> bool:
@@ -79,10 +89,15 @@ def _field(document: dict[str, Any], name: str | None) -> Any:
 
 
 def _identity(
-    document: dict[str, Any], names: LabFields, settings: PayloadSettings
+    document: dict[str, Any],
+    names: LabFields,
+    settings: PayloadSettings,
+    choose: Chooser | None = None,
 ) -> tuple[str, float | None]:
     sample_id, time = _field(document, names.sample_id), _field(document, names.time)
     return (
         "" if sample_id is None else fields.text(sample_id, "sample_id"),
-        None if time is None else parse_time(time, settings.time_zone, settings.ticks_per_second),
+        None
+        if time is None
+        else parse_time(time, settings.time_zone, settings.ticks_per_second, choose),
     )

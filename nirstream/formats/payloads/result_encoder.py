@@ -1,18 +1,17 @@
 """A result as it is published."""
 
-from collections.abc import Mapping
 from datetime import UTC, datetime
 
 import msgspec
 
-from nirstream.monitor.health import HealthStatus, at_best
-from nirstream.monitor.records import BeltState, Result, Status
+from nirstream.monitor.health import Health, HealthStatus, worst
+from nirstream.monitor.result import BACKLOG, BeltState, Result, ResultStatus
 
 
 class ResultPayload(msgspec.Struct, omit_defaults=True, gc=False):
     id: str
     time: datetime
-    status: Status
+    status: ResultStatus
     health: HealthStatus
     live: bool
     state: BeltState
@@ -23,6 +22,9 @@ class ResultPayload(msgspec.Struct, omit_defaults=True, gc=False):
     reason: str = ""
     values: dict[str, float] = {}
     intervals: dict[str, tuple[float, float]] = {}
+    analyte_health: dict[str, HealthStatus] = {}
+    analyte_reasons: dict[str, str] = {}
+    indicative: list[str] = []
     out_of_range: list[str] = []
     t2: float | None = None
     q: float | None = None
@@ -32,35 +34,44 @@ class ResultPayload(msgspec.Struct, omit_defaults=True, gc=False):
 _encode = msgspec.json.Encoder().encode
 
 
-def encode_result(result: Result, id: str, intervals: Mapping[str, float]) -> bytes:
-    """`intervals` holds each analyte's half width."""
-    reading, values = result.reading, result.values
-    screened = bool(values) and reading.t2 >= 0
-    return _encode(
-        ResultPayload(
-            id,
-            datetime.fromtimestamp(result.time, UTC),
-            result.status,
-            result.health,
-            result.live,
-            result.state,
-            reading.model.id if reading.model else "",
-            reading.product,
-            reading.spectrum.sample_id,
-            reading.spectrum.seq,
-            result.reason,
-            values,
-            {name: (v - intervals[name], v + intervals[name]) for name, v in values.items()},
-            result.out_of_range,
-            reading.t2 if screened else None,
-            reading.q if screened else None,
-            result.timed,
-        )
+def encode_result(result: Result) -> bytes:
+    scored = result.scored
+    screened = bool(result.verdicts) and scored.t2 >= 0
+    payload = ResultPayload(
+        id=result.id,
+        time=datetime.fromtimestamp(result.time, UTC),
+        status=result.status,
+        health=result.health,
+        live=result.live,
+        state=result.state,
+        model=scored.model.id if scored.model else "",
+        product=scored.product,
+        sample_id=scored.spectrum.sample_id,
+        seq=scored.spectrum.seq,
+        reason=result.reason,
+        t2=scored.t2 if screened else None,
+        q=scored.q if screened else None,
+        time_trusted=result.timed,
     )
+    for name, verdict in result.verdicts.items():
+        payload.values[name] = verdict.value
+        payload.intervals[name] = verdict.value - verdict.interval, verdict.value + verdict.interval
+        payload.analyte_health[name] = verdict.health
+        if verdict.reason:
+            payload.analyte_reasons[name] = verdict.reason
+        if verdict.indicative:
+            payload.indicative.append(name)
+        if verdict.out_of_range:
+            payload.out_of_range.append(name)
+    return _encode(payload)
 
 
-def as_backlog(payload: bytes) -> bytes:
+def as_backlog(content: bytes) -> bytes:
     """A result that was live when it was scored, but could not be published in time."""
-    result = msgspec.json.decode(payload, type=ResultPayload)
-    result.live, result.health = False, at_best(result.health, "out_of_specification")
-    return _encode(result)
+    payload = msgspec.json.decode(content, type=ResultPayload)
+    for name in payload.values:
+        own = payload.analyte_health.get(name, payload.health)
+        health = worst([Health(own, payload.analyte_reasons.get(name, "")), BACKLOG])
+        payload.analyte_health[name], payload.analyte_reasons[name] = health
+    payload.live, payload.health = False, worst([Health(payload.health), BACKLOG]).status
+    return _encode(payload)

@@ -16,19 +16,25 @@ from nirstream.formats.payloads.dialect import PayloadSettings
 from nirstream.formats.times import parse_time
 from nirstream.model.arrays import Floats
 from nirstream.model.axis import MAX_CHANNELS
-from nirstream.monitor.records import Belt, Spectrum
+from nirstream.monitor.spectrum import Belt, Spectrum
+from nirstream.monitor.timing import BACKLOG_S
 
 # Python's lenient parser recovers the id of a message with NaN in it, but is slow and hungry.
 _MAX_SALVAGE_BYTES = 500_000
 
+# Clocks differ, and spectra are sent again, by less than this.
+_SLACK_S = 300
+
 
 class SpectrumDecoder:
-    def __init__(self, settings: PayloadSettings) -> None:
-        self._settings = settings
+    def __init__(self, settings: PayloadSettings, last_time: float | None = None) -> None:
+        """`last_time` is that of the line's latest spectrum."""
+        self._settings, self._last_time = settings, last_time or 0.0
+        self._arrival = self._waited_s = 0.0
         self._zone, self._ticks = settings.time_zone, settings.ticks_per_second
         readers: dict[str, Callable[[Any, str], Any]] = {
             "id": fields.text,
-            "time": lambda value, _: parse_time(value, self._zone, self._ticks),
+            "time": lambda value, _: parse_time(value, self._zone, self._ticks, self._which_hour),
             "seq": fields.count,
             "sample_id": fields.text,
             "product": fields.text,
@@ -51,10 +57,11 @@ class SpectrumDecoder:
         if self._read == self._binary:
             order = "<" if settings.byte_order == "little" else ">"
             self._dtype = np.dtype(settings.format).newbyteorder(settings.byte_order)
-            self._header = struct.Struct(order + "dQ" * settings.header)
+            self._header = struct.Struct(f"{order}dQ" if settings.header else order)
 
-    def decode(self, payload: bytes) -> Spectrum:
-        found: dict[str, Any] = {}
+    def decode(self, payload: bytes, arrival: float, waited_s: float = 0.0) -> Spectrum:
+        found: dict[str, Any] = {"waited_s": waited_s}
+        self._arrival, self._waited_s = arrival, waited_s
         try:
             fields.check_size(payload)
             self._read(payload, found)
@@ -68,7 +75,15 @@ class SpectrumDecoder:
         if "time" in found and not found.get("id"):
             # So that a redelivery is known again.
             found["id"] = str(found["seq"]) if "seq" in found else f"{crc32(payload):08x}"
+        self._last_time = found.get("time", self._last_time)
         return Spectrum(**found)
+
+    def _which_hour(self, early: float, late: float) -> float:
+        """When daylight saving repeats an hour: by its arrival, or in a backlog by its order."""
+        if self._waited_s <= BACKLOG_S:
+            return min(early, late, key=lambda time: abs(time - self._arrival))
+        past = late <= self._arrival + _SLACK_S
+        return late if past and early < self._last_time - _SLACK_S else early
 
     def _json(self, payload: bytes, found: dict[str, Any]) -> None:
         try:

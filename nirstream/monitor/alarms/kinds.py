@@ -20,14 +20,20 @@ AlarmName: TypeAlias = Literal[
     "clock_skew",
     "broker_down",
     "storage_low",
+    "product_unsure",
+    "model_refused",
+    "messages_refused",
+    "message_set_aside",
+    "broker_limited",
 ]
+Scope: TypeAlias = Literal["line", "product", "analyte"]
 
 
 @dataclass(frozen=True, slots=True)
-class Kind:
+class AlarmKind:
     """`scope` says what there is one such alarm for."""
 
-    scope: Literal["line", "product", "analyte"]
+    scope: Scope
     severity: Severity
     health: HealthStatus
     advice: str
@@ -35,27 +41,27 @@ class Kind:
     clear_delay_s: float = 0
 
 
-KINDS: dict[AlarmName, Kind] = {
-    "rmse_high": Kind(
+KINDS: dict[AlarmName, AlarmKind] = {
+    "rmse_high": AlarmKind(
         "analyte",
         "critical",
         "out_of_specification",
         "Go by the lab for now. Check the sampling point, the sample times and the window.",
     ),
-    "residual_drift": Kind(
+    "residual_drift": AlarmKind(
         "analyte",
         "critical",
         "out_of_specification",
         "Go by the lab for now. Clean the window and ask what changed then. "
         "If the drift stays, have the model recalibrated.",
     ),
-    "spectral_drift": Kind(
+    "spectral_drift": AlarmKind(
         "product",
         "warning",
         "out_of_specification",
         "Check the window, the lamp and the product on the belt, and take a lab sample.",
     ),
-    "out_of_spec": Kind(
+    "out_of_spec": AlarmKind(
         "analyte",
         "warning",
         "good",  # the product is off, not the number
@@ -63,63 +69,97 @@ KINDS: dict[AlarmName, Kind] = {
         delay_s=10,
         clear_delay_s=10,
     ),
-    "bad_spectra": Kind(
+    "bad_spectra": AlarmKind(
         "line",
         "critical",
         "failure",
         "Check the instrument and what it sends: `nirstream check --listen` shows it.",
         clear_delay_s=5,
     ),
-    "no_spectra": Kind(
+    "no_spectra": AlarmKind(
         "line",
         "critical",
         "failure",
         "Check that the instrument is scanning and can reach the broker.",
     ),
-    "no_product": Kind(
+    "no_product": AlarmKind(
         "line",
         "warning",
         "failure",
         "Look at the belt. If product is on it, check the lamp and the belt's signal.",
         delay_s=10,
     ),
-    "lab_overdue": Kind(
+    "lab_overdue": AlarmKind(
         "analyte",
         "info",
         "maintenance_required",
         "Take a sample for the lab. `nirstream lab list` shows values that did not pair.",
     ),
-    "lab_held": Kind(
+    "lab_held": AlarmKind(
         "analyte",
         "warning",
         "good",
         "Check the value against the lab's record, then correct, withdraw or confirm it.",
     ),
-    "data_gap": Kind(
+    "data_gap": AlarmKind(
         "line",
         "warning",
         "good",  # what did arrive is as good as ever
         "Check the instrument's link and the broker's queue limit. Send lost lab values again.",
         clear_delay_s=600,
     ),
-    "clock_skew": Kind(
+    "clock_skew": AlarmKind(
         "line",
         "warning",
         "maintenance_required",
         "Set the instrument and this computer to one time server, and check the time zone.",
         clear_delay_s=10,
     ),
-    "broker_down": Kind(
+    "broker_down": AlarmKind(
         "line",
         "critical",
         "failure",
         "Check the broker, the network, and this daemon's password and permissions there.",
         delay_s=10,
     ),
-    "storage_low": Kind(
+    "storage_low": AlarmKind(
         "line",
         "warning",
         "maintenance_required",
         "Free some disk space or raise storage.budget_gb, and close whatever locks the database.",
+    ),
+    "product_unsure": AlarmKind(
+        "line",
+        "warning",
+        "out_of_specification",
+        "Look at the belt and name its product again: from the PLC, or `nirstream line product`.",
+        delay_s=10,
+    ),
+    "model_refused": AlarmKind(
+        "product",
+        "critical",
+        "out_of_specification",
+        "Put the right model file back and reload. If the change is meant, activate the file "
+        "with --allow-change.",
+    ),
+    "messages_refused": AlarmKind(
+        "line",
+        "warning",
+        "good",
+        "`nirstream export refusals` shows them. Mend the sender, and send lost lab values again.",
+        clear_delay_s=600,
+    ),
+    "message_set_aside": AlarmKind(
+        "line",
+        "critical",
+        "good",  # the other messages are as good as ever
+        "This is a fault in nirstream. Report it, with that file and the daemon's log.",
+        clear_delay_s=600,
+    ),
+    "broker_limited": AlarmKind(
+        "line",
+        "warning",
+        "good",
+        "Lift that limit at the broker, or messages may be lost while the daemon is away.",
     ),
 }

@@ -2,16 +2,17 @@
 
 from typing import NamedTuple
 
-from nirstream.monitor.alarms.machine import Alarms, Key
-from nirstream.monitor.feed import Feed
-from nirstream.monitor.records import Now, duration_text
+from nirstream.monitor.alarms.kinds import AlarmName
+from nirstream.monitor.alarms.machine import AlarmKey, Alarms
+from nirstream.monitor.line_state import LineState
+from nirstream.monitor.moments import Now, duration_text
 from nirstream.monitor.settings import MonitorSettings
-from nirstream.monitor.signals import Conveyor
-from nirstream.monitor.timing import InstrumentClock
 
-_BAD, _SILENT, _EMPTY = Key("bad_spectra"), Key("no_spectra"), Key("no_product")
-_GAP, _SKEW = Key("data_gap"), Key("clock_skew")
-_BROKER, _STORAGE = Key("broker_down"), Key("storage_low")
+_BAD, _SILENT, _EMPTY = AlarmKey("bad_spectra"), AlarmKey("no_spectra"), AlarmKey("no_product")
+_SKEW, _UNSURE = AlarmKey("clock_skew"), AlarmKey("product_unsure")
+_LIMITED = AlarmKey("broker_limited")
+_EVENTS = AlarmKey("data_gap"), AlarmKey("messages_refused"), AlarmKey("message_set_aside")
+_BROKER, _STORAGE = AlarmKey("broker_down"), AlarmKey("storage_low")
 
 
 class Surroundings(NamedTuple):
@@ -20,57 +21,54 @@ class Surroundings(NamedTuple):
     broker: str = ""
     storage_low: str = ""
     storage_failed: str = ""
+    broker_limits: str = ""
 
 
 class LineAlarms:
-    def __init__(
-        self,
-        alarms: Alarms,
-        conveyor: Conveyor,
-        feed: Feed,
-        clock: InstrumentClock,
-        settings: MonitorSettings,
-    ) -> None:
+    def __init__(self, alarms: Alarms, state: LineState, settings: MonitorSettings) -> None:
         self._alarms, self._settings = alarms, settings
-        self._conveyor, self._feed, self._clock = conveyor, feed, clock
+        self._signals, self._feed, self._clock = state.signals, state.feed, state.clock
 
     def spectrum_arrived(self, now: Now) -> None:
         self._alarms.silence(_SILENT, now)
         self._report_feed(now)
 
-    def gap(self, message: str, now: Now) -> None:
+    def befall(self, name: AlarmName, message: str, now: Now) -> None:
         """An event rather than a condition: the next tick starts its clear delay."""
-        self._alarms.state(_GAP, message, now)
+        self._alarms.state(AlarmKey(name), message, now)
 
     def surround(self, surroundings: Surroundings, now: Now) -> None:
         self._alarms.state(_BROKER, surroundings.broker, now)
+        self._alarms.state(_LIMITED, surroundings.broker_limits, now)
         storage = surroundings.storage_failed or surroundings.storage_low
         self._alarms.state(_STORAGE, storage, now, urgent=bool(surroundings.storage_failed))
 
     def tick(self, quiet_s: float, now: Now) -> None:
         """`quiet_s` is how long a spectrum has been expected."""
-        alarms, conveyor = self._alarms, self._conveyor
-        alarms.state(_GAP, "", now)
+        alarms, signals = self._alarms, self._signals
+        for key in _EVENTS:
+            alarms.state(key, "", now)
+        alarms.state(_UNSURE, signals.product_doubt, now)
         self._report_feed(now)
-        if conveyor.at_rest:
+        if signals.at_rest:
             alarms.silence(_SILENT, now)
         elif quiet_s > self._settings.no_spectra_s:
             message = f"No spectrum has arrived for {duration_text(quiet_s)}."
             alarms.report(_SILENT, True, lambda: message, now)
 
-        empty_s = now.steady - (conveyor.empty_since or now.steady)
-        suspect = conveyor.contradicted or empty_s > self._settings.empty_belt.max_s
-        signal = ", but its signal says loaded" if conveyor.contradicted else ""
+        empty_s = now.steady - (signals.empty_since or now.steady)
+        suspect = signals.contradicted or empty_s > self._settings.empty_belt.max_s
+        signal = ", but its signal says loaded" if signals.contradicted else ""
         alarms.report(
             _EMPTY,
-            suspect and not conveyor.maintenance,
+            suspect and not signals.maintenance,
             lambda: f"The belt has seemed empty for {duration_text(empty_s)}{signal}.",
             now,
         )
 
     def _report_feed(self, now: Now) -> None:
         alarms = self._alarms
-        bad = self._feed.bad(alarms.present(_BAD)) and not self._conveyor.maintenance
+        bad = self._feed.bad(alarms.present(_BAD)) and not self._signals.maintenance
         alarms.report(_BAD, bad, self._describe_rejections, now)
         alarms.report(_SKEW, self._clock.behind_s is not None, self._describe_skew, now)
 

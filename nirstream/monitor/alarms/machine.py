@@ -13,16 +13,17 @@ from typing import Literal, NamedTuple, TypeAlias
 from msgspec import Struct
 
 from nirstream.errors import InputError
-from nirstream.monitor.alarms.kinds import KINDS, AlarmName, Severity
+from nirstream.monitor.alarms.kinds import KINDS, AlarmName, Scope, Severity
 from nirstream.monitor.commands import Acknowledge, Shelve
 from nirstream.monitor.health import HealthStatus
-from nirstream.monitor.records import Now
+from nirstream.monitor.moments import Now
+from nirstream.monitor.saved import Saved
 from nirstream.monitor.settings import AlarmSettings
 
-State: TypeAlias = Literal["normal", "active", "acknowledged", "returned", "shelved"]
-Change: TypeAlias = Literal["raised", "cleared", "acknowledged", "shelved", "unshelved"]
+AlarmState: TypeAlias = Literal["normal", "active", "acknowledged", "returned", "shelved"]
+AlarmChange: TypeAlias = Literal["raised", "cleared", "acknowledged", "shelved", "unshelved"]
 
-_TRANSITIONS: dict[State, dict[Change, State]] = {
+_TRANSITIONS: dict[AlarmState, dict[AlarmChange, AlarmState]] = {
     "normal": {"raised": "active", "shelved": "shelved"},
     "active": {
         "raised": "active",
@@ -42,17 +43,21 @@ _TRANSITIONS: dict[State, dict[Change, State]] = {
 _DEFAULTS = AlarmSettings()
 
 
-class Key(NamedTuple):
+class AlarmKey(NamedTuple):
     name: AlarmName
     product: str = ""
     analyte: str = ""
 
+    @property
+    def scope(self) -> Scope:
+        return KINDS[self.name].scope
 
-class Alarm(Struct, omit_defaults=True):
+
+class Alarm(Saved):
     """`present` is the condition after delays. `urgent` makes it critical, and a failure."""
 
-    key: Key
-    state: State = "normal"
+    key: AlarmKey
+    state: AlarmState = "normal"
     present: bool = False
     urgent: bool = False
     message: str = ""
@@ -74,8 +79,8 @@ class AlarmEvent(Struct, frozen=True):
     alarm: AlarmName
     product: str
     analyte: str
-    change: Change
-    state: State
+    change: AlarmChange
+    state: AlarmState
     severity: Severity
     message: str
     by: str = ""
@@ -95,10 +100,10 @@ class Alarms:
     def __iter__(self) -> Iterator[Alarm]:
         return iter(self._kept)
 
-    def get(self, key: Key) -> Alarm:
+    def get(self, key: AlarmKey) -> Alarm:
         return self._by_key.get(key) or Alarm(key)
 
-    def present(self, key: Key) -> bool:
+    def present(self, key: AlarmKey) -> bool:
         return key in self._by_key and self._by_key[key].present
 
     def severity(self, alarm: Alarm) -> Severity:
@@ -107,7 +112,7 @@ class Alarms:
 
     def report(
         self,
-        key: Key,
+        key: AlarmKey,
         wrong: bool,
         describe: Callable[[], str],
         now: Now,
@@ -130,7 +135,7 @@ class Alarms:
                 alarm.message = describe()
             self._flip(alarm, wrong, now)
 
-    def state(self, key: Key, message: str, now: Now, *, urgent: bool = False) -> None:
+    def state(self, key: AlarmKey, message: str, now: Now, *, urgent: bool = False) -> None:
         """As `report`, with a message that is kept up to date, or empty if all is well."""
         alarm = self.get(key)
         if message and urgent != alarm.urgent:
@@ -143,21 +148,21 @@ class Alarms:
             alarm.message = message
             self.changes += 1
 
-    def silence(self, key: Key, now: Now) -> None:
+    def silence(self, key: AlarmKey, now: Now) -> None:
         """Clears an alarm at once, because what it watches is not running."""
         if alarm := self._by_key.get(key):
             alarm.changing_since = None
             if alarm.present:
                 self._flip(alarm, False, now)
 
-    def forget_others(self, keys: Collection[Key], now: Now) -> None:
+    def forget_others(self, keys: Collection[AlarmKey], now: Now) -> None:
         for key in [key for key in self._by_key if key not in keys]:
             self.silence(key, now)
             self._kept.remove(self._by_key.pop(key))
 
-    def command(self, command: Acknowledge, keys: Collection[Key], now: Now) -> str:
+    def command(self, command: Acknowledge, keys: Collection[AlarmKey], now: Now) -> str:
         """Acknowledges or shelves those of `keys` that the command names."""
-        change: Change = "acknowledged"
+        change: AlarmChange = "acknowledged"
         if isinstance(command, Shelve):
             change = "shelved" if command.duration_s else "unshelved"
         chosen = [
@@ -187,7 +192,7 @@ class Alarms:
             return kind.delay_s if chosen.delay_s is None else chosen.delay_s
         return kind.clear_delay_s if chosen.clear_delay_s is None else chosen.clear_delay_s
 
-    def _keep(self, key: Key) -> Alarm:
+    def _keep(self, key: AlarmKey) -> Alarm:
         if key not in self._by_key:
             self._by_key[key] = Alarm(key)
             self._kept.append(self._by_key[key])
@@ -198,7 +203,9 @@ class Alarms:
         self._apply(alarm, "raised" if present else "cleared", now)
         alarm.urgent &= present
 
-    def _apply(self, alarm: Alarm, change: Change, now: Now, by: str = "", why: str = "") -> None:
+    def _apply(
+        self, alarm: Alarm, change: AlarmChange, now: Now, by: str = "", why: str = ""
+    ) -> None:
         alarm.state = _TRANSITIONS[alarm.state][change]
         self.changes += 1
         severity = self.severity(alarm)

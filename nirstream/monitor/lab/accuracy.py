@@ -5,7 +5,7 @@ value leaves no trace in the statistics.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from scipy import special
 from nirstream.model.analyte import Analyte
 from nirstream.model.statistics import Agreement, compare, error_limit
 from nirstream.monitor.lab.history import Pair
+from nirstream.monitor.lab.typing_errors import typing_errors
 
 # The capped CUSUM forgets within a few dozen pairs, so older ones than these cannot matter.
 REMEMBERED_PAIRS = 500
@@ -28,13 +29,14 @@ _CAP = 2 * CUSUM_LIMIT  # so that a long fault does not take as long again to cl
 # confidence bound of sigma at this level.
 _SIGMA_CONFIDENCE = 0.9
 
-_RMSE_MIN_PAIRS = 8
+# With fewer pairs than this, a single far one is too many to call an analyte good.
+FEW_PAIRS = 8
+
 _RMSE_PROBABILITY = 0.99
 _RMSE_DEADBAND = 0.9
 
-# A typing error is this share of the calibrated range beyond it, and this far from the prediction.
-_IMPLAUSIBLE = 0.5
-_FAR_SIGMAS = 5.0
+# When this many of the latest pairs are all of outliers, the line has no other spectra.
+_ONLY_OUTLIERS = 5
 
 
 class Sigma(NamedTuple):
@@ -60,31 +62,40 @@ class CusumPoint(NamedTuple):
 class Accuracy:
     """`pairs` are those that count, with one point of `cusum` each. `window` covers the latest.
 
-    `drift` holds the pairs since a drift probably began, and is empty without one.
+    Of the `assessed`, some are `held` as typing errors, and some set `apart` as pairs of outliers.
+    `drift` holds the pairs since a drift probably began, and is empty without one. `limit` gives
+    the most that the RMSE of so many pairs may be.
     """
 
     sigma: Sigma
+    assessed: Sequence[Pair]
     pairs: list[Pair]
     held: list[Pair]
+    apart: list[Pair]
     window: Agreement
-    rmse_limit: float
+    limit: Callable[[int], float]
     rmse_high: bool
     cusum: list[CusumPoint]
     drift: list[Pair]
+
+    @property
+    def rmse_limit(self) -> float:
+        return self.limit(self.window.count)
 
 
 def assess(
     pairs: Sequence[Pair],
     analyte: Analyte,
-    sigma: Sigma,
+    *,
     window_pairs: int = 20,
+    min_pairs: int = 5,
     rmse_limit: float | None = None,
 ) -> Accuracy:
-    """`rmse_limit` replaces the limit that follows from sigma."""
-    holding = _typing_errors(pairs, analyte, sigma.value)
-    counted = [pair for pair, held in zip(pairs, holding, strict=True) if not held]
-    residuals = [pair.lab - pair.prediction for pair in counted]
-    window = counted[-window_pairs:]
+    """The analyte's error is sigma. `rmse_limit` replaces the limit that follows from that."""
+    sigma, holding = Sigma(analyte.error, analyte.error_samples), typing_errors(pairs, analyte)
+    believed = [pair for pair, held in zip(pairs, holding, strict=True) if not held]
+    counted, apart = _set_outliers_apart(believed)
+    residuals, window = [pair.residual for pair in counted], counted[-window_pairs:]
     cusum, drift_start = _cusum(residuals, sigma.upper_bound)
 
     def limit(count: int) -> float:
@@ -92,42 +103,46 @@ def assess(
 
     # Within the deadband the alarm stays as the last window outside it left it.
     rmse_high = False
-    for end in range(len(residuals), min(_RMSE_MIN_PAIRS, window_pairs) - 1, -1):
-        squares = [e * e for e in residuals[max(end - window_pairs, 0) : end]]
-        squares.remove(max(squares))  # one bad sample is no loss of accuracy
-        share = math.sqrt(sum(squares) / len(squares)) / limit(len(squares) + 1)
+    for end in range(len(residuals), min(FEW_PAIRS, min_pairs, window_pairs) - 1, -1):
+        latest = residuals[max(end - window_pairs, 0) : end]
+        share = trimmed_rmse(latest) / limit(len(latest))
         if not _RMSE_DEADBAND < share <= 1:
             rmse_high = share > 1
             break
 
     return Accuracy(
         sigma=sigma,
+        assessed=pairs,
         pairs=counted,
         held=[pair for pair, held in zip(pairs, holding, strict=True) if held],
+        apart=apart,
         window=compare([pair.lab for pair in window], [pair.prediction for pair in window]),
-        rmse_limit=limit(len(window)),
+        limit=limit,
         rmse_high=rmse_high,
         cusum=cusum,
         drift=[] if drift_start is None else counted[drift_start:],
     )
 
 
-def _typing_errors(pairs: Sequence[Pair], analyte: Analyte, sigma: float) -> list[bool]:
-    """Which pairs to hold. Two suspects in a row on one side are no typing error."""
-    margin = _IMPLAUSIBLE * (analyte.high - analyte.low)
+def trimmed_rmse(residuals: Sequence[float]) -> float:
+    """Without the largest, since one bad sample is no loss of accuracy. It is 0 for one alone."""
+    rest = sorted(residuals, key=abs)[:-1]
+    return math.hypot(*rest) / math.sqrt(len(rest) or 1)
 
-    def side(pair: Pair) -> float:
-        residual = pair.lab - pair.prediction
-        plausible = analyte.low - margin <= pair.lab <= analyte.high + margin
-        return (
-            0 if plausible or abs(residual) <= _FAR_SIGMAS * sigma else math.copysign(1, residual)
-        )
 
-    sides = [0, *map(side, pairs), 0]
-    return [
-        sides[i + 1] not in (0, sides[i], sides[i + 2]) and not pair.confirmed
-        for i, pair in enumerate(pairs)
-    ]
+def _set_outliers_apart(pairs: list[Pair]) -> tuple[list[Pair], list[Pair]]:
+    """An outlier's number was never offered as usable, so it tells nothing of those that were.
+
+    But a line that now has nothing else is judged by them.
+    """
+    start = len(pairs)
+    while start and pairs[start - 1].with_outliers:
+        start -= 1
+    if len(pairs) - start < _ONLY_OUTLIERS:
+        start = len(pairs)
+    earlier = pairs[:start]
+    counted = [pair for pair in earlier if not pair.with_outliers] + pairs[start:]
+    return counted, [pair for pair in earlier if pair.with_outliers]
 
 
 def _cusum(residuals: Sequence[float], sigma: float) -> tuple[list[CusumPoint], int | None]:

@@ -8,8 +8,8 @@ from nirstream.errors import InputError
 from nirstream.monitor.commands import AddLab, ConfirmLab, TakeSample
 from nirstream.monitor.lab.history import History, LabValue
 from nirstream.monitor.lab.pairing import Pairing
+from nirstream.monitor.moments import Now, clock_text
 from nirstream.monitor.product_watch import ProductWatch
-from nirstream.monitor.records import Now, clock_text
 from nirstream.monitor.settings import MonitorSettings
 
 MAX_WAITING = 10_000
@@ -19,7 +19,7 @@ _WAITING_FOR_S = 7 * 86400
 _SETTLE_WORK = 20_000
 
 
-class Lab:
+class LabDesk:
     def __init__(
         self, history: History, settings: MonitorSettings, products: Mapping[str, ProductWatch]
     ) -> None:
@@ -79,8 +79,11 @@ class Lab:
             self._review([pairing.pair(v) for v in values if pairing.work < _SETTLE_WORK], now)
 
     def _review(self, values: Iterable[LabValue], now: Now) -> None:
-        # In every product, since a value may have left one product's pairs for another's.
-        for analyte in sorted({value.analyte for value in values}):
+        self.review({value.analyte for value in values}, now)
+
+    def review(self, analytes: Iterable[str], now: Now) -> None:
+        """In every product, since products may share a predictor."""
+        for analyte in sorted(analytes):
             for product in self._products.values():
                 if analyte in product.analytes:
                     product.analytes[analyte].review(now)

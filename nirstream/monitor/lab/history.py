@@ -6,15 +6,15 @@ from typing import NamedTuple, Protocol
 from msgspec import Struct
 
 
-class Scored(NamedTuple):
-    """A published prediction. `moment` is its time, or its arrival where that is not trusted."""
+class Prediction(NamedTuple):
+    """A published result. `moment` is its time, or its arrival where that is not trusted."""
 
     serial: int
     moment: float
     product: str
     model: str
-    outlier: bool
     values: dict[str, float]
+    unfamiliar: Collection[str]
 
 
 class LabValue(Struct, frozen=True):
@@ -37,6 +37,7 @@ class LabValue(Struct, frozen=True):
     sampled_at: float | None = None
     product: str = ""
     model: str = ""
+    predictor: str = ""
     prediction: float | None = None
     spectra: int = 0
     first_result: int = 0
@@ -53,13 +54,18 @@ class Pair(NamedTuple):
     lab: float
     prediction: float
     confirmed: bool = False
+    with_outliers: bool = False
+
+    @property
+    def residual(self) -> float:
+        return self.lab - self.prediction
 
 
 class History(Protocol):
-    def between(self, start: float, end: float) -> list[Scored]:
+    def between(self, start: float, end: float) -> list[Prediction]:
         """Predictions with trusted times in this span, made while the line was measuring."""
 
-    def run(self, sample_id: str, near: float | None) -> list[Scored]:
+    def run(self, sample_id: str, near: float | None) -> list[Prediction]:
         """The unbroken run of predictions with this id nearest to a time, or else the latest."""
 
     def has_result(self, serial: int) -> bool:
@@ -84,8 +90,10 @@ class History(Protocol):
 
     def held(self) -> list[LabValue]: ...
 
-    def pairs(self, product: str, model: str, analyte: str, most: int) -> list[Pair]:
+    def predictor(self, model: str, analyte: str) -> str: ...
+
+    def pairs(self, predictor: str, analyte: str, most: int) -> list[Pair]:
         """The latest pairs, in sampling order."""
 
-    def hold(self, numbers: Collection[int], among: Collection[int]) -> None:
-        """Of the values `among`, exactly `numbers` are held."""
+    def hold(self, pairs: Collection[Pair], among: Collection[Pair]) -> None:
+        """Of the values `among`, exactly `pairs` are held."""

@@ -4,7 +4,6 @@ A pair depends only on what is stored, never on the order in which it came: a va
 when it arrives, and again whenever later spectra or a sample time may bear on it.
 """
 
-from collections import Counter
 from functools import lru_cache
 from math import fsum
 from typing import NamedTuple
@@ -12,8 +11,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from nirstream.monitor.commands import LabSample
-from nirstream.monitor.lab.history import History, LabValue, Scored
-from nirstream.monitor.records import duration_text
+from nirstream.monitor.lab.history import History, LabValue, Prediction
+from nirstream.monitor.moments import duration_text
 from nirstream.monitor.settings import MonitorSettings
 
 # Plants reuse ids, often daily. Further than this from the sampling time, it is another sample's.
@@ -27,7 +26,7 @@ class _Anchor(NamedTuple):
     """What a sample id stands for: a run of spectra, or just the time that the sample was taken."""
 
     time: float | None
-    run: list[Scored]
+    run: list[Prediction]
 
 
 class Pairing:
@@ -76,16 +75,17 @@ class Pairing:
             return value
         sampled_at, scored = self._find(value)
         reason = self._obstacle(value, sampled_at, scored)
-        used = [] if reason else _usable(scored, value.analyte)
+        used = [] if reason else self._usable(scored, value.analyte)
         value = replace(
             value,
             sampled_at=sampled_at,
             product=used[0].product if used else "",
             model=used[0].model if used else "",
+            predictor=self._history.predictor(used[0].model, value.analyte) if used else "",
             prediction=fsum(s.values[value.analyte] for s in used) / len(used) if used else None,
             spectra=len(used),
             first_result=min((s.serial for s in used), default=0),
-            with_outliers=any(s.outlier for s in used),
+            with_outliers=any(value.analyte in s.unfamiliar for s in used),
             held=value.held and bool(used),
             reason=reason,
         )
@@ -95,11 +95,11 @@ class Pairing:
     def has_spectra(self, sample: LabSample) -> bool:
         return bool(self._find(LabValue(sample.sample_id, sample.time, "", None, 0.0))[1])
 
-    def _counted(self, scored: list[Scored]) -> list[Scored]:
+    def _counted(self, scored: list[Prediction]) -> list[Prediction]:
         self.work += len(scored)
         return scored
 
-    def _find(self, value: LabValue) -> tuple[float | None, list[Scored]]:
+    def _find(self, value: LabValue) -> tuple[float | None, list[Prediction]]:
         """When the sample was taken, and its predictions."""
         anchor = self._anchor(value)
         sampled_at = anchor.time if value.time is None else value.time
@@ -123,13 +123,13 @@ class Pairing:
             return _Anchor(run[0].moment, run)
         return _Anchor(taken if taken and abs(taken - near) <= ID_REACH_S else None, [])
 
-    def _window(self, sampled_at: float | None) -> list[Scored]:
+    def _window(self, sampled_at: float | None) -> list[Prediction]:
         if sampled_at is None:
             return []
         centre, half = sampled_at - self._settings.transport_delay_s, self._settings.window_s / 2
         return self._between(centre - half, centre + half)
 
-    def _obstacle(self, value: LabValue, sampled_at: float | None, scored: list[Scored]) -> str:
+    def _obstacle(self, value: LabValue, sampled_at: float | None, scored: list[Prediction]) -> str:
         if sampled_at is None:
             return "it has no time, and no spectrum or sample event carries its id"
         if not scored:
@@ -141,11 +141,13 @@ class Pairing:
             return "the model did not predict this analyte"
         return ""
 
-
-def _usable(scored: list[Scored], analyte: str) -> list[Scored]:
-    """One model's predictions, without the outliers if enough are left."""
-    scored = [s for s in scored if analyte in s.values]
-    model = Counter(s.model for s in scored).most_common(1)[0][0]
-    scored = [s for s in scored if s.model == model]
-    ok = [s for s in scored if not s.outlier]
-    return ok if len(ok) >= min(_ENOUGH_OK, len(scored) / 2) else scored
+    def _usable(self, scored: list[Prediction], analyte: str) -> list[Prediction]:
+        """One predictor's, without the unfamiliar spectra if enough are left."""
+        by_predictor: dict[str, list[Prediction]] = {}
+        for each in scored:
+            if analyte in each.values:
+                predictor = self._history.predictor(each.model, analyte)
+                by_predictor.setdefault(predictor, []).append(each)
+        scored = max(by_predictor.values(), key=len)
+        ok = [s for s in scored if analyte not in s.unfamiliar]
+        return ok if len(ok) >= min(_ENOUGH_OK, len(scored) / 2) else scored

@@ -2,7 +2,7 @@
 
 import asyncio
 import ssl
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 
 from nirstream.config.schema import Mqtt
 from nirstream.errors import InputError
@@ -18,8 +18,8 @@ class BrokerError(Exception):
     """The broker cannot be reached, refuses, or has gone."""
 
 
-class OldBrokerError(BrokerError):
-    """It may not know MQTT 5. The next connection speaks the other version, and is made at once."""
+class TryAgainError(BrokerError):
+    """It lacks something, such as MQTT 5. The next connection does without, and is made at once."""
 
 
 def _tls_context(settings: Mqtt) -> ssl.SSLContext | None:
@@ -44,22 +44,23 @@ class Broker:
         self.version5 = settings.protocol != "3.1.1"
         self.undecided = settings.protocol == "auto"  # until MQTT 5 has worked once
         self.handshake_s = _HANDSHAKE_S
+        self.qos, self.retains = 1, True  # until it says otherwise
 
     def misunderstood(self, version5: bool, reason: str) -> BrokerError:
         """Chooses the protocol to try after a failed handshake, and gives the error to raise."""
         if self.undecided:
             self.version5 = not version5
-        return OldBrokerError(reason) if self.undecided and version5 else BrokerError(reason)
+        return TryAgainError(reason) if self.undecided and version5 else BrokerError(reason)
 
     def doubt_old_version(self) -> None:
-        """After 3.1.1 has worked, raises OldBrokerError if MQTT 5 is due another try.
+        """After 3.1.1 has worked, raises TryAgainError if MQTT 5 is due another try.
 
         A stall looks like a broker that ignores MQTT 5, and only that reports a refused result.
         """
         if self.undecided and self.handshake_s == _HANDSHAKE_S:
             self.version5, self.handshake_s = True, _SECOND_HANDSHAKE_S
         if self.version5:
-            raise OldBrokerError
+            raise TryAgainError
 
     def problem(self, why: str | None = None) -> str:
         """In words: why it cannot be used, or without a reason that it has yet to answer."""
@@ -68,6 +69,11 @@ class Broker:
 
     def __str__(self) -> str:
         return "{}:{}".format(*self.settings.address)
+
+
+def as_delivered(kinds: Mapping[str, str]) -> dict[str, str]:
+    """By each name under which a topic's messages may come: RabbitMQ makes a slash of a dot."""
+    return {topic.replace(".", "/"): kind for topic, kind in kinds.items()} | dict(kinds)
 
 
 async def reconnecting(
@@ -79,7 +85,7 @@ async def reconnecting(
         started = loop.time()
         try:
             await session()
-        except OldBrokerError:
+        except TryAgainError:
             continue
         except BrokerError as error:
             failed(str(error))

@@ -8,7 +8,8 @@ import asyncio
 import socket
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
-from typing import Any
+from math import inf
+from typing import Any, Literal
 
 from paho.mqtt.client import Client, ConnectFlags, DisconnectFlags, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
@@ -17,20 +18,33 @@ from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
 from nirstream.formats.payloads.fields import MAX_PAYLOAD_BYTES
-from nirstream.service.mqtt.broker import Broker, BrokerError
+from nirstream.monitor.moments import duration_text
+from nirstream.service.mqtt.broker import Broker, BrokerError, TryAgainError
 from nirstream.service.threads import in_thread
 
-_SESSION_EXPIRY_S = 30 * 86400
 _MAX_IN_FLIGHT = 1000
 _PACKETS_A_TURN = 500
-_UNSUPPORTED_PROTOCOL = 0x84
+_UNSUPPORTED_PROTOCOL, _NO_RETAINING, _NO_QOS = 0x84, 0x9A, 0x9B
+
+# Besides its topic and payload.
+_PACKET_HEAD_BYTES = 12
 
 
 class Connection:
-    """Set the three callbacks, then `open` it. What is sent waits for `flush`."""
+    """Set the callbacks, then `open` it. What is sent waits for `flush`.
 
-    def __init__(self, broker: Broker, client_id: str, *, persistent: bool = False) -> None:
-        self._broker, self._persistent, self._version5 = broker, persistent, broker.version5
+    A `trial` session asks for all that a `lasting` one does, and leaves nothing behind. `limits`
+    says in words what the broker has granted less of than was asked.
+    """
+
+    def __init__(
+        self, broker: Broker, client_id: str, session: Literal["none", "lasting", "trial"] = "none"
+    ) -> None:
+        self._broker, self._session, self._version5 = broker, session, broker.version5
+        self._persistent = session == "lasting"
+        self._expiry_s = 0 if session == "none" else round(broker.settings.session_expiry_h * 3600)
+        self._most_bytes = inf
+        self.limits: list[str] = []
         self._loop = asyncio.get_running_loop()
         self._ended: asyncio.Future[str] = self._loop.create_future()
         self._reply: asyncio.Future[Any] = self._loop.create_future()
@@ -39,6 +53,8 @@ class Connection:
         self._fd, self._packets, self._writing = -1, 0, False
         self.paused = self.session_present = self._has_will = False
         self.window = _MAX_IN_FLIGHT
+        # Is told whether the broker had the session, before any of its messages are read.
+        self.on_connected: Callable[[bool], None] = lambda _: None
         self.on_message: Callable[[MQTTMessage], None] = lambda _: None
         # Is given the packet id, and why the broker refused the message if it did.
         self.on_published: Callable[[int, str], None] = lambda _id, _refusal: None
@@ -47,7 +63,7 @@ class Connection:
         client = self._client = Client(
             CallbackAPIVersion.VERSION2,
             client_id,
-            clean_session=None if self._version5 else not persistent,
+            clean_session=None if self._version5 else not self._persistent,
             protocol=MQTTProtocolVersion.MQTTv5 if self._version5 else MQTTProtocolVersion.MQTTv311,
             reconnect_on_failure=False,
             manual_ack=True,
@@ -66,7 +82,7 @@ class Connection:
     async def open(self, will: tuple[str, bytes] | None = None) -> None:
         if will:
             self._has_will = True
-            self._client.will_set(*will, qos=1, retain=True)
+            self._client.will_set(*will, qos=self._broker.qos, retain=self._broker.retains)
         try:
             await in_thread(self._connect)
         except (OSError, UnicodeError) as error:
@@ -88,6 +104,12 @@ class Connection:
         refusal = f"it refused the connection: {code}"
         if code == _UNSUPPORTED_PROTOCOL:
             raise self._broker.misunderstood(self._version5, refusal)
+        if code == _NO_QOS and self._broker.qos:  # it was the will that asked too much
+            self._broker.qos = 0
+            raise TryAgainError
+        if code == _NO_RETAINING and self._broker.retains:
+            self._broker.retains = False
+            raise TryAgainError
         if code.is_failure:
             raise BrokerError(refusal)
         if self._version5:
@@ -101,9 +123,13 @@ class Connection:
         _, self._subscription = self._client.subscribe([(topic, 1) for topic in topics])
 
         async def answer() -> None:
-            codes = zip(topics, await self._await_reply(), strict=True)
+            codes = list(zip(topics, await self._await_reply(), strict=True))
             if refused := [topic for topic, code in codes if code.is_failure]:
                 raise BrokerError(f"it refused the subscription to {', '.join(refused)}")
+            if any(code.value == 0 for _, code in codes):
+                self.limits.append(
+                    "The broker grants only QoS 0, so it keeps nothing while the daemon is away."
+                )
 
         return answer()
 
@@ -117,7 +143,22 @@ class Connection:
         self._client.unsubscribe(topic)
 
     def publish(self, topic: str, payload: bytes, *, qos: int = 1, retain: bool = False) -> int:
+        """Asks for no more than the broker offers, or it would hang up. Returns the packet id."""
+        qos, retain = min(qos, self._broker.qos), retain and self._broker.retains
         return self._client.publish(topic, payload, qos, retain).mid
+
+    def too_large(self, topic: str, payload: bytes) -> str:
+        """Why the broker would hang up on this message, if so."""
+        if len(topic.encode()) + len(payload) + _PACKET_HEAD_BYTES <= self._most_bytes:
+            return ""
+        return f"it takes at most {self._most_bytes:,} bytes"
+
+    async def deliver(self, topic: str, payload: bytes) -> None:
+        """Publishes one message, and waits for the broker's answer."""
+        reply = self._reply = self._loop.create_future()
+        self.on_published = lambda _id, _refusal: reply.set_result(None)
+        self.publish(topic, payload)
+        await self._await_reply()
 
     def acknowledge(self, packet_ids: Iterable[int]) -> None:
         for packet_id in packet_ids:
@@ -165,10 +206,17 @@ class Connection:
         self._end(reason)
         if self._fd >= 0:
             if not self._has_will:  # a goodbye would cancel the will, even if a bug ends the daemon
-                self._client.disconnect()
+                self._client.disconnect(properties=self._goodbye())
             self.flush()
             self._unwatch()
             self._socket.close()
+
+    def _goodbye(self) -> Properties | None:
+        if not (self._version5 and self._session == "trial"):
+            return None
+        properties = Properties(PacketTypes.DISCONNECT)
+        properties.SessionExpiryInterval = 0
+        return properties
 
     def _connect(self) -> None:
         settings = self._broker.settings
@@ -176,7 +224,7 @@ class Connection:
             self._client.connect(*settings.address, settings.keepalive_s)
             return
         properties = Properties(PacketTypes.CONNECT)
-        properties.SessionExpiryInterval = _SESSION_EXPIRY_S if self._persistent else 0
+        properties.SessionExpiryInterval = self._expiry_s
         properties.ReceiveMaximum = _MAX_IN_FLIGHT
         # A broker drops larger messages in silence, so most oversized ones should reach us.
         properties.MaximumPacketSize = 4 * MAX_PAYLOAD_BYTES
@@ -233,12 +281,31 @@ class Connection:
     ) -> None:
         self.session_present = flags.session_present
         self.window = min(getattr(properties, "ReceiveMaximum", _MAX_IN_FLIGHT), _MAX_IN_FLIGHT)
+        if not code.is_failure:
+            self._take_grants(properties)
+            self.on_connected(self.session_present)
         self._reply.set_result(code)
+
+    def _take_grants(self, properties: Any) -> None:
+        self._most_bytes = getattr(properties, "MaximumPacketSize", inf)
+        self._broker.qos = min(getattr(properties, "MaximumQoS", 1), 1)
+        self._broker.retains = bool(getattr(properties, "RetainAvailable", True))
+        if not self._broker.retains:
+            self.limits.append(
+                "The broker retains no messages, so a signal that was missed is not made up for, "
+                "and a new subscriber sees no standing alarm."
+            )
+        if (granted_s := getattr(properties, "SessionExpiryInterval", inf)) < self._expiry_s:
+            self.limits.append(
+                f"The broker keeps the line's messages for only {duration_text(granted_s)} while "
+                "the daemon is away. To accept that, set mqtt.session_expiry_h to it."
+            )
 
     def _disconnected(
         self, _client: Client, _data: Any, _flags: DisconnectFlags, code: ReasonCode, _p: Any
     ) -> None:
-        self._end("the connection was lost" + f": {code}" * (code != "Unspecified error"))
+        cause = "" if code == "Unspecified error" else f": {code}"
+        self._end(f"the connection was lost{cause}")
 
     def _subscribed(self, _client: Client, _data: Any, id: int, codes: Any, _p: Any) -> None:
         if id == self._subscription and not self._reply.done():

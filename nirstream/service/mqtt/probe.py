@@ -17,9 +17,9 @@ from nirstream.errors import InputError
 from nirstream.formats.payloads.command_decoder import decode_lab, decode_sample, decode_state
 from nirstream.formats.payloads.spectrum_decoder import SpectrumDecoder
 from nirstream.model.model import Model
-from nirstream.monitor.records import duration_text
+from nirstream.monitor.moments import duration_text
 from nirstream.pipeline.scoring import score_spectra
-from nirstream.service.mqtt.broker import Broker, BrokerError, OldBrokerError
+from nirstream.service.mqtt.broker import Broker, BrokerError, TryAgainError, as_delivered
 from nirstream.service.mqtt.connection import Connection
 
 _KINDS_OF_FAULT = 5
@@ -44,9 +44,10 @@ class _Listener:
         self._config, self._models = config, models
         self._decoder, self._product = SpectrumDecoder(config), ""
         self.heard = {config.topic(line, k): Heard(line, k, config.topic(line, k)) for k in INPUTS}
+        self._topics = as_delivered({topic: topic for topic in self.heard})
 
     def hear(self, message: MQTTMessage) -> None:
-        if not (heard := self.heard.get(message.topic)):
+        if not (heard := self.heard.get(self._topics.get(message.topic, ""))):
             return
         heard.messages += 1
         payload = bytes(message.payload)
@@ -59,43 +60,42 @@ class _Listener:
 
     def _describe(self, kind: str, payload: bytes, *, retained: bool) -> str:
         if kind == "state":
-            state, fault = decode_state(payload)
+            state, faults = decode_state(payload, self._config)
             self._product = state.product or self._product
-            if fault:
-                raise InputError(fault)
+            if faults:
+                raise InputError(next(iter(faults.values())))
             return f"belt {state.belt}, product {state.product}, maintenance {state.maintenance}"
         if retained:
             return "a retained message, which the daemon ignores"
         if kind == "sample":
-            return f"sample {decode_sample(payload, self._config, delayed=False).sample_id!r}"
+            mark = decode_sample(payload, self._config, time.time(), delayed=False)
+            return f"sample {mark.sample_id!r}"
         if kind == "lab":
             sample = decode_lab(payload, self._config)
             return f"sample {sample.sample_id!r}: {sample.values}"
         return self._describe_spectrum(payload)
 
     def _describe_spectrum(self, payload: bytes) -> str:
-        spectrum = self._decoder.decode(payload)
-        [reading] = score_spectra(
-            [(spectrum, 0)], self._models, self._product, self._config.quantity
-        )
-        if reading.fault or not reading.model:
-            raise InputError(reading.fault)
+        spectrum = self._decoder.decode(payload, time.time())
+        [scored] = score_spectra([spectrum], self._models, self._product, self._config.quantity)
+        if scored.fault or not scored.model:
+            raise InputError(scored.fault)
         if spectrum.time and abs(age_s := time.time() - spectrum.time) > self._config.max_age_s:
             side = "behind" if age_s > 0 else "ahead of"
             raise InputError(
                 f"its time is {duration_text(abs(age_s))} {side} this computer's clock"
             )
-        values = zip(reading.model.names, reading.values, strict=True)
+        values = zip(scored.model.names, scored.values, strict=True)
         text = ", ".join(f"{name} {value:.4g}" for name, value in values)
-        if reading.outlier:
+        if scored.outlier:
             text += "; an outlier. If all are, check `quantity`, `scale` and `reversed`"
         if spectrum.time is None:
             text += "; it has no time, so a redelivery would be scored twice"
         return text
 
 
-async def listen(setup: Setup, broker: Broker, seconds: float) -> list[Heard]:
-    """Raises InputError if the broker cannot be used."""
+async def listen(setup: Setup, broker: Broker, seconds: float) -> tuple[list[Heard], list[str]]:
+    """What came on each topic, and the broker's limits. Raises InputError if it cannot be used."""
     lines = setup.config.lines.items()
     listeners = [_Listener(name, config, setup.models[name]) for name, config in lines]
 
@@ -105,7 +105,7 @@ async def listen(setup: Setup, broker: Broker, seconds: float) -> list[Heard]:
         connection.acknowledge([message.mid] if message.qos else [])
 
     while True:
-        connection = Connection(broker, f"nirstream-check-{secrets.token_hex(3)}")
+        connection = Connection(broker, f"nirstream-check-{secrets.token_hex(3)}", "trial")
         connection.on_message = hear
         try:
             await connection.open()
@@ -114,8 +114,10 @@ async def listen(setup: Setup, broker: Broker, seconds: float) -> list[Heard]:
             deadline = time.monotonic() + seconds
             while (left_s := deadline - time.monotonic()) > 0:
                 await connection.keep_alive(min(left_s, 1))
-            return [heard for listener in listeners for heard in listener.heard.values()]
-        except OldBrokerError:
+            return [
+                heard for listener in listeners for heard in listener.heard.values()
+            ], connection.limits
+        except TryAgainError:
             continue
         except BrokerError as error:
             raise InputError(f"the broker at {broker} is not usable: {error}") from None

@@ -7,19 +7,24 @@ or a restart. Whatever has gathered goes out as one message.
 import asyncio
 import logging
 import socket
-from collections import Counter
-from collections.abc import Mapping, Sequence
+import sqlite3
+from collections import Counter, deque
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import NamedTuple, get_args
 
-from nirstream.config.schema import Route
+from nirstream.config.schema import Config, Route
 from nirstream.errors import InputError
 from nirstream.monitor.alarms.kinds import KINDS, Severity
-from nirstream.monitor.records import clock_text
-from nirstream.pipeline.pipeline import Pipeline
+from nirstream.monitor.moments import clock_text
 from nirstream.service.clock import steady
+from nirstream.service.ports import Output, RouteStatus
 from nirstream.service.threads import in_thread
-from nirstream.store.database import setting
-from nirstream.store.journal import LoggedEvent
+from nirstream.store.alarm_events import LoggedEvent, events_after, last_event_number
+from nirstream.store.committed import Committed
+from nirstream.store.settings import save_setting, setting
+from nirstream.store.transaction import StorageError, passing_faults, transaction
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +41,7 @@ class Notice(NamedTuple):
     kind: str = "info"
 
 
-class Channel:
+class Sender:
     """One route's service. Its URL holds a secret, and so appears in no message."""
 
     def __init__(self, name: str, route: Route) -> None:
@@ -68,45 +73,64 @@ class Channel:
         )
 
 
-def open_channels(routes: Mapping[str, Route]) -> dict[str, Channel]:
-    return {name: Channel(name, route) for name, route in routes.items()}
+def open_senders(routes: Mapping[str, Route]) -> dict[str, Sender]:
+    return {name: Sender(name, route) for name, route in routes.items()}
 
 
-class Notifier:
-    """`counts` has the messages by route and outcome."""
+class Notifier(Output):
+    """Make it before the lines start: a new route begins with this run's events."""
 
-    def __init__(self, pipeline: Pipeline) -> None:
-        self._pipeline = pipeline
-        self._channels: Mapping[str, Channel] = {}
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db, self._last_event = db, last_event_number(db)
+        self._senders: Mapping[str, Sender] = {}
         self._news: dict[str, asyncio.Event] = {}
-        self.counts: dict[tuple[str, str], int] = {}
+        self._new_routes: asyncio.Queue[tuple[str, int]] = asyncio.Queue()
+        # While nothing can be stored, these are all there is.
+        self._latest: deque[LoggedEvent] = deque(maxlen=_EVENTS_A_MESSAGE)
+        self._places: dict[str, int] = {}
+        self.routes: dict[str, RouteStatus] = {}
 
-    def configure(self, channels: Mapping[str, Channel], tasks: asyncio.TaskGroup) -> None:
-        self._channels = channels
-        for name in channels.keys() - self._news.keys():
-            self._news[name] = asyncio.Event()
-            self.counts |= {(name, "sent"): 0, (name, "failed"): 0}
-            # A new route starts with this run's events, not with years of history.
-            saved = setting(self._pipeline.db, f"notified:{name}")
-            start = self._pipeline.last_event - len(self._pipeline.events)
-            tasks.create_task(self._serve(name, start if saved is None else int(saved)))
-        self.wake()
+    def prepare(self, config: Config) -> Callable[[], None]:
+        return partial(self._use, open_senders(config.notifications))
 
-    def wake(self) -> None:
+    def deliver(self, committed: Committed) -> None:
+        if committed.events:
+            self._latest.extend(committed.events)
+            self._last_event = committed.events[-1].number
+            self._wake()
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            while True:
+                tasks.create_task(self._serve(*await self._new_routes.get()))
+
+    async def close(self) -> None:
+        self._keep_places()
+
+    def _use(self, senders: Mapping[str, Sender]) -> None:
+        self._senders = senders
+        for name in senders.keys() - self._news.keys():
+            self._news[name], self.routes[name] = asyncio.Event(), RouteStatus()
+            saved = setting(self._db, f"notified:{name}")
+            self._new_routes.put_nowait((name, self._last_event if saved is None else int(saved)))
+        self._wake()
+
+    def _wake(self) -> None:
         for news in self._news.values():
             news.set()
 
     async def _serve(self, name: str, cursor: int) -> None:
         retry_s, allowed_at = _FIRST_RETRY_S, 0.0
-        while channel := self._channels.get(name):
-            self._pipeline.settings[f"notified:{name}"] = str(cursor)
+        while sender := self._senders.get(name):
+            self._places[name] = cursor
+            self._keep_places()
             self._news[name].clear()
             await asyncio.sleep(max(allowed_at - steady(), 0))
-            if not (events := self._pipeline.events_after(cursor, _EVENTS_A_MESSAGE)):
+            if not (events := self._events_after(cursor)):
                 await self._news[name].wait()
                 continue
-            if wanted := list(filter(channel.wants, events)):
-                if not await self._deliver(name, channel, compose(wanted)):
+            if wanted := list(filter(sender.wants, events)):
+                if not await self._send(name, sender, compose(wanted)):
                     log.warning(
                         "notification route %s failed; trying again in %.0f s", name, retry_s
                     )
@@ -118,9 +142,25 @@ class Notifier:
             cursor = events[-1].number
         del self._news[name]
 
-    async def _deliver(self, name: str, channel: Channel, notice: Notice) -> bool:
-        sent = await in_thread(lambda: channel.send(notice))
-        self.counts[name, "sent" if sent else "failed"] += 1
+    def _events_after(self, number: int) -> list[LoggedEvent]:
+        if self._latest and self._latest[0].number <= number + 1:
+            return [logged for logged in self._latest if logged.number > number]
+        with suppress(StorageError), passing_faults():
+            return events_after(self._db, number, _EVENTS_A_MESSAGE)
+        return []
+
+    def _keep_places(self) -> None:
+        """Never past the stored events, whose numbers a crash would give to others."""
+        with suppress(StorageError), transaction(self._db):  # at worst, a message comes twice
+            stored = last_event_number(self._db)
+            for name, cursor in self._places.items():
+                if setting(self._db, f"notified:{name}") != (place := str(min(cursor, stored))):
+                    save_setting(self._db, f"notified:{name}", place)
+
+    async def _send(self, name: str, sender: Sender, notice: Notice) -> bool:
+        sent = await in_thread(lambda: sender.send(notice))
+        before = self.routes[name]
+        self.routes[name] = RouteStatus(before.sent + sent, before.failed + (not sent))
         return sent
 
 
@@ -136,15 +176,20 @@ def compose(events: Sequence[LoggedEvent]) -> Notice:
     for subject, event in ordered[:_ALARMS_SHOWN]:
         head = f"{subject} {event.change} at {clock_text(event.time)}"
         if event.change == "raised":
-            head += f" ({event.severity})" + f", {raises[subject]} times" * (raises[subject] > 1)
+            head += f" ({event.severity})"
+            if raises[subject] > 1:
+                head += f", {raises[subject]} times"
             paragraphs.append(f"{head}\n{event.message}\n{KINDS[event.alarm].advice}")
         else:
-            head += f", after being raised {raises[subject]}x" * (raises[subject] > 0)
+            if raises[subject]:
+                head += f", after being raised {raises[subject]}x"
             paragraphs.append(f"{head}\nIt was: {event.message}")
     if len(ordered) > _ALARMS_SHOWN:
         paragraphs.append(f"And {len(ordered) - _ALARMS_SHOWN} more: see the operator's page.")
     subject, worst = ordered[0]
-    title = f"{subject} {worst.change}" + f", and {len(ordered) - 1} more" * (len(ordered) > 1)
+    title = f"{subject} {worst.change}"
+    if len(ordered) > 1:
+        title += f", and {len(ordered) - 1} more"
     kind = {"critical": "failure"}.get(worst.severity, worst.severity)
     return Notice(
         title,

@@ -2,19 +2,17 @@
 configuration or a model, so no message can add one."""
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
 
 from prometheus_client import CollectorRegistry, Histogram, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from nirstream.monitor.health import RANK, at_best
-from nirstream.monitor.records import BELT_STATES, RESULT_STATUSES
+from nirstream.monitor.health import RANK
+from nirstream.monitor.result import BELT_STATES, RESULT_STATUSES
 from nirstream.monitor.status import AnalyteStatus, LineStatus, ProductStatus
-from nirstream.service.ports import DaemonStatus
-
-if TYPE_CHECKING:
-    from nirstream.service.daemon import Daemon
+from nirstream.service.clock import steady
+from nirstream.service.ports import DaemonStatus, Output, StatusSource
+from nirstream.store.committed import Committed
 
 # Each name after `nirstream_`, with its help. One that ends in _total is a counter.
 METRICS = {
@@ -43,7 +41,9 @@ METRICS = {
     "q_ratio": "Running average of the spectral residual Q as a share of its limit.",
     "level_deviation": "Running average of the mean absorbance, in the calibration's spreads.",
     "prediction": "The latest live prediction.",
-    "prediction_health": "As health, but at least 2 for an outlier or a value out of range.",
+    "prediction_health": "The health of that very prediction, numbered as for the line.",
+    "analyte_health": "The same, but also while there is no prediction: then it is 3 or 4.",
+    "analyte_indicative": "1 if the analyte stays out of the line's health.",
     "prediction_smoothed": "The running average that out_of_spec watches.",
     "prediction_interval": "Half the width of a prediction's 95% interval.",
     "spec_low": "The lower limit of the specification.",
@@ -66,18 +66,22 @@ _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 
 Add = Callable[[str, float | None, dict[str, str]], None]
 
 
-class Metrics(Collector):
-    def __init__(self, daemon: "Daemon") -> None:
-        self._daemon = daemon
+class Metrics(Collector, Output):
+    def __init__(self, source: StatusSource) -> None:
+        self._source = source
         self._registry = CollectorRegistry()
         self._registry.register(self)
         ProcessCollector(registry=self._registry)
-        self.batch_seconds = Histogram(
+        self._batch_seconds = Histogram(
             "nirstream_batch_seconds",
             "The time to decode, score and commit a batch of messages.",
             buckets=_BUCKETS,
             registry=self._registry,
         )
+
+    def deliver(self, committed: Committed) -> None:
+        if committed.messages:
+            self._batch_seconds.observe(steady() - committed.began.steady)
 
     def render(self) -> bytes:
         return generate_latest(self._registry)
@@ -92,20 +96,16 @@ class Metrics(Collector):
                     families[name] = kind(f"nirstream_{name}", METRICS[name], labels=list(labels))
                 families[name].add_metric(list(labels.values()), value)
 
-        status = self._daemon.status()
+        status = self._source.status()
         _add_daemon(add, status)
-        for (route, outcome), count in self._daemon.notifier.counts.items():
-            add("notifications_total", count, {"route": route, "outcome": outcome})
         for line in status.lines:
             _add_line(add, line)
-            monitor = self._daemon.pipeline.lines[line.name].monitor
-            for alarm in map(monitor.alarms.get, monitor.alarm_keys):
-                name, product, analyte = alarm.key
-                labels = {"line": line.name, "product": product, "analyte": analyte, "alarm": name}
+            for alarm in self._source.alarm_statuses(line.name):
+                where = {"line": line.name, "product": alarm.product, "analyte": alarm.analyte}
                 add(
                     "alarm_active",
                     alarm.active,
-                    labels | {"severity": monitor.alarms.severity(alarm)},
+                    where | {"alarm": alarm.alarm, "severity": alarm.severity},
                 )
         yield from families.values()
 
@@ -115,6 +115,9 @@ def _add_daemon(add: Add, status: DaemonStatus) -> None:
     add("ready", status.ready, {})
     add("reload_failed", bool(status.reload_error), {})
     add("outbox_results", status.outbox, {})
+    for route, counts in status.routes.items():
+        add("notifications_total", counts.sent, {"route": route, "outcome": "sent"})
+        add("notifications_total", counts.failed, {"route": route, "outcome": "failed"})
     if usage := status.storage:
         add("storage_used_bytes", usage.used, {})
         add("storage_budget_bytes", usage.budget, {})
@@ -133,7 +136,7 @@ def _add_line(add: Add, line: LineStatus) -> None:
         add("line_state", line.state == state, labels | {"state": state})
     add("spectra_missing_total", line.missing, labels)
     add("lab_messages_total", line.counts.get("lab", 0), labels)
-    add("health", RANK[line.health], labels)
+    add("health", RANK[line.condition], labels)
     add("broker_connected", line.connected, labels)
     add("lag_seconds", line.lag_s, labels)
     add("last_spectrum_timestamp_seconds", line.last_spectrum, labels)
@@ -157,11 +160,11 @@ def _add_analyte(
     add: Add, analyte: AnalyteStatus, labels: dict[str, str], line: LineStatus
 ) -> None:
     if line.state == "measuring" and analyte.value is not None:
-        doubtful = line.result == "outlier" or analyte.out_of_range
-        health = at_best(line.health, "out_of_specification") if doubtful else line.health
         add("prediction", analyte.value, labels)
-        add("prediction_health", RANK[health], labels)
+        add("prediction_health", RANK[analyte.health], labels)
         add("prediction_smoothed", analyte.smoothed, labels)
+    add("analyte_health", RANK[analyte.health], labels)
+    add("analyte_indicative", analyte.indicative, labels)
     add("prediction_interval", analyte.interval, labels)
     add("spec_low", analyte.low, labels)
     add("spec_high", analyte.high, labels)

@@ -4,6 +4,7 @@ Whatever needs numba is imported only where it is used, which halves the time of
 """
 
 import http.client
+import sqlite3
 import time
 from collections.abc import Sequence
 from contextlib import closing
@@ -27,22 +28,50 @@ if TYPE_CHECKING:
 _TIMEOUT_S = 30
 
 
+class NoDaemonError(InputError):
+    """Nothing listens, so nothing was sent."""
+
+
 def carry_out(
     config_path: Path, line: str | None, commands: Sequence[Command], model: "Model | None" = None
 ) -> list[str]:
-    """Returns each command's outcome. `model` is the one that the command activates."""
+    """Returns each command's outcome. `model` is the one that the command activates.
+
+    None is sent unless all are well formed.
+    """
     config = load_config(config_path)
     line = config.line(line)
-    commands = list(map(_checked, commands))
-    try:
-        with writing(config.state_dir) as db:
-            from nirstream.config.setup import load_setup
-            from nirstream.pipeline.pipeline import Pipeline
+    commands, outcomes = list(map(_checked, commands)), list[str]()
+    deadline = time.monotonic() + _TIMEOUT_S
+    while True:
+        try:
+            with writing(config.state_dir, briefly=True) as db:
+                return outcomes + _directly(db, config_path, line, commands[len(outcomes) :], model)
+        except StateInUseError:
+            try:
+                for command in commands[len(outcomes) :]:
+                    outcomes.append(_post(config, line, command, model))
+                    deadline = time.monotonic() + _TIMEOUT_S
+                return outcomes
+            except NoDaemonError:  # it is starting or stopping
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.2)
 
-            pipeline = Pipeline(db, load_setup(config_path), clock.now())
-            return [pipeline.execute(line, command, clock.now(), model) for command in commands]
-    except StateInUseError:
-        return [_post(config, line, command, model) for command in commands]
+
+def _directly(
+    db: sqlite3.Connection,
+    config_path: Path,
+    line: str,
+    commands: Sequence[Command],
+    model: "Model | None",
+) -> list[str]:
+    from nirstream.config.setup import load_setup
+    from nirstream.pipeline.pipeline import started_pipeline
+
+    pipeline = started_pipeline(db, load_setup(config_path), clock.now())
+    done = (pipeline.execute(line, command, clock.now(), model).executed for command in commands)
+    return [executed.outcome for executed in done if executed]
 
 
 def fetch_status(config: Config) -> DaemonStatus:
@@ -67,12 +96,16 @@ def _checked(command: Command) -> Command:
 
 
 def _post(config: Config, line: str, command: Command, model: "Model | None") -> str:
-    token = (config.state_dir / TOKEN_FILE).read_text().strip()
+    try:
+        token = (config.state_dir / TOKEN_FILE).read_text().strip()
+    except FileNotFoundError:
+        raise NoDaemonError(f"{config.state_dir} has no token. Restart the daemon") from None
     path, body = "commands", msgspec.json.encode(command)
     if model and isinstance(command, Activate):
         from nirstream.formats.model_file import encode_model
 
-        query = {"product": command.product or "", "by": command.by, "why": command.why}
+        query = {name: getattr(command, name) or "" for name in ("product", "by", "why", "user")}
+        query["allow_change"] = str(command.allow_change).lower()
         path, body = f"model?{urlencode(query)}", encode_model(model)
     answer = _request(config, "POST", f"/api/lines/{quote(line)}/{path}", body, token)
     return msgspec.json.decode(answer, type=dict[str, str])["outcome"]
@@ -92,7 +125,8 @@ def _request(config: Config, method: str, path: str, body: bytes = b"", token: s
         error = msgspec.json.decode(content, type=dict[str, str])["error"]
     except OSError as problem:
         reason = problem.strerror or problem
-        raise InputError(f"no daemon answers at {where} ({reason}). Is it running?") from None
+        kind = NoDaemonError if isinstance(problem, ConnectionRefusedError) else InputError
+        raise kind(f"no daemon answers at {where} ({reason}). Is it running?") from None
     except (http.client.HTTPException, msgspec.DecodeError, KeyError):
         raise InputError(f"what answers at {where} is not nirstream") from None
     raise InputError(error)

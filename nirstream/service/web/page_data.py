@@ -17,16 +17,15 @@ from aiohttp import web
 from msgspec import Meta, Struct
 
 from nirstream.model.model import Model
-from nirstream.monitor.analyte_watch import AnalyteWatch
 from nirstream.monitor.lab.accuracy import CUSUM_LIMIT, CusumPoint
 from nirstream.monitor.lab.history import LabValue, Pair
-from nirstream.monitor.product_watch import product_named
-from nirstream.monitor.records import Reading
-from nirstream.pipeline.running_line import Line
+from nirstream.monitor.spectrum import ScoredSpectrum
+from nirstream.monitor.status import AnalyteDetail
 from nirstream.service import clock
 from nirstream.service.threads import in_thread
+from nirstream.service.web import trend
 from nirstream.service.web.handling import DAEMON, line_of, reply
-from nirstream.store import trend
+from nirstream.store import lab_values
 from nirstream.store.database import reading
 
 T = TypeVar("T")
@@ -46,7 +45,7 @@ class Choice(Struct, frozen=True):
     span_s: Annotated[int, Meta(ge=60, le=trend.LONGEST_S)] = 300
 
 
-class Trend(Struct, frozen=True):
+class TrendView(Struct, frozen=True):
     """`lab` holds times and values."""
 
     start: float
@@ -71,7 +70,7 @@ class SpectrumView(Struct, frozen=True):
     unfamiliar: list[bool]
 
 
-class Detail(Struct, frozen=True):
+class DetailView(Struct, frozen=True):
     """`cusum` has a point for each of the `pairs`. The last two fields are the whole line's."""
 
     spectrum: SpectrumView
@@ -96,44 +95,39 @@ async def _index(_request: web.Request) -> web.FileResponse:
 
 
 async def _trend(request: web.Request) -> web.Response:
-    line, subject, _, span_s = _chosen(request)
-    end, instrument = clock.now().wall, line.monitor.state.clock
-    start, behind_s = end - span_s, instrument.wrong * (instrument.behind_s or 0.0)
+    line, chosen, span_s = _chosen(request)
+    subject, end = trend.Subject(line, chosen.product, chosen.analyte), clock.now().wall
+    start, delay_s = end - span_s, request.app[DAEMON].config.lines[line].transport_delay_s
 
-    def query(db: sqlite3.Connection) -> Trend:
-        points = trend.predictions(db, subject, start, end, behind_s)
-        lab = trend.lab_points(db, subject, start, end, line.config.transport_delay_s)
-        return Trend(start, end, trend.is_summarised(span_s), points, lab)
+    def query(db: sqlite3.Connection) -> TrendView:
+        points = trend.predictions(db, subject, start, end, chosen.behind_s)
+        lab = lab_values.lab_points(db, subject, start, end, delay_s)
+        return TrendView(start, end, trend.is_summarised(span_s), points, lab)
 
     return reply(await _read(request, query))
 
 
 async def _detail(request: web.Request) -> web.Response:
-    line, subject, watch, _ = _chosen(request)
-    model, accuracy = line.monitor.products[subject.product].model, watch.accuracy
-    current = _current(line, model, subject.product)
-    since = clock.now().wall - trend.LONGEST_S
+    line, chosen, _ = _chosen(request)
+    accuracy, since = chosen.accuracy, clock.now().wall - trend.LONGEST_S
 
-    def query(db: sqlite3.Connection) -> Detail:
-        return Detail(
-            spectrum=_spectrum(model, current),
+    def query(db: sqlite3.Connection) -> DetailView:
+        return DetailView(
+            spectrum=_spectrum(chosen.model, chosen.spectrum),
             pairs=accuracy.pairs[-_MOST_PAIRS:],
             window_pairs=accuracy.window.count,
             cusum=accuracy.cusum[-_MOST_PAIRS:],
             cusum_limit=CUSUM_LIMIT,
-            open_values=trend.open_lab_values(db, line.name, since),
-            awaited_samples=trend.awaited_samples(db, line.name, since),
+            open_values=lab_values.open_lab_values(db, line, since),
+            awaited_samples=lab_values.awaited_samples(db, line, since),
         )
 
     return reply(await _read(request, query))
 
 
-def _chosen(request: web.Request) -> tuple[Line, trend.Subject, AnalyteWatch, int]:
+def _chosen(request: web.Request) -> tuple[str, AnalyteDetail, int]:
     line, choice = line_of(request), msgspec.convert(dict(request.query), Choice, strict=False)
-    name = product_named(choice.product, line.monitor.products)
-    product = line.monitor.products[name]
-    analyte = product.model.analyte(choice.analyte).name
-    return line, trend.Subject(line.name, name, analyte), product.analytes[analyte], choice.span_s
+    return line, request.app[DAEMON].detail(line, choice.product, choice.analyte), choice.span_s
 
 
 async def _read(request: web.Request, query: Callable[[sqlite3.Connection], T]) -> T:
@@ -147,19 +141,7 @@ async def _read(request: web.Request, query: Callable[[sqlite3.Connection], T]) 
         return await in_thread(run)
 
 
-def _current(line: Line, model: Model, product: str) -> Reading | None:
-    """The latest spectrum, if it is live and was this model's to score."""
-    recent = line.monitor.recent
-    latest, age_s = recent.result, clock.steady() - recent.result_at
-    if not (latest and latest.live) or age_s > line.config.no_spectra_s:
-        return None
-    found = latest.reading
-    return (
-        found if found.product == product and found.model and found.model.id == model.id else None
-    )
-
-
-def _spectrum(model: Model, current: Reading | None) -> SpectrumView:
+def _spectrum(model: Model, current: ScoredSpectrum | None) -> SpectrumView:
     axis, screening = model.positions, model.screening
     absorbance = current.absorbance if current else None
     unfamiliar = np.zeros(len(axis), np.bool_)

@@ -1,9 +1,9 @@
 """The web server: health checks, metrics, the status, commands, and the page."""
 
+import asyncio
 import logging
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING
+from contextlib import asynccontextmanager, closing
 
 import msgspec
 from aiohttp import web
@@ -15,16 +15,17 @@ from nirstream.errors import InputError
 from nirstream.formats.model_file import MAX_MODEL_BYTES, decode_model
 from nirstream.formats.payloads.command_decoder import decode_lab
 from nirstream.monitor.commands import Activate, AddLab, Command
-from nirstream.pipeline.pipeline import StorageError
+from nirstream.service.ports import Controls
 from nirstream.service.threads import in_thread
 from nirstream.service.web.access import add_headers, guard
 from nirstream.service.web.handling import DAEMON, line_of, reply
 from nirstream.service.web.page_data import add_page
-
-if TYPE_CHECKING:
-    from nirstream.service.daemon import Daemon
+from nirstream.store.transaction import StorageError
 
 MAX_BODY_BYTES = 1_000_000
+
+# Well below the usual limit of 1,024 open files, which the broker's connections share.
+MAX_CONNECTIONS = 256
 
 routes = web.RouteTableDef()
 
@@ -43,7 +44,7 @@ async def _ready(request: web.Request) -> web.Response:
 @routes.get("/metrics")
 async def _metrics(request: web.Request) -> web.Response:
     headers = {"Content-Type": "text/plain; version=0.0.4; charset=utf-8"}
-    return web.Response(body=request.app[DAEMON].metrics.render(), headers=headers)
+    return web.Response(body=request.app[DAEMON].metrics_text(), headers=headers)
 
 
 @routes.get("/api/status")
@@ -54,22 +55,23 @@ async def _status(request: web.Request) -> web.Response:
 @routes.post("/api/lines/{line}/commands")
 async def _command(request: web.Request) -> web.Response:
     command = msgspec.json.decode(await request.read(), type=Command)
-    return reply({"outcome": request.app[DAEMON].execute(line_of(request).name, command)})
+    return reply({"outcome": request.app[DAEMON].execute(line_of(request), command)})
 
 
 @routes.post("/api/lines/{line}/lab")
 async def _lab(request: web.Request) -> web.Response:
-    command = AddLab((decode_lab(await request.read(), line_of(request).config),), by="http")
-    return reply({"outcome": request.app[DAEMON].execute(line_of(request).name, command)})
+    content, config = await request.read(), request.app[DAEMON].config.lines[line_of(request)]
+    command = AddLab((decode_lab(content, config),), by="http", source="http")
+    return reply({"outcome": request.app[DAEMON].execute(line_of(request), command)})
 
 
 @routes.post("/api/lines/{line}/model")
 async def _activate(request: web.Request) -> web.Response:
-    """The body is a model file; the query may give `product`, `by` and `why`."""
+    """The body is a model file; the query has the other fields of the command."""
     content = await request.clone(client_max_size=MAX_MODEL_BYTES).read()
     model = await in_thread(lambda: decode_model(content, "the request"))
-    command = msgspec.convert({**request.query, "model": model.id}, Activate)
-    return reply({"outcome": request.app[DAEMON].execute(line_of(request).name, command, model)})
+    command = msgspec.convert({**request.query, "model": model.id}, Activate, strict=False)
+    return reply({"outcome": request.app[DAEMON].execute(line_of(request), command, model)})
 
 
 @web.middleware
@@ -91,7 +93,7 @@ def _not_a_bad_request(record: logging.LogRecord) -> bool:
 
 
 @asynccontextmanager
-async def serving(daemon: "Daemon", settings: Http, token: str) -> AsyncIterator[None]:
+async def serving(daemon: Controls, settings: Http, token: str) -> AsyncIterator[None]:
     app = web.Application(
         middlewares=[guard(token, [settings.host, *settings.names]), _explain_errors],
         client_max_size=MAX_BODY_BYTES,
@@ -103,12 +105,23 @@ async def serving(daemon: "Daemon", settings: Http, token: str) -> AsyncIterator
     logging.getLogger("aiohttp.server").addFilter(_not_a_bad_request)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1, auto_decompress=False)
     await runner.setup()
+
+    def connection() -> web.RequestHandler:
+        """The oldest make way, so that idle connections cannot shut a new one out."""
+        assert runner.server
+        for oldest in runner.server.connections[:-MAX_CONNECTIONS]:
+            if oldest.transport:
+                oldest.transport.abort()
+        return runner.server()
+
     try:
         try:
-            await web.TCPSite(runner, settings.host, settings.port).start()
+            loop = asyncio.get_running_loop()
+            listener = await loop.create_server(connection, settings.host, settings.port)
         except OSError as error:
             address = f"{settings.host}:{settings.port}"
             raise InputError(f"http: cannot listen on {address}: {error.strerror}") from None
-        yield
+        with closing(listener):
+            yield
     finally:
         await runner.cleanup()

@@ -26,10 +26,8 @@ from nirstream.formats.payloads.dialect import PayloadSettings
 from nirstream.formats.payloads.result_encoder import as_backlog
 from nirstream.formats.payloads.spectrum_decoder import SpectrumDecoder
 from nirstream.monitor.commands import EARLIEST, LATEST
-from nirstream.service.mqtt.retained import alarm_messages
-from nirstream.service.snapshot import line_status
 from nirstream.store.exports import EXPORTS, Selection, export
-from nirstream.store.retention import summarise
+from nirstream.store.summaries import summarise
 
 seeded = repeatable(100, suppress_health_check=list(HealthCheck))
 DEFAULTS = PayloadSettings()
@@ -81,7 +79,7 @@ def test_a_valid_spectrum_is_read_exactly(values, id, seq, ms, offset_min, extra
     moment = datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=ms)
     time = moment.astimezone(timezone(timedelta(minutes=offset_min))).isoformat()
     content = {"extra": extra, "id": id, "seq": seq, "time": time, "values": values}
-    spectrum = SpectrumDecoder(DEFAULTS).decode(json.dumps(content, **style).encode())
+    spectrum = SpectrumDecoder(DEFAULTS).decode(json.dumps(content, **style).encode(), START)
     assert (spectrum.fault, spectrum.id, spectrum.seq, spectrum.time) == ("", id, seq, ms / 1000)
     assert spectrum.values.tolist() == values
 
@@ -89,7 +87,7 @@ def test_a_valid_spectrum_is_read_exactly(values, id, seq, ms, offset_min, extra
 @seeded
 @given(payloads("spectrum"))
 def test_values_that_are_accepted_are_those_that_python_reads(payload):
-    spectrum = SpectrumDecoder(DEFAULTS).decode(payload)
+    spectrum = SpectrumDecoder(DEFAULTS).decode(payload, START)
     if spectrum.fault:
         assert spectrum.values is None
         assert len(spectrum.fault.encode()) < 500
@@ -117,7 +115,7 @@ def test_values_that_are_accepted_are_those_that_python_reads(payload):
     | st.text("0123456789.,;-e nainf_\n", max_size=30).map(str.encode),
 )
 def test_any_bytes_in_any_format_give_values_or_a_fault(line, payload):
-    spectrum = SpectrumDecoder(line).decode(payload)
+    spectrum = SpectrumDecoder(line).decode(payload, START)
     assert (spectrum.values is None) == bool(spectrum.fault)
 
 
@@ -130,7 +128,7 @@ def test_any_bytes_in_any_format_give_values_or_a_fault(line, payload):
 def test_packed_values_are_read_exactly(values, kind, order):
     line = PayloadSettings(format=kind[0], byte_order=order[0], header=True)
     payload = struct.pack(f"{order[1]}dQ{len(values)}{kind[1]}", START, 7, *values)
-    spectrum = SpectrumDecoder(line).decode(payload)
+    spectrum = SpectrumDecoder(line).decode(payload, START)
     assert (spectrum.time, spectrum.seq, spectrum.values.tolist()) == (START, 7, values)
 
 
@@ -138,8 +136,8 @@ def test_packed_values_are_read_exactly(values, kind, order):
     ("kind", "decode"),
     [
         ("lab", partial(decode_lab, settings=DEFAULTS)),
-        ("sample", partial(decode_sample, settings=DEFAULTS, delayed=False)),
-        ("state", lambda payload: decode_state(payload)[0]),
+        ("sample", partial(decode_sample, settings=DEFAULTS, arrival=START, delayed=False)),
+        ("state", lambda payload: decode_state(payload, DEFAULTS)[0]),
     ],
 )
 @seeded
@@ -162,11 +160,11 @@ def test_no_message_spoils_the_next_spectrum_the_saved_state_or_an_export(batche
     rig.time = START
     for kind, batch in batches:
         rig.send(kind, *batch)
-        spectra += len(batch) * (kind == "spectrum")
+        spectra += len(batch) if kind == "spectrum" else 0
     rig.tick()
     line = rig.pipeline.lines["belt"]
     assert len(rig.results()) + line.saved.counts.get("duplicate", 0) == 1 + spectra
-    msgspec.json.encode([line_status(line, True, 0, rig.now), alarm_messages(line)])
+    msgspec.json.encode(rig.status)
     for row in rig.rows("outbox"):
         assert np.isfinite(
             list(json.loads(as_backlog(row["payload"])).get("values", {}).values())

@@ -1,5 +1,7 @@
 import json
 import struct
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
@@ -12,7 +14,7 @@ EIGHT_O_CLOCK = 1_798_876_800.0
 
 def decode(payload, **settings):
     payload = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
-    return SpectrumDecoder(PayloadSettings(**settings)).decode(payload)
+    return SpectrumDecoder(PayloadSettings(**settings)).decode(payload, EIGHT_O_CLOCK)
 
 
 @pytest.mark.parametrize(
@@ -85,11 +87,23 @@ def test_a_bad_field_is_a_fault_that_keeps_the_id(fields, cause):
     assert cause in spectrum.fault
 
 
-@pytest.mark.parametrize(
-    ("time", "cause"), [("2027-10-31T02:30:00", "twice"), ("2027-03-28T02:30:00", "does not exist")]
-)
-def test_a_local_time_that_the_clocks_repeat_or_skip_is_not_guessed(time, cause):
-    assert cause in decode({"time": time, "values": [1]}, time_zone="Europe/Berlin").fault
+def test_a_local_time_that_the_clocks_skip_is_not_guessed():
+    content = {"time": "2027-03-28T02:30:00", "values": [1]}
+    assert "does not exist" in decode(content, time_zone="Europe/Berlin").fault
+
+
+@pytest.mark.parametrize("backlog", [False, True])
+def test_the_hour_that_the_clocks_repeat_is_told_by_arrival_or_by_order(backlog):
+    zone, midnight = ZoneInfo("Europe/Berlin"), datetime(2027, 10, 31, tzinfo=UTC).timestamp()
+    times = [midnight + 60 * minute for minute in range(-10, 130, 7)]
+    decoder, decoded = SpectrumDecoder(PayloadSettings(time_zone=zone)), []
+    for time in times:
+        local = datetime.fromtimestamp(time, zone).strftime("%Y-%m-%dT%H:%M:%S")
+        arrival = (times[-1] + 600, 9000.0) if backlog else (time + 1, 0.0)
+        decoded.append(
+            decoder.decode(json.dumps({"time": local, "values": [1]}).encode(), *arrival)
+        )
+    assert [spectrum.time for spectrum in decoded] == times
 
 
 @pytest.mark.parametrize(

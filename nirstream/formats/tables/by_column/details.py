@@ -46,5 +46,5 @@ def _values(key: re.Pattern[str], details: list[str]) -> list[str]:
 
 
 def _caption(details: list[str]) -> list[str]:
-    """The line just above the numbers, unless it is one more `Key: value`."""
+    """The line just above the numbers, unless it is one more `AlarmKey: value`."""
     return [line for line in details[-1:] if ":" not in line]

@@ -18,6 +18,11 @@ const TITLES = {
   clock_skew: "Wrong clock",
   broker_down: "Broker out of reach",
   storage_low: "Storage low",
+  product_unsure: "Which product is running?",
+  model_refused: "Model file refused",
+  messages_refused: "Messages refused",
+  message_set_aside: "A message was set aside",
+  broker_limited: "Broker too limited",
 };
 const SEVERITIES = ["critical", "warning", "info"];
 const STATES = {

@@ -37,7 +37,7 @@ export function showLines({ lines, time }, chosen, stale) {
   });
 
   const verdicts = lines.map((line) => judge(line, stale).health);
-  const unusable = verdicts.filter((health) => !["good", "maintenance_required"].includes(health));
+  const unusable = verdicts.filter((health) => !isUsable(health));
   const alarms = lines.flatMap(activeAlarms).length;
   const summary = listed(
     lines.length > 1 && `${lines.length - unusable.length} of ${lines.length} lines usable`,
@@ -50,16 +50,10 @@ export function showLines({ lines, time }, chosen, stale) {
 const addressOf = (line) => `#${new URLSearchParams({ line: line.name })}`;
 const activeAlarms = (line) => line.alarms.filter((alarm) => alarm.active);
 
-/** The line's status, made worse by what is wrong with the very value that is shown. */
-function judge(line, stale) {
-  if (stale) return { health: "stale", reason: "" };
-  if (!["good", "maintenance_required"].includes(line.health)) return line;
-  const doubt = (reason) => ({ health: "out_of_specification", reason });
-  if (line.result === null) return { health: "failure", reason: "No spectrum could be scored." };
-  if (line.result === "outlier") return doubt("The latest spectrum is unlike the calibration's.");
-  const beyond = productOf(line).analytes.find((analyte) => analyte.out_of_range);
-  return beyond ? doubt(`The value of ${beyond.name} is outside the calibrated range.`) : line;
-}
+const isUsable = (health) => ["good", "maintenance_required"].includes(health);
+
+/** The daemon's verdict, for as long as the daemon answers. */
+const judge = (line, stale) => (stale ? { health: "stale", reason: "" } : line);
 
 function showTile(tile, line, time, stale) {
   const { health, reason } = judge(line, stale);
@@ -84,15 +78,19 @@ function showTile(tile, line, time, stale) {
     const offSpec = line.alarms.some(
       (a) => a.alarm === "out_of_spec" && a.present && a.product === product.name && a.analyte === analyte.name,
     );
-    showReading(element, analyte, stale ? null : analyte.value, offSpec);
+    showReading(element, analyte, stale ? null : analyte.value, offSpec, health);
   });
 }
 
-function showReading(element, analyte, value, offSpec) {
+function showReading(element, analyte, value, offSpec, lineHealth) {
   const { name, unit, interval, low, high } = analyte;
   const known = value !== null;
+  const differs = known && isUsable(analyte.health) !== isUsable(lineHealth);
+  element.dataset.health = known ? analyte.health : lineHealth;
+  element.title = known ? analyte.reason : "";
   fill(element, {
-    name,
+    name: listed(name, analyte.indicative && "indicative"),
+    trust: differs ? HEALTH[analyte.health][0] : "",
     value: known ? amount(value, interval) : "– –",
     unit: known ? unit : "",
     interval: known ? `± ${amount(interval, interval)}` : "",

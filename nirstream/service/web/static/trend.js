@@ -40,7 +40,7 @@ export function showTrend({ start, end, summarised, points, lab }, analyte) {
       caption: describe(null),
       line: summarised ? "Mean, without outliers" : "Prediction",
       band: summarised ? "Lowest to highest" : "",
-      hatch: summarised ? "" : "Not to be trusted",
+      hatch: summarised ? "Not all to be trusted" : "Not to be trusted",
       limit: low === null && high === null ? "" : "Specification",
     },
     data: [times, highs, lows, values],

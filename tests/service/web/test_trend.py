@@ -2,8 +2,9 @@ import pytest
 
 from harness.models import plain_spectrum
 from harness.rig import START, Rig
-from nirstream.store import trend
-from nirstream.store.retention import summarise
+from nirstream.service.web import trend
+from nirstream.store.lab_values import lab_points
+from nirstream.store.summaries import summarise
 
 FAT = trend.Subject("belt", "", "fat")
 
@@ -50,7 +51,7 @@ def test_lab_values_stand_where_their_sample_passed_and_held_ones_are_left_out()
     rig = Rig(transport_delay_s=100)
     rig.pair(1.0)
     rig.pair(200.0)
-    assert trend.lab_points(rig.db, FAT, START - 300, START, 100) == [(START + 10 - 100, 21)]
+    assert lab_points(rig.db, FAT, START - 300, START, 100) == [(START + 10 - 100, 21)]
 
 
 def test_the_work_does_not_grow_with_the_results_in_the_span():

@@ -1,6 +1,5 @@
 """A line's past, as the monitor asks for it: see `nirstream.monitor.history.History`."""
 
-import json
 import sqlite3
 from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache, partial
@@ -8,10 +7,13 @@ from math import inf
 from typing import Any
 
 import msgspec
-import numpy as np
 
-from nirstream.monitor.lab.history import LabValue, Pair, Scored
+from nirstream.monitor.lab.history import LabValue, Pair, Prediction
 from nirstream.monitor.lab.pairing import ID_REACH_S
+from nirstream.store.lab_values import LAB_COLUMNS, LAB_STATUS
+from nirstream.store.models import predictor_of
+from nirstream.store.spectra import keep_pair_spectrum, typical_spectrum
+from nirstream.store.verdicts import decode_values, unfamiliar
 
 # A pause this long ends a run of spectra with one id, as does a spectrum with another id.
 _RUN_GAP_S = 600
@@ -21,20 +23,17 @@ _RUN_SIDE = 10_000
 _MEAN_OF = 500
 _SETTLE = 200
 
-LAB_COLUMNS = ", ".join(LabValue.__struct_fields__)
-LAB_STATUS = """CASE WHEN value IS NULL THEN 'withdrawn' WHEN prediction IS NULL THEN 'unpaired'
-    WHEN held THEN 'held' ELSE 'paired' END"""
-_SCORED = "serial, moment, product, model, status = 'outlier', predictions"
-_USABLE = "status IN ('ok', 'outlier') AND state != 'maintenance'"
-_decode = msgspec.json.Decoder(dict[str, float]).decode
+_SCORED = "serial, moment, product, model, status = 'outlier', predictions, trust"
+_USABLE = "status IN ('ok', 'outlier') AND state != 'maintenance' AND product_sure"
 
 
 class StoredHistory:
     def __init__(self, db: sqlite3.Connection, line: str) -> None:
         self._db, self._line = db, line
-        self._mean_spectrum = lru_cache(1)(partial(_mean_spectrum, db))  # analytes share it
+        self._typical = lru_cache(1)(partial(typical_spectrum, db))  # analytes share it
+        self._predictor = lru_cache(None)(partial(predictor_of, db))
 
-    def between(self, start: float, end: float) -> list[Scored]:
+    def between(self, start: float, end: float) -> list[Prediction]:
         return _scored(
             self._query(
                 f"""SELECT {_SCORED} FROM results WHERE line = ? AND time BETWEEN ? AND ?
@@ -44,7 +43,7 @@ class StoredHistory:
             )
         )
 
-    def run(self, sample_id: str, near: float | None) -> list[Scored]:
+    def run(self, sample_id: str, near: float | None) -> list[Prediction]:
         tagged = "FROM results WHERE line = ? AND sample_id != ''"
         near = inf if near is None else near
         seeds = [
@@ -122,10 +121,10 @@ class StoredHistory:
         ).lastrowid
         if spectra is None:
             return
-        if not spectra:
-            self._db.execute("DELETE FROM pair_spectra WHERE number = ?", (number,))
-        elif mean := self._mean_spectrum(tuple(spectra[:: len(spectra) // _MEAN_OF + 1])):
-            self._db.execute("INSERT OR REPLACE INTO pair_spectra VALUES (?, ?)", (number, mean))
+        some = tuple(spectra[:: len(spectra) // _MEAN_OF + 1])
+        typical = self._typical(some, value.with_outliers) if some else None
+        if typical or not some:
+            keep_pair_spectrum(self._db, number or 0, typical)
 
     def unsettle_times(self, start: float, end: float) -> None:
         """Marks the values sampled in this span to be paired again."""
@@ -160,24 +159,27 @@ class StoredHistory:
     def held(self) -> list[LabValue]:
         return self._values("held")
 
-    def pairs(self, product: str, model: str, analyte: str, most: int) -> list[Pair]:
+    def predictor(self, model: str, analyte: str) -> str:
+        return self._predictor(model, analyte)
+
+    def pairs(self, predictor: str, analyte: str, most: int) -> list[Pair]:
         rows = self._query(
-            """SELECT number, sample_id, sampled_at, value, prediction, confirmed FROM lab_values
-            WHERE line = ? AND product = ? AND model = ? AND analyte = ?
+            """SELECT number, sample_id, sampled_at, value, prediction, confirmed, with_outliers
+            FROM lab_values WHERE line = ? AND predictor = ? AND analyte = ?
             AND prediction IS NOT NULL AND value IS NOT NULL
             ORDER BY sampled_at DESC, sample_id DESC LIMIT ?""",
-            product,
-            model,
+            predictor,
             analyte,
             most,
         )
         return list(map(Pair._make, rows))[::-1]
 
-    def hold(self, numbers: Collection[int], among: Collection[int]) -> None:
-        before = {value.number for value in self.held()}.intersection(among)
+    def hold(self, pairs: Collection[Pair], among: Collection[Pair]) -> None:
+        numbers = {pair.number for pair in pairs}
+        before = {value.number for value in self.held()} & {pair.number for pair in among}
         self._db.executemany(
             "UPDATE lab_values SET held = ? WHERE number = ?",
-            [(number in numbers, number) for number in before.symmetric_difference(numbers)],
+            [(number in numbers, number) for number in before ^ numbers],
         )
 
     def _values(self, condition: str, *parameters: object) -> list[LabValue]:
@@ -189,14 +191,10 @@ class StoredHistory:
         return self._db.execute(query, (self._line, *parameters))
 
 
-def _mean_spectrum(db: sqlite3.Connection, serials: tuple[int, ...]) -> bytes | None:
-    """None if any of them has aged out."""
-    query = "SELECT absorbance FROM spectra WHERE serial IN (SELECT value FROM json_each(?))"
-    stored = [np.frombuffer(blob, "<f4") for (blob,) in db.execute(query, (json.dumps(serials),))]
-    if len(stored) < len(serials):
-        return None
-    return bytes(np.mean(stored, axis=0, dtype=np.float64).astype("<f4"))
-
-
-def _scored(rows: Iterable[Sequence[Any]]) -> list[Scored]:
-    return [Scored(row[0], row[1], row[2], row[3], row[4], _decode(row[5])) for row in rows]
+def _scored(rows: Iterable[Sequence[Any]]) -> list[Prediction]:
+    found = []
+    for serial, moment, product, model, outlier, predictions, trust in rows:
+        values = decode_values(predictions)
+        strange = values if outlier else unfamiliar(trust)
+        found.append(Prediction(serial, moment, product, model, values, strange))
+    return found

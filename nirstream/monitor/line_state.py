@@ -1,0 +1,56 @@
+"""All that the monitor needs, besides its history, to carry on after a restart."""
+
+from msgspec import field
+from msgspec.structs import replace
+
+from nirstream.monitor.alarms.machine import Alarm
+from nirstream.monitor.feed import Feed
+from nirstream.monitor.lab.standing import Standing
+from nirstream.monitor.saved import Saved
+from nirstream.monitor.signals import Signals
+from nirstream.monitor.spectral import SpectralTrend
+from nirstream.monitor.timing import InstrumentClock
+
+
+class AnalyteState(Saved):
+    """`smoothed` is the running average of what this `predictor` has predicted."""
+
+    predictor: str = ""
+    smoothed: float | None = None
+
+
+class ProductState(Saved):
+    """`belt_s` is how long the product has been measured, and times the spectra's alarms.
+
+    `trend` is that of the screening of `model`.
+    """
+
+    model: str = ""
+    belt_s: float = 0.0
+    running_since: float | None = None
+    last_seen: float = 0.0
+    trend: SpectralTrend = field(default_factory=SpectralTrend)
+    analytes: dict[str, AnalyteState] = {}
+
+
+class LineState(Saved):
+    """`standings` is by analyte, and then by predictor."""
+
+    signals: Signals = field(default_factory=Signals)
+    feed: Feed = field(default_factory=Feed)
+    clock: InstrumentClock = field(default_factory=InstrumentClock)
+    products: dict[str, ProductState] = {}
+    standings: dict[str, dict[str, Standing]] = {}
+    alarms: list[Alarm] = []
+
+    def standing(self, analyte: str, predictor: str) -> Standing:
+        return self.standings.setdefault(analyte, {}).setdefault(predictor, Standing())
+
+    def rename_product(self, old: str, new: str) -> None:
+        if old in self.products:
+            self.products[new] = self.products.pop(old)
+        if self.signals.product == old:
+            self.signals.product = new
+        for i, alarm in enumerate(self.alarms):
+            if alarm.key.product == old and alarm.key.scope != "line":
+                self.alarms[i] = replace(alarm, key=alarm.key._replace(product=new))

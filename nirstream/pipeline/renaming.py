@@ -1,0 +1,63 @@
+"""A new name must not cost a product or a line its repairs and its alarms."""
+
+import sqlite3
+from collections.abc import Mapping
+from copy import deepcopy
+
+from nirstream.config.setup import Setup
+from nirstream.errors import InputError
+from nirstream.model.model import Model
+from nirstream.pipeline.saved_line import SavedLine, saved_line
+from nirstream.store.lab_values import has_lab_values
+from nirstream.store.lines import line_state, lines_in_service
+
+
+def follow_products(saved: SavedLine, files: Mapping[str, Model]) -> None:
+    """A new product takes over from one that has gone, if that had its name or its model file."""
+    gone = {name: choice for name, choice in saved.models.items() if name not in files}
+    for new, model in files.items():
+        if new in saved.models:
+            continue
+        earlier = [old for old in gone if old.casefold() == new.casefold()] or [
+            old for old, choice in gone.items() if model.id in (choice.configured, choice.active)
+        ]
+        if len({gone[old].active for old in earlier}) > 1:
+            raise InputError(
+                f"the product {new} may be {' or '.join(earlier)} under a new name, and those have "
+                "different active models. Rename them one at a time"
+            )
+        if earlier:
+            old = next((old for old in earlier if old in saved.models), earlier[0])
+            saved.models[new] = deepcopy(gone[old])
+            if saved.models.pop(old, None):
+                saved.monitor.rename_product(old, new)
+                moved = {was: new if now == old else now for was, now in saved.renamed.items()}
+                saved.renamed = moved | {old: new}
+    saved.renamed = {was: now for was, now in saved.renamed.items() if was not in files}
+
+
+def check_new_lines(db: sqlite3.Connection, setup: Setup) -> None:
+    """Refuses a new line that looks like one that has gone, if that has anything to lose.
+
+    Only a person can say whether it is the same instrument.
+    """
+    new_lines = [name for name in setup.config.lines if line_state(db, name) is None]
+    for old in lines_in_service(db) if new_lines else ():
+        if old in setup.config.lines:
+            continue
+        saved = saved_line(db, old)
+        ids = {id for choice in saved.models.values() for id in choice.used}
+        if not (
+            has_lab_values(db, old)
+            or any(choice.active != choice.configured for choice in saved.models.values())
+            or any(alarm.present and alarm.key.scope != "line" for alarm in saved.monitor.alarms)
+        ):
+            continue
+        for new in new_lines:
+            if new.casefold() == old.casefold() or ids & {m.id for m in setup.models[new].values()}:
+                raise InputError(
+                    f"the new line {new} looks like {old}, which has gone from the configuration. "
+                    f"With the daemon stopped, `nirstream line rename {old} {new}` carries its "
+                    f"repairs, lab values and alarms over. If {new} is another instrument, "
+                    f"use `nirstream line retire {old}`"
+                )

@@ -1,0 +1,55 @@
+"""What a line keeps over a restart. It is stored as JSON, and so is a stored format."""
+
+import sqlite3
+
+import msgspec
+
+from nirstream.errors import InputError
+from nirstream.monitor.line_state import LineState
+from nirstream.monitor.saved import Saved
+from nirstream.pipeline.state_topic import HeardSignal
+from nirstream.store.lines import line_state
+
+
+class ModelChoice(Saved):
+    """`configured` is the id of the configuration's file when last read. The last `used` is active.
+
+    So an activated model outlives restarts, until someone changes that file.
+    """
+
+    configured: str
+    used: list[str]
+
+    @property
+    def active(self) -> str:
+        return self.used[-1]
+
+
+class SavedLine(Saved):
+    """`counts` has each result status, and `duplicate`, `lab`, `refused` and `retained`.
+
+    `models` is by product, and `renamed` gives the present name of products that had another.
+    `heard` is by signal. `settings` are those that differ from the defaults, as the line last ran
+    with them. `latest_time` is the latest of any spectrum.
+    """
+
+    monitor: LineState = msgspec.field(default_factory=LineState)
+    models: dict[str, ModelChoice] = {}
+    renamed: dict[str, str] = {}
+    counts: dict[str, int] = {}
+    heard: dict[str, HeardSignal] = {}
+    settings: dict[str, str] | None = None
+    latest_time: float = 0.0
+
+
+encode_line = msgspec.json.Encoder().encode
+
+
+def decode_line(state: bytes | None) -> SavedLine:
+    return msgspec.json.decode(state, type=SavedLine) if state else SavedLine()
+
+
+def saved_line(db: sqlite3.Connection, line: str) -> SavedLine:
+    if (state := line_state(db, line)) is None:
+        raise InputError(f"the line {line} has not run yet")
+    return decode_line(state)

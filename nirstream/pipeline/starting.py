@@ -1,0 +1,101 @@
+"""Bringing a line's saved state into line with the configuration, at a start or a reload."""
+
+import sqlite3
+from collections.abc import Iterator, Mapping
+
+from nirstream.config.schema import LineConfig
+from nirstream.config.setup import Setup
+from nirstream.errors import InputError
+from nirstream.monitor.commands import Activate, Configure, SetState
+from nirstream.monitor.moments import Now
+from nirstream.pipeline.activation import follow_files, refusal_of
+from nirstream.pipeline.renaming import check_new_lines, follow_products
+from nirstream.pipeline.running_line import RunningLine
+from nirstream.pipeline.saved_line import SavedLine, decode_line
+from nirstream.store.lines import line_state, set_retired, take_restored_mark
+from nirstream.store.models import Models
+
+
+def check_setup(db: sqlite3.Connection, setup: Setup) -> None:
+    """Raises InputError for whatever the lines' past forbids. It changes nothing."""
+    check_new_lines(db, setup)
+    models = Models(db)
+    for name, config in setup.config.lines.items():
+        saved = decode_line(line_state(db, name))
+        follow_products(saved, setup.models[name])
+        for product, file in setup.models[name].items():
+            choice = saved.models.get(product)
+            if choice and (refusal := refusal_of(file, product, choice, config, models)):
+                raise InputError(f"lines.{name}: {refusal}")
+
+
+def start_line(
+    db: sqlite3.Connection,
+    models: Models,
+    setup: Setup,
+    name: str,
+    saved: SavedLine,
+    earlier: RunningLine | None,
+    now: Now,
+) -> RunningLine:
+    """`earlier` is the line as it has run until now. A refused model file stops no line."""
+    config, files = setup.config.lines[name], setup.models[name]
+    for model in files.values():
+        models.add(model)
+    follow_products(saved, files)
+    activations = follow_files(saved.models, files, config, models)
+    line = RunningLine(name, config, saved, db, models, now, files)
+    for activation in activations:
+        command = Activate(activation.new, activation.product, by="configuration", source="daemon")
+        line.record_activation(command, activation, now)
+    _record_settings(line, now)
+    if earlier:
+        line.monitor.take_over(earlier.monitor)
+    line.monitor.start(now)
+    set_retired(db, name, False)
+    if take_restored_mark(db, name):
+        _distrust_the_past(line, models, now)
+    return line
+
+
+def _distrust_the_past(line: RunningLine, models: Models, now: Now) -> None:
+    """A backup knows nothing of the signals, drifts and repairs that came after it."""
+    saved = line.saved
+    for choice in saved.models.values():
+        for id in choice.used:
+            for analyte, predictor in models[id].predictors.items():
+                saved.monitor.standing(analyte, predictor).restored_at = now.wall
+    saved.heard.clear()
+    line.execute(SetState(product="", by="restore", source="daemon"), now)
+
+
+def _record_settings(line: RunningLine, now: Now) -> None:
+    before, settings = line.saved.settings, _settings(line.config)
+    line.saved.settings = settings
+    if before is None or before == settings:
+        return
+    changes = {
+        key: (before.get(key), settings.get(key))
+        for key in before | settings
+        if before.get(key) != settings.get(key)
+    }
+    outcome = "; ".join(
+        f"{key} changed from {old or 'its default'} to {new or 'its default'}"
+        for key, (old, new) in changes.items()
+    )
+    line.record(Configure(changes, by="configuration", source="daemon"), outcome, now)
+
+
+def _settings(config: LineConfig) -> dict[str, str]:
+    """By dotted key. Model files are left out, since each activation has an entry of its own."""
+    paths = {"model": True, "products": {"__all__": {"model"}}}
+    dump = config.model_dump(mode="json", exclude_defaults=True, exclude=paths)  # type: ignore[arg-type]
+    return dict(_flattened(dump, ""))
+
+
+def _flattened(section: Mapping[str, object], prefix: str) -> Iterator[tuple[str, str]]:
+    for key, value in section.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", f"{value:.15g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,46 @@
+"""What the tables' modules share: writing rows by their fields' names, and reading in pages."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import astuple
+
+# One long read would keep the daemon's write-ahead log from being reused, and it would grow for
+# as long as a slow reader takes.
+PAGE = 2000
+
+
+def insert(db: sqlite3.Connection, table: str, **values: object) -> int:
+    """Returns the new row's number."""
+    return db.execute(_statement(table, tuple(values)), tuple(values.values())).lastrowid or 0
+
+
+def insert_all(db: sqlite3.Connection, table: str, rows: Sequence[Struct]) -> None:
+    """The rows' fields are named after the columns."""
+    if rows:
+        db.executemany(_statement(table, rows[0].__struct_fields__), map(astuple, rows))
+
+
+def rows_of_line(
+    db: sqlite3.Connection,
+    table: str,
+    columns: Iterable[str],
+    line: str,
+    where: str,
+    *values: float,
+) -> Iterator[tuple[Any, ...]]:
+    """A line's rows in the order of their numbers, to which the unary plus keeps SQLite."""
+    query = f"""SELECT number, {", ".join(columns)} FROM {table}
+        WHERE number > ? AND +line = ? AND {where} ORDER BY number LIMIT {PAGE}"""
+    after = 0
+    while page := db.execute(query, (after, line, *values)).fetchall():
+        yield from (row[1:] for row in page)
+        after = page[-1][0]
+
+
+@cache
+def _statement(table: str, columns: tuple[str, ...]) -> str:
+    return f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"

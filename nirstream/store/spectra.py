@@ -1,0 +1,104 @@
+"""Absorbance on the model's axis: of each result, and of each pair."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+import numpy as np
+
+from nirstream.model.arrays import Floats
+from nirstream.monitor.lab.history import LabValue
+from nirstream.monitor.result import Result
+from nirstream.store.results import first_serial, last_serial, serials
+
+
+def add_spectra(db: sqlite3.Connection, results: Iterable[Result]) -> None:
+    db.executemany(
+        "INSERT INTO spectra (serial, absorbance) VALUES (?, ?)",
+        [(r.serial, r.scored.absorbance) for r in results if r.scored.absorbance is not None],
+    )
+
+
+def first_kept(db: sqlite3.Connection) -> int:
+    """The serial before which all raw spectra have aged out."""
+    # Messages without a usable spectrum never had one.
+    query = """SELECT serial + 1 FROM results WHERE serial < ? AND status IN ('ok', 'outlier')
+        ORDER BY serial DESC LIMIT 1"""
+    row = db.execute(query, (_first(db),)).fetchone()
+    return row[0] if row else first_serial(db)
+
+
+def typical_spectrum(db: sqlite3.Connection, serials: Sequence[int], robust: bool) -> bytes | None:
+    """Their mean, or None if any has aged out. The `robust` median leaves out a bare belt."""
+    query = "SELECT absorbance FROM spectra WHERE serial IN (SELECT value FROM json_each(?))"
+    stored = [np.frombuffer(blob, "<f4") for (blob,) in db.execute(query, (json.dumps(serials),))]
+    if len(stored) < len(serials):
+        return None
+    typical = np.median(stored, axis=0) if robust else np.mean(stored, axis=0, dtype=np.float64)
+    return bytes(typical.astype("<f4"))
+
+
+def keep_pair_spectrum(db: sqlite3.Connection, number: int, absorbance: bytes | None) -> None:
+    db.execute("DELETE FROM pair_spectra WHERE number = ?", (number,))
+    if absorbance:
+        query = "INSERT INTO pair_spectra (number, absorbance) VALUES (?, ?)"
+        db.execute(query, (number, absorbance))
+
+
+def pair_spectrum(db: sqlite3.Connection, value: LabValue) -> Floats | None:
+    """The mean absorbance behind a pair, unless its spectra had aged out when it was made."""
+    query = "SELECT absorbance FROM pair_spectra WHERE number = ?"
+    row = db.execute(query, (value.number,)).fetchone()
+    return _absorbance(row[0]) if row else None
+
+
+def pair_scans(
+    db: sqlite3.Connection, line: str, value: LabValue, window_s: float, most: int
+) -> Floats | None:
+    """Up to `most` of the spectra (scans, channels) behind a pair, unless they have aged out."""
+    query = "SELECT sample_id, moment FROM results JOIN spectra USING (serial) WHERE serial = ?"
+    if not (first := db.execute(query, (value.first_result,)).fetchone()):
+        return None
+    sample_id, moment = first
+    if sample_id and sample_id == value.sample_id:
+        paired = "sample_id != '' AND sample_id = :id AND moment >= :moment"
+    else:
+        paired = "timed AND state = 'measuring' AND time BETWEEN :moment AND :moment + :window"
+    query = f"""SELECT absorbance FROM results JOIN spectra USING (serial)
+        WHERE line = :line AND {paired} AND model = :model AND state != 'maintenance'
+        AND (status = 'ok' OR status = 'outlier' AND :outliers) ORDER BY moment LIMIT :count"""
+    parameters = {
+        "line": line,
+        "id": sample_id,
+        "moment": moment,
+        "window": window_s,
+        "model": value.model,
+        "outliers": value.with_outliers,
+        "count": value.spectra,
+    }
+    rows = islice(db.execute(query, parameters), 0, None, -(-value.spectra // most))
+    scans = [_absorbance(stored) for (stored,) in rows]
+    return np.array(scans) if scans else None
+
+
+def latest_spectra(
+    db: sqlite3.Connection, line: str, product: str, since: float, until: float, most: int
+) -> list[tuple[str, Floats]]:
+    """A period's last measured spectra, oldest first, each with its model's id for the axis."""
+    span = serials(db, since, until)
+    query = """SELECT model, absorbance FROM results JOIN spectra USING (serial)
+        WHERE serial >= ? AND serial < ? AND +line = ? AND product = ? AND +moment >= ?
+        AND state = 'measuring' AND status IN ('ok', 'outlier') ORDER BY serial DESC LIMIT ?"""
+    start = max(span.start, _first(db))
+    rows = db.execute(query, (start, span.stop, line, product, since, most)).fetchall()
+    return [(model, _absorbance(stored)) for model, stored in reversed(rows)]
+
+
+def _absorbance(stored: bytes) -> Floats:
+    return np.frombuffer(stored, "<f4").astype(np.float64)
+
+
+def _first(db: sqlite3.Connection) -> int:
+    first: int | None = db.execute("SELECT min(serial) FROM spectra").fetchone()[0]
+    return first or last_serial(db) + 1
