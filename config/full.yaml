@@ -8,6 +8,7 @@ mqtt:
   client_id: hall-a         # for example; otherwise made up once and kept in the database
   username: nirstream       # for example
   password_file: secrets/mqtt_password   # for example; or `password`, in this file
+  session_expiry_h: 720     # how long the broker must keep messages while the daemon is away
   keepalive_s: 15
   tls:                      # for example; `true` trusts the system's authorities; `false` is none
     ca_file: secrets/ca.crt
@@ -44,6 +45,7 @@ lines:
         sigma: 1.5          # the expected residual; by default the model's own error
         rmse_limit: 2.5     # by default it follows from sigma
         checked_by_lab: true   # false if no lab ever measures it, so that none is awaited
+        indicative: false   # true keeps its health out of the line's; it still has its own
 
     # What the instrument sends
     format: json            # or text, float32, float64, int16, uint16, int32, uint32

@@ -169,6 +169,7 @@ main() {
     if $with_broker; then set_up_broker; fi
     sync --file-system "$release"
     switch_to "$release"
+    # The daemon commits its migration only as it reports ready, so the way back stays open.
     if $in_service && ! systemctl restart nirstream; then
         [[ -n $previous ]] || fail "the service did not start: see journalctl -u nirstream"
         switch_to "$previous"

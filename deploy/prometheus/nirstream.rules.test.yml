@@ -157,3 +157,18 @@ tests:
               summary: "belt1: 2 daemons serve this line"
               description: Each spectrum may get several results, and they may differ.
               runbook: docs/runbook.md#nirstreamlineservedtwice
+
+  - name: results that pile up or stay, but not those of a busy daemon
+    interval: 1m
+    input_series:
+      - {series: 'nirstream_outbox_results{job="nirstream", instance="a"}', values: 1+60x12}
+      - {series: 'nirstream_outbox_results{job="nirstream", instance="b"}', values: 9 4 7 3 8 2 9 4 7 3 8 2 9}
+    alert_rule_test:
+      - eval_time: 12m
+        alertname: NirstreamResultsWaiting
+        exp_alerts:
+          - exp_labels: {job: nirstream, instance: a, severity: critical}
+            exp_annotations:
+              summary: The daemon at a cannot publish its results
+              description: They are stored, but nothing that reads the broker gets them.
+              runbook: docs/runbook.md#nirstreamresultswaiting

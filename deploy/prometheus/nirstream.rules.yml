@@ -71,6 +71,19 @@ groups:
           description: Results are up to {{ $value | humanizeDuration }} late, and not catching up.
           runbook: docs/runbook.md#nirstreamfallingbehind
 
+      # Those of a working daemon come and go, and so their number sometimes falls. Its
+      # own alarm may be stuck behind them.
+      - alert: NirstreamResultsWaiting
+        expr: |
+          min_over_time(nirstream_outbox_results{job="nirstream"}[5m]) > 0
+          and resets(nirstream_outbox_results[5m]) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The daemon at {{ $labels.instance }} cannot publish its results
+          description: They are stored, but nothing that reads the broker gets them.
+          runbook: docs/runbook.md#nirstreamresultswaiting
+
       # The daemon tries again at least every 2 minutes, so a failing route never rests for 5.
       - alert: NirstreamNotificationsFailing
         expr: |
