@@ -138,18 +138,15 @@ def _replay_tables(
     from dataclasses import replace
     from datetime import UTC
 
-    from nirstream.formats.table import read_table
+    from nirstream.formats.lab.records import LabAnalyte
     from nirstream.replay.from_tables import TimeFormat, timeline
 
     models = [line.active[product], *(t.models[product] for t in trials if product in t.models)]
-    analytes = list(dict.fromkeys(name for model in models for name in model.names))
-    table = reading.read(data, analytes, models[0].positions)
-    values = read_table(lab, spectra=False) if lab else None
-    if values:
-        print_notes(values.notes)
-        print_notes(n for name in analytes if values.find(name) for n in values.non_values(name))
+    analytes = {a.name: LabAnalyte(a.name, a.unit) for model in models for a in model.analytes}
+    table = reading.read(data, list(analytes), models[0].positions)
     form = TimeFormat(time_column, date_order, line.config.time_zone or UTC, interval)
-    tables, config, notes = timeline(table, values, analytes, form), line.config, []
+    tables, config, notes = timeline(table, lab, list(analytes.values()), form), line.config, []
+    print_notes(tables.notes)
     if lab and line.state_dir is None and tables.window_s > config.window_s:
         config = config.model_copy(update={"window_s": tables.window_s})
         trials = [replace(trial, config=config) for trial in trials]

@@ -79,15 +79,13 @@ def read_file(path: Path, *, spectra: bool, sheet: str | None) -> list[Table]:
         return [table]
 
 
-def read_rows(path: Path, sheet: str | None = None) -> list[tuple[int, list[str]]]:
-    """Every row of a text file or a worksheet: the number that a spreadsheet shows, and its cells.
-
-    Titles and blank rows are among them.
-    """
+@contextmanager
+def open_grid(path: Path, sheet: str | None = None) -> Iterator[Grid]:
+    """The cells of a text file or a worksheet. An error in reading them names the file."""
     with _naming(path):
         if isinstance(opened := _open(path, spectra=False, sheet=sheet), list):
             raise InputError("expected a table, not an instrument's file of spectra")
-        return list(opened.rows())
+        yield opened
 
 
 @contextmanager

@@ -5,27 +5,36 @@ spectra have.
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import tzinfo
 from heapq import merge
 from itertools import groupby
 from math import isnan
 from operator import attrgetter
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from nirstream.config.schema import LineConfig
 from nirstream.errors import InputError
-from nirstream.formats.lab.reader import Clock, time_headers
+from nirstream.formats.lab.analyte_labels import AnalyteNames
+from nirstream.formats.lab.id_column import find_id_column
+from nirstream.formats.lab.reader import read_samples
+from nirstream.formats.lab.records import LabAnalyte, LabRow, LabTable
+from nirstream.formats.lab.sampling_times import MINUTE_S, Clock, Sampled
+from nirstream.formats.lab.sheet import read_sheet
+from nirstream.formats.lab.time_columns import find_time_columns
 from nirstream.formats.table import Table
 from nirstream.formats.tables.dates import DateOrder
+from nirstream.formats.tables.ids import with_ids
 from nirstream.formats.tables.record import name_key, some, split_unit
 from nirstream.model.arrays import Floats
 from nirstream.model.model import Model
 from nirstream.model.quantity import to_absorbance
-from nirstream.monitor.commands import EARLIEST, MAX_VALUE, AddLab, LabSample
+from nirstream.monitor.commands import EARLIEST, AddLab, LabSample
+from nirstream.monitor.lab.sample_ids import sample_key
 from nirstream.monitor.spectrum import Spectrum
 from nirstream.replay.recording import Order, Recording, Scan
 
@@ -48,10 +57,14 @@ class TimeFormat(NamedTuple):
 
 
 class _Times(NamedTuple):
-    """Epoch seconds (rows,), and NaN where a row has none."""
+    """`read` gives the time of the row at an index, from the columns `headers`."""
 
-    seconds: Floats
+    read: Callable[[int], Sampled | None]
+    headers: Collection[str]
     dated: bool
+
+
+_UNTIMED = _Times(lambda _: None, (), dated=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +76,7 @@ class Timeline:
     dated: bool
     tags: Sequence[str]
     samples: Sequence[LabSample]
+    notes: Sequence[str]
 
     @property
     def window_s(self) -> float:
@@ -97,96 +111,99 @@ class Timeline:
 
 
 def timeline(
-    table: Table, lab: Table | None, analytes: Sequence[str], form: TimeFormat
+    table: Table, lab: Path | None, analytes: Sequence[LabAnalyte], form: TimeFormat
 ) -> Timeline:
-    """Without a `lab` table, the lab values are those in the spectra's own rows, if any."""
+    """Without a `lab` export, the lab values are those in the spectra's own rows, if any."""
     if len(table) == 0:
         raise InputError(f"{table.source} has no spectra")
-    if form.column and not (lab and lab.find(form.column)):
+    names = AnalyteNames(analytes)
+    sheet = read_sheet(lab, None, names) if lab else None
+    if form.column and not (sheet and sheet.find(form.column)):
         table.header(form.column)
     own = _times(table, form)
-    if own and np.isnan(own.seconds).any():
-        rows = table.rows[np.isnan(own.seconds)].tolist()
-        raise InputError(f"{table.source}: there is no date with a time of day in row {some(rows)}")
-    times, dated = own or _Times(START + form.interval_s * np.arange(len(table)), False)
+    times = _seconds(table, own) if own else START + form.interval_s * np.arange(len(table))
     tags: Sequence[str]
-    if lab is None:
-        ids = [id or f"row {row}" for id, row in zip(table.ids, table.rows, strict=True)]
-        tags, samples = ids, _own_samples(ids, times, _values(table, analytes))
+    if sheet is None:
+        tags = [id or f"row {row}" for id, row in zip(table.ids, table.rows, strict=True)]
+        values = _own_values(table, tags, times, names, own or _UNTIMED)
     else:
-        theirs = _times(lab, form) if own else None
-        if theirs and theirs.dated != dated:
+        theirs = _times(sheet, form) if own else None
+        if own and theirs and theirs.dated != own.dated:
             raise InputError(
-                f"of {table.source} and {lab.source}, one has dates and the other elapsed times"
+                f"of {table.source} and {sheet.source}, one has dates and the other elapsed times"
             )
-        tags, samples = (
-            _tags(table, lab, by_time=theirs is not None),
-            _samples(lab, theirs, analytes),
-        )
-    wanted = {sample.sample_id for sample in samples}
-    return Timeline(table, times, dated, [tag if tag in wanted else "" for tag in tags], samples)
+        tags, values = _lab_values(table, sheet, names, theirs)
+    wanted = {sample_key(row.sample_id): row.sample_id for row in values.rows if row.sample_id}
+    return Timeline(
+        table,
+        times,
+        dated=bool(own and own.dated),
+        tags=[wanted.get(sample_key(tag), "") for tag in tags],
+        samples=[_sample(row, wanted) for row in values.rows],
+        notes=[note for note in values.notes if note not in table.notes],
+    )
 
 
-def _tags(table: Table, lab: Table, *, by_time: bool) -> Sequence[str]:
-    """With times, a spectrum's own id is no sample's: both tables may count from 1."""
-    if table.find("sample_id"):
-        return table.text("sample_id")
-    if by_time:
-        return [""] * len(table)
-    if table.numbered or lab.numbered:
-        raise InputError(
-            f"{table.source} and {lab.source} must both have times, or both have sample ids"
-        )
-    return table.ids
+def _lab_values(
+    table: Table, sheet: Table, names: AnalyteNames, times: _Times | None
+) -> tuple[Sequence[str], LabTable]:
+    """The spectra's sample ids, and the lab's samples."""
+    id_header = find_id_column(sheet)
+    tags: Sequence[str]
+    if times and not table.find("sample_id"):
+        # A spectrum's own id is then no sample's: both tables may count from 1.
+        tags = [""] * len(table)
+    else:
+        tags = table.text("sample_id") if table.find("sample_id") else table.ids
+        id_header = id_header or with_ids(sheet, None).id_column
+        if not times and (not id_header or (table.numbered and tags is table.ids)):
+            raise InputError(
+                f"{table.source} and {sheet.source} must both have times, or both have sample ids"
+            )
+    times = times or _UNTIMED
+    return tags, read_samples(sheet, names, id_header, times.read, times.headers)
 
 
-def _samples(lab: Table, times: _Times | None, analytes: Sequence[str]) -> list[LabSample]:
-    if not any(map(lab.find, analytes)):
-        raise InputError(
-            f"{lab.source} has no column for {some(analytes)}, only {some(lab.columns, 20)}"
-        )
-    samples = []
-    for i, values in enumerate(_values(lab, analytes)):
-        time = None if times is None or isnan(times.seconds[i]) else float(times.seconds[i])
-        sample_id = "" if lab.numbered else lab.ids[i]
-        if values and not sample_id and time is None:
-            raise InputError(f"{lab.source}, row {lab.rows[i]} has neither a sample id nor a time")
-        if values:
-            samples.append(LabSample(dict(values), sample_id, time))
-    return samples
+def _own_values(
+    table: Table, ids: Sequence[str], seconds: Floats, names: AnalyteNames, times: _Times
+) -> LabTable:
+    """Neighbouring rows with one id are scans of one sample, taken at the last of them."""
+    if not any(map(names.label, table.columns)):
+        return LabTable((), ())
+    taken: dict[int, Sampled] = {}
+    for _, run in groupby(np.argsort(seconds, kind="stable").tolist(), ids.__getitem__):
+        indices = list(run)
+        taken |= dict.fromkeys(indices, Sampled(float(seconds[indices[-1]]), 0))
+    id_header = table.id_column or "id"
+    table = replace(table, columns={**table.columns, id_header: ids})
+    return read_samples(table, names, id_header, taken.get, times.headers)
 
 
-def _own_samples(
-    ids: Sequence[str], times: Floats, values: Sequence[Mapping[str, float]]
-) -> list[LabSample]:
-    """Neighbouring rows with one id are scans of one sample, and their values are averaged."""
-    samples = []
-    for id, run in groupby(np.argsort(times, kind="stable").tolist(), ids.__getitem__):
-        rows = list(run)
-        means: dict[str, float | None] = {
-            name: float(np.mean([values[i][name] for i in rows if name in values[i]]))
-            for name in dict.fromkeys(name for i in rows for name in values[i])
-        }
-        if means:
-            samples.append(LabSample(means, id, float(times[rows[-1]])))
-    return samples
+def _sample(row: LabRow, ids: Mapping[str, str]) -> LabSample:
+    """A date alone pairs by its id, and a composite sample at its middle."""
+    time = row.time if row.precision_s <= MINUTE_S else None
+    if row.time and row.end:
+        time = (row.time + row.end) / 2
+    return LabSample(dict(row.values), ids.get(sample_key(row.sample_id or ""), ""), time)
 
 
-def _values(table: Table, analytes: Sequence[str]) -> list[dict[str, float]]:
-    columns = {name: table.numbers(name).tolist() for name in analytes if table.find(name)}
-    return [
-        {name: column[i] for name, column in columns.items() if abs(column[i]) < MAX_VALUE}
-        for i in range(len(table))
-    ]
+def _seconds(table: Table, times: _Times) -> Floats:
+    read = map(times.read, range(len(table)))
+    seconds = np.array([at.time if at and not at.is_date else np.nan for at in read])
+    if rows := table.rows[np.isnan(seconds)].tolist():
+        raise InputError(f"{table.source}: there is no date with a time of day in row {some(rows)}")
+    return seconds
 
 
 def _times(table: Table, form: TimeFormat) -> _Times | None:
     named = table.find(form.column) if form.column else None
     elapsed = [header for header in ([named] if named else table.columns) if _unit_s(header)]
-    date, clock = (None, None) if named and elapsed else _dated_headers(table, named, elapsed)
-    if date:
-        read = Clock(table, date, clock, form.zone, form.date_order).read
-        return _Times(np.array([read(i) for i in range(len(table))], dtype=np.float64), True)
+    if not (named and elapsed):
+        others = {header: cells for header, cells in table.columns.items() if header not in elapsed}
+        columns = find_time_columns(replace(table, columns=others), time_column=named)
+        if columns[0].date:
+            clock = Clock(table, columns, form.zone, form.date_order)
+            return _Times(clock.read, clock.headers, dated=True)
     if len(elapsed) > 1:
         raise InputError(
             f"{table.source}: the columns {some(elapsed)} could each be the time. "
@@ -197,14 +214,8 @@ def _times(table: Table, form: TimeFormat) -> _Times | None:
     seconds = table.numbers(elapsed[0]) * _unit_s(elapsed[0])
     if (np.abs(seconds) > _LONGEST_S).any():
         raise InputError(f"{table.source}: column {elapsed[0]} holds no times since a start")
-    return _Times(START + seconds, False)
-
-
-def _dated_headers(
-    table: Table, named: str | None, elapsed: Sequence[str]
-) -> tuple[str | None, str | None]:
-    others = {header: cells for header, cells in table.columns.items() if header not in elapsed}
-    return time_headers(replace(table, columns=others), None, named)
+    times = [None if isnan(since) else Sampled(START + since, 0) for since in seconds.tolist()]
+    return _Times(times.__getitem__, elapsed, dated=False)
 
 
 def _unit_s(header: str) -> int:

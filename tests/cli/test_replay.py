@@ -141,6 +141,14 @@ def test_tables_pair_by_id_or_any_kind_of_time_without_a_configuration(columns):
     assert (fat["pairs"], fat["bias"], fat["sep"]) == pytest.approx((10, 3, 0), abs=1e-9)
 
 
+def test_a_lab_export_is_read_as_for_an_import():
+    write_spectra([20, 30], id=["A", "B"])
+    rows = [("a", "Fat", 20.9, "ok"), ("a", "Fat", 21.1, "ok"), ("B", "Fat", 35, "rejected")]
+    pd.DataFrame(rows, columns=["Sample", "Test", "Result", "Status"]).to_csv("lab.csv")
+    (fat,) = trials("scans.csv", "--lab", "lab.csv", "--model", "model.json")[0]["analytes"]
+    assert (fat["pairs"], fat["bias"]) == pytest.approx((1, 1))
+
+
 def test_with_times_row_numbers_do_not_pair_as_ids():
     write_spectra([20, 25, 30], id=[1, 2, 3], hours=[0, 1, 2])
     pd.DataFrame({"id": [1], "hours": [2], "fat": [30.5]}).to_csv("lab.csv", index=False)

@@ -1,7 +1,7 @@
 """What the reader of lab exports is asked for, and what it gives."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -10,7 +10,7 @@ class LabAnalyte:
 
     name: str
     unit: str = ""
-    lab_names: Sequence[str] = ()
+    lab_names: Sequence[str] = field(default=(), hash=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,19 +2,34 @@
 
 import re
 from collections.abc import Iterable
-from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from datetime import UTC, date, datetime, time, timedelta
 from typing import Literal, TypeAlias
 
 from nirstream.errors import InputError
 from nirstream.formats.tables.numbers import read_number
-from nirstream.formats.times import localise
 
 DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
 
-_MONTHS = "january february march april may june july august september october november december"
+# In English, German, French, Spanish, Italian, Portuguese and Dutch.
+_MONTHS = [
+    "january januari jänner janvier enero gennaio janeiro",
+    "february februari février febrero febbraio fevereiro",
+    "march märz mrz mars marzo março maart mrt",
+    "april avril abril aprile",
+    "mayo maio maggio mei",
+    "june junio juin giugno junho",
+    "july julio juillet luglio julho",
+    "augustus août agosto",
+    "september septembre septiembre settembre setembro",
+    "october oktober octobre octubre ottobre outubro",
+    "november novembre noviembre novembro",
+    "december dezember décembre diciembre dicembre dezembro",
+]
+_MONTH = "[a-zäçéû]{3,10}"
 _DATE = re.compile(
-    r"(\d{1,4}|[a-z]{3,9})([-/., ]+)(\d{1,2}|[a-z]{3,9})[-/., ]+(\d{1,4})(?:[t ,_]+(.+))?"
+    rf"(\d{{1,4}}|{_MONTH})([-/., ]+)(\d\d?|{_MONTH})[-/., ]+(\d{{1,4}})(?:[t ,_]+(.+))?"
 )
+_COMPACT = re.compile(r"(20\d{6})(?:[t _]?(\d{4}(?:\d\d)?z?))?")
 _CLOCK = re.compile(
     r"(\d{1,2})[:.h](\d\d)(?:[:.](\d\d)([.,]\d+)?)? ?([ap]m)? ?(z|utc|[-+]\d\d(?::?\d\d)?)?"
 )
@@ -63,12 +78,11 @@ def read_clock(text: str) -> time:
     raise InputError(f"{text[:40]!r} is not a time of day. Write it as 14:30")
 
 
-def epoch_seconds(day: date, clock: time, zone: tzinfo | None) -> float:
-    """`zone` is that of a time with no offset of its own."""
-    return localise(datetime.combine(day, clock), zone).timestamp()
-
-
 def _read_moment(text: str, order: DateOrder | None) -> tuple[date, time | None]:
+    # Ten digits are epoch seconds, and never match.
+    if compact := _COMPACT.fullmatch(text):
+        day, clock = compact.groups()
+        return date.fromisoformat(day), time.fromisoformat(clock.upper()) if clock else None
     if number := read_number(text):
         value = number[0]
         if value > _LAST_SERIAL:
@@ -102,8 +116,10 @@ def _read_date(first: str, second: str, third: str, mark: str, order: DateOrder 
 
 
 def _month(text: str) -> int:
-    named = (n for n, name in enumerate(_MONTHS.split(), 1) if name.startswith(text))
-    return next(named, 0) or int(text)
+    if text.isdigit():
+        return int(text)
+    [month] = (n for n, names in enumerate(_MONTHS, 1) if f" {text}" in f" {names}")
+    return month
 
 
 def _read_clock(text: str) -> time:

@@ -26,10 +26,10 @@ def is_id_name(header: str) -> bool:
     return bool(_ID.fullmatch(name_key(header)))
 
 
-def usual_id_header(table: Table) -> str | None:
+def _usual_id_header(table: Table) -> str | None:
     """The first column with a usual name. One that only counts the rows yields to a `Sample ID`."""
     usual = [header for header in table.columns if is_id_name(header)]
-    if usual and _counts_rows(table.columns[usual[0]]):
+    if usual and counts_rows(table.columns[usual[0]]):
         usual.sort(key=lambda header: not _SAMPLE_ID.fullmatch(name_key(header)))
     return usual[0] if usual else None
 
@@ -38,9 +38,9 @@ def _id_header(table: Table) -> str | None:
     if not table.columns:
         return None
     first, cells = next(iter(table.columns.items()))
-    usual = usual_id_header(table)
+    usual = _usual_id_header(table)
     # pandas and R number the rows in a first column with no name.
-    if _FIRST_ID.fullmatch(name_key(first)) and not (usual and _counts_rows(cells)):
+    if _FIRST_ID.fullmatch(name_key(first)) and not (usual and counts_rows(cells)):
         return first
     if usual:
         return usual
@@ -51,6 +51,6 @@ def _id_header(table: Table) -> str | None:
     return None if category or (measured and kinds < len(cells)) else first
 
 
-def _counts_rows(cells: Sequence[str]) -> bool:
+def counts_rows(cells: Sequence[str]) -> bool:
     start = 0 if cells[0] == "0" else 1
     return all(cell == str(number) for number, cell in enumerate(cells, start))

@@ -12,21 +12,24 @@ from typing import NamedTuple
 
 from nirstream.errors import InputError
 
-# By what they measure, then by size, as `_spelling` leaves them.
+# Everything is spelled as `_spelling` leaves it.
+_BY_MASS = "(ww|mm|gg|w|m|ma|wt|wtwt|(by)?(weight|mass)|masse|massen|gew|pp)"
+_BY_VOLUME = "(vv|v|(by)?vol(ume)?|volvol)"
+# By what they measure, then by size.
 _UNITS = {
     "mass fraction": {
         "1": "gg|kgkg",
-        "1e-2": "%|%(BY_MASS)|(BY_MASS)%|g100g",
+        "1e-2": f"%|%{_BY_MASS}|{_BY_MASS}%|g100g",
         "1e-3": "‰|gkg|mgg|kgt",
         "1e-5": "mg100g",
-        "1e-6": "ppm(BY_MASS)?|(BY_MASS)ppm|mgkg|ugg|gt",
+        "1e-6": f"ppm{_BY_MASS}?|{_BY_MASS}ppm|mgkg|ugg|gt",
         "1e-8": "ug100g",
-        "1e-9": "ppb(BY_MASS)?|ugkg|ngg",
+        "1e-9": f"ppb{_BY_MASS}?|ugkg|ngg",
     },
     "volume fraction": {
-        "1e-2": "%(BY_VOLUME)|(BY_VOLUME)%|ml100ml|%?abv",
+        "1e-2": f"%{_BY_VOLUME}|{_BY_VOLUME}%|ml100ml|%?abv",
         "1e-3": "mll",
-        "1e-6": "ppm(BY_VOLUME)|ull",
+        "1e-6": f"ppm{_BY_VOLUME}|ull",
     },
     "mass by volume": {
         "1e3": "gcm3|gcc|gml|kgl|kgdm3|tm3",
@@ -45,20 +48,11 @@ _UNITS = {
     "Fahrenheit": {"1": "°?f"},
     "Brix": {"1": "[°%]?(brix|bx)"},
 }
-_BY_MASS = "ww|mm|gg|w|m|ma|wt|wtwt|(by)?(weight|mass)|masse|massen|gew|pp"
-_BY_VOLUME = "vv|v|(by)?vol(ume)?|volvol"
 _AS_IS = "as(is|received|fed)|ar|wb|wet(basis|weight)?|f[mw]|os|telquel|brut"
 _DRY = "(in|of|on|i|ider|inder|sur)?(d[mbsw]|dmb|dry(matter|basis|weight|solids)?|t[smr]|ms|sec)"
+_BASIS = f"(?:(?:{_AS_IS})*|(?P<dry>(?:{_DRY})+))"
 _FORMS = [
-    (
-        re.compile(
-            f"(?:{spellings})(?:{_AS_IS}|(?P<dry>{_DRY}))?".replace("BY_MASS", _BY_MASS).replace(
-                "BY_VOLUME", _BY_VOLUME
-            )
-        ),
-        measure,
-        Decimal(size),
-    )
+    (re.compile(f"(?:{spellings}){_BASIS}"), measure, Decimal(size))
     for measure, sizes in _UNITS.items()
     for size, spellings in sizes.items()
 ]
@@ -76,9 +70,23 @@ def convert_unit(value: float, stated: str, wanted: str) -> float:
     have, want = _unit(stated), _unit(wanted)
     if have is None or want is None or have == want:
         return value
-    if (have.measure, have.dry) != (want.measure, want.dry):
+    if not is_convertible(stated, wanted):
         raise InputError(f"{stated[:40]} is another unit than {wanted}, with no certain conversion")
     return float(Decimal(str(value)) * have.size / want.size)  # 115 g/kg is exactly 11.5%
+
+
+def is_unit(text: str) -> bool:
+    """An empty cell, `-` and `none` state none."""
+    return _unit(text) is not None
+
+
+def is_same_unit(one: str, other: str) -> bool:
+    return _unit(one) == _unit(other)
+
+
+def is_convertible(stated: str, wanted: str) -> bool:
+    have, want = _unit(stated), _unit(wanted)
+    return have is None or want is None or (have.measure, have.dry) == (want.measure, want.dry)
 
 
 def is_known_unit(text: str) -> bool:
@@ -91,7 +99,7 @@ def _unit(text: str) -> _Unit | None:
     if (spelling := _spelling(text)) in _NO_UNIT:
         return None
     for form, measure, size in _FORMS:
-        if match := form.fullmatch(spelling):
+        if match := form.fullmatch(spelling[:40]):
             return _Unit(measure, bool(match["dry"]), size)
     return _Unit(f"in {spelling}", False, Decimal(1))
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from nirstream.errors import InputError
-from nirstream.formats.files import read_rows
+from nirstream.formats.files import open_grid
 from nirstream.formats.table import read_table
 
 CASES = Path(__file__).parent / "cases"
@@ -299,4 +299,5 @@ def test_what_holds_no_spectra_is_refused_with_its_cause(read, content, message)
 def test_every_row_of_cells_is_at_hand(tmp_path):
     (tmp_path / "lab.csv").write_text('Export\n\nid; fat\n"a;1";2,5\nb;')
     rows = [["Export"], [""], ["id", "fat"], ["a;1", "2,5"], ["b", ""]]
-    assert read_rows(tmp_path / "lab.csv") == list(enumerate(rows, 1))
+    with open_grid(tmp_path / "lab.csv") as grid:
+        assert list(grid.rows()) == list(enumerate(rows, 1))

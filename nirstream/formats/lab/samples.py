@@ -1,0 +1,85 @@
+"""Gathering an export's results into samples."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from nirstream.errors import InputError
+from nirstream.formats.lab.duplicates import settle
+from nirstream.formats.lab.records import LabRow
+from nirstream.formats.lab.results import Result
+from nirstream.formats.lab.sampling_times import Sampled
+from nirstream.formats.tables.record import Table
+from nirstream.monitor.lab.sample_ids import sample_key
+
+_ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d+")
+
+
+class _Sample(NamedTuple):
+    """`position` is that of its first row."""
+
+    position: int
+    sample_id: str
+    sampled: Sampled | None
+
+
+def gather(
+    table: Table,
+    results: Sequence[Result],
+    id_header: str | None,
+    when: Callable[[int], Sampled | None],
+    test_columns: Sequence[str],
+) -> tuple[list[LabRow], list[str]]:
+    """Rows with one id and time are one sample. `when` gives the time of the row at an index."""
+    positions = dict.fromkeys(result.position for result in results)
+    sample_of = _identify(_describe(table, index, id_header, when(index)) for index in positions)
+    groups: dict[str, dict[_Sample, list[Result]]] = defaultdict(lambda: defaultdict(list))
+    for result in results:
+        groups[result.analyte][sample_of[result.position]].append(result)
+    values: dict[_Sample, dict[str, float]] = {sample: {} for sample in sample_of.values()}
+    notes = []
+    for analyte, by_sample in groups.items():
+        settled, said = settle(table, list(by_sample.values()), test_columns)
+        notes += said
+        for sample, value in zip(by_sample, settled, strict=True):
+            values[sample][analyte] = value
+    return [_row(table, sample, found) for sample, found in values.items()], notes
+
+
+def _row(table: Table, sample: _Sample, values: dict[str, float]) -> LabRow:
+    time, precision_s, end = sample.sampled or (None, 0, None)
+    row = int(table.rows[sample.position])
+    return LabRow(row, sample.sample_id or None, time, precision_s, end, values)
+
+
+def _describe(table: Table, index: int, id_header: str | None, sampled: Sampled | None) -> _Sample:
+    sample_id = table.columns[id_header][index] if id_header else ""
+    if not sample_id and (sampled is None or (sampled.is_date and not sampled.end)):
+        raise InputError(
+            f"{table.source}, row {table.rows[index]} has neither a sample id nor a date with a "
+            "time of day"
+        )
+    if _ROUNDED_ID.fullmatch(sample_id):
+        raise InputError(
+            f"{table.source}, row {table.rows[index]}: a spreadsheet has rounded the sample id to "
+            f"{sample_id}. Export it again, with the ids as text"
+        )
+    return _Sample(index, sample_id, sampled)
+
+
+def _identify(rows: Iterable[_Sample]) -> dict[int, _Sample]:
+    """Each row's sample. A row with no time belongs to its id's sample, if that has only one."""
+    described = [(sample_key(row.sample_id), row) for row in rows]
+    times: dict[str, set[Sampled]] = defaultdict(set)
+    for key, row in described:
+        if row.sampled:
+            times[key].add(row.sampled)
+    samples: dict[tuple[str, Sampled | None], _Sample] = {}
+    sample_of = {}
+    for key, row in described:
+        sample = row
+        if row.sampled is None and len(times[key]) == 1:
+            sample = row._replace(sampled=next(iter(times[key])))
+        sample_of[row.position] = samples.setdefault((key, sample.sampled), sample)
+    return sample_of
