@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from nirstream.errors import InputError
 from nirstream.formats.lab.records import LabAnalyte
 from nirstream.formats.tables.record import name_key
-from nirstream.monitor.lab.units import is_known_unit, is_same_unit
+from nirstream.monitor.lab.units import is_basis, is_known_unit, is_same_unit
 
 _PARTS = re.compile(r"[(\[]((?:[^()\[\]]|\([^()]*\))*)[)\]]|([^()\[\]]+)")
 _WORD_END = re.compile(r"(?<=\S)(?=[\s_,/%(\[#]|$)")
@@ -63,6 +63,8 @@ class AnalyteNames:
             number = None
         rest = _JOINER.sub("", rest).strip()
         units = [rest] if is_known_unit(rest) and rest[0] not in "([" else stated_units(rest)
+        if is_basis(rest) and analyte.unit.startswith("%"):
+            units = [f"% {units[0]}"]
         unknown = [u for u in units if not (is_known_unit(u) or is_same_unit(u, analyte.unit))]
         another_name = unknown and rest[0] not in "([%" and not is_known_unit(units[0])
         if another_name or (len(rest) == 1 and rest.isalpha()):  # C is no Celsius in Vitamin C

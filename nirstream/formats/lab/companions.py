@@ -7,8 +7,9 @@ from nirstream.formats.lab import vocabulary as words
 from nirstream.formats.lab.layouts import Layout, Series
 from nirstream.formats.lab.vocabulary import named, word_key
 from nirstream.formats.tables.record import Table
-from nirstream.monitor.lab.units import is_known_unit
+from nirstream.monitor.lab.units import is_basis, is_known_unit, is_unit
 
+_RATIO = re.compile(r"%|[a-z] ?/ ?\d*[a-z]", re.IGNORECASE)
 _BOUNDS = {"<", ">", "<=", ">=", "≤", "≥"}
 # LabWare and SampleManager write these for cancelled and rejected.
 _VOID_CODES = {"x", "r"}
@@ -26,18 +27,20 @@ class Companions:
     def units(self, series: Series) -> list[Sequence[str]]:
         """A column `Unit` may also hold a unit of the plant."""
         headers = self._beside(series, words.UNIT)
-        measures = [header for header in headers if self._holds_units(header)]
-        if self._layout.test_columns and not measures:
+        measures = [header for header in headers if _holds_units(self._kinds[header])]
+        if self._layout.by_result and not measures:
             measures = headers
         return [self._table.columns[header] for header in measures]
 
     def basis(self, series: Series) -> Sequence[str] | None:
-        return next((self._table.columns[h] for h in self._beside(series, words.BASIS)), None)
+        headers = self._beside(series, words.BASIS)
+        found = [header for header in headers if any(map(is_basis, self._kinds[header]))]
+        return self._table.columns[found[0]] if found else None
 
     def bounds(self, series: Series) -> dict[int, str]:
         """The rows whose `<` or `>` stands in a column of its own."""
         place = self._headers.index(series.header)
-        near = self._headers if self._layout.test_columns else self._headers[place - 1 : place]
+        near = self._headers if self._layout.by_result else self._headers[place - 1 : place]
         return {
             index: self._table.columns[header][index]
             for header in near
@@ -74,7 +77,7 @@ class Companions:
     def _beside(self, series: Series, kind: re.Pattern[str]) -> list[str]:
         """`Fat unit`; else the next `Unit` to the right; else one to the left of every analyte."""
         general = named(kind, self._headers)
-        if self._layout.test_columns:
+        if self._layout.by_result:
             return general
         name = word_key(series.label.name)
         own = re.compile(f"{name}({kind.pattern})|({kind.pattern}){name}")
@@ -85,7 +88,11 @@ class Companions:
             after = [header for header in after if self._headers.index(header) == place + 1]
         return named(own, self._headers) or after[:1] or before
 
-    def _holds_units(self, header: str) -> bool:
-        kinds = self._kinds[header] - {""}
-        # A, B and C are no temperatures.
-        return any("%" in k or "/" in k or (len(k) > 1 and is_known_unit(k)) for k in kinds)
+
+def looks_like_unit(cell: str) -> bool:
+    """A, B and C are no temperatures."""
+    return is_known_unit(cell) and not (len(cell) == 1 and cell.isalpha())
+
+
+def _holds_units(kinds: Collection[str]) -> bool:
+    return any(looks_like_unit(cell) or _RATIO.search(cell) for cell in filter(is_unit, kinds))

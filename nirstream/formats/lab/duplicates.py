@@ -1,7 +1,7 @@
 """One value from a sample's determinations of an analyte.
 
-They are averaged if they can be duplicates: of the latest revision, by one method, and no further
-apart than duplicates are. A mean of 11.5 and 115 would be wrong, and look like neither.
+They are averaged if they can be duplicates: of the latest revision, from one place, by one method,
+and close together. A mean of 11.5 and 115 would be wrong, and look like neither.
 """
 
 from collections.abc import Iterable, Sequence
@@ -10,7 +10,7 @@ from statistics import median
 
 from nirstream.errors import InputError
 from nirstream.formats.lab.results import Result
-from nirstream.formats.lab.vocabulary import REVISION, named
+from nirstream.formats.lab.vocabulary import ORIGIN, REVISION, TEST, named
 from nirstream.formats.tables.numbers import read_number
 from nirstream.formats.tables.record import Table, name_key, some
 
@@ -23,9 +23,7 @@ _MOST = 0.15
 _HARMLESS = 0.01
 
 
-def settle(
-    table: Table, groups: Sequence[Sequence[Result]], test_columns: Sequence[str]
-) -> tuple[list[float], list[str]]:
+def settle(table: Table, groups: Sequence[Sequence[Result]]) -> tuple[list[float], list[str]]:
     """A value for each group of one analyte's results, and notes on what that took."""
     name, notes = groups[0][0].analyte, []
     revisions = [table.columns[header] for header in named(REVISION, table.columns)]
@@ -36,8 +34,9 @@ def settle(
         if rows := _rows(table, dropped):
             notes.append(f"{table.source}: left out {name} that is {why}: row {rows}")
     if duplicates := [group for group in latest if len(group) > 1]:
-        for group in duplicates:
-            _check_method(table, group, test_columns)
+        origins = [header for kind in (ORIGIN, *TEST) for header in named(kind, table.columns)]
+        for group in filter(_spread, duplicates):
+            _check_origin(table, group, origins)
         _check_spreads(table, duplicates)
         widest = max(duplicates, key=_spread)
         samples = f"{len(duplicates):,} samples" if len(duplicates) > 1 else "1 sample"
@@ -61,21 +60,18 @@ def _latest(group: Sequence[Result], revisions: Sequence[str]) -> Sequence[Resul
     return [result for result, number in zip(group, numbers, strict=True) if number == last]
 
 
-def _check_method(table: Table, group: Sequence[Result], test_columns: Sequence[str]) -> None:
-    """One of two methods may be the NIR's own result."""
-    for header in test_columns:
+def _check_origin(table: Table, group: Sequence[Result], headers: Sequence[str]) -> None:
+    """Two lines may use one id, and one of two methods may be the NIR's own result."""
+    for header in headers:
         cells = [table.columns[header][result.position] for result in group]
-        if len(set(cells)) > 1 and len({_method(cell) for cell in cells}) > 1:
+        if cells == [result.label for result in group]:  # each is a name of the analyte
+            continue
+        if len(kinds := {name_key(cell): cell for cell in cells if cell}) > 1:
             raise InputError(
-                f"{table.source}, row {_rows(table, group)}: one sample has {group[0].analyte} "
-                f"by {some(dict.fromkeys(cells))}. Leave one out: --rows '{header}!={cells[-1]}'"
+                f"{table.source}, row {_rows(table, group)}: one sample's {group[0].analyte} has "
+                f"the {header} {' and '.join(kinds.values())}, so these are no duplicates. "
+                "Pick one with --rows, or give each sample its own id"
             )
-
-
-def _method(cell: str) -> str:
-    """Without the number of a replicate, as in `Fat 2`."""
-    name, _, last = cell.rpartition(" ")
-    return name_key(name if name and len(last) == 1 and last.isdigit() else cell)
 
 
 def _check_spreads(table: Table, duplicates: Sequence[Sequence[Result]]) -> None:

@@ -25,11 +25,11 @@ class Series:
 
 @dataclass(frozen=True)
 class Layout:
-    """`test_columns` is empty with one row a sample. `left_out` has numbers but no analyte."""
+    """`by_result` is one row a result. `left_out` has numbers but no analyte."""
 
     series: Sequence[Series]
-    test_columns: Sequence[str]
     left_out: Sequence[str]
+    by_result: bool
 
 
 def find_series(table: Table, names: AnalyteNames, taken: Collection[str | None]) -> Layout:
@@ -48,7 +48,7 @@ def find_series(table: Table, names: AnalyteNames, taken: Collection[str | None]
         )
     layout = _by_result(table, names, tests, values)
     if not layout.series:
-        found = some(filter(None, dict.fromkeys(table.columns[tests[0]])), 20)
+        found = some(filter(None, dict.fromkeys(table.columns[tests[0]])), 20) or "blanks"
         raise InputError(f"{table.source} has no test for {wanted}, only {found}. {advice}")
     return layout
 
@@ -61,9 +61,9 @@ def _believable(found: Iterable[Label]) -> list[Label]:
     kept = []
     for labels in by_analyte.values():
         replicates = [label for label in labels if label.replicate]
-        if len(replicates) < 2 or not any("1" in label.text for label in replicates):
-            labels = [label for label in labels if not label.replicate]
-        kept += [label for label in labels if _fits(label)] or labels
+        numbered = len(replicates) > 1 and any("1" in label.text for label in replicates)
+        candidates = [label for label in labels if numbered or not label.replicate]
+        kept += [label for label in candidates if _fits(label)] or candidates
     return kept
 
 
@@ -80,7 +80,7 @@ def _by_sample(table: Table, labels: list[Label], headers: list[str]) -> Layout:
     used = {label.text for label in chosen}
     used.update(named(words.REPLICATE, headers), named(words.REVISION, headers))
     others = [h for h in headers if h not in used and _has_numbers(table.columns[h])]
-    return Layout(series, (), others)
+    return Layout(series, others, by_result=False)
 
 
 def _plainest(table: Table, rivals: list[Label]) -> list[Label]:
@@ -148,7 +148,7 @@ def _by_result(table: Table, names: AnalyteNames, tests: list[str], values: list
         for header in values
     ]
     left_out = (" ".join(dict.fromkeys(test)).strip() for test in numeric if test not in labels)
-    return Layout(series, tests, [test or "results with no test" for test in left_out])
+    return Layout(series, [test or "results with no test" for test in left_out], by_result=True)
 
 
 def _test_labels(

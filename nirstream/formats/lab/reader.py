@@ -13,7 +13,7 @@ from nirstream.formats.lab.results import read_results
 from nirstream.formats.lab.samples import gather
 from nirstream.formats.lab.sampling_times import Clock, Sampled, shown_order
 from nirstream.formats.lab.sheet import read_sheet
-from nirstream.formats.lab.time_columns import find_time_columns
+from nirstream.formats.lab.time_columns import find_time_columns, unused_periods
 from nirstream.formats.lab.zones import zone_named
 from nirstream.formats.table import PathName
 from nirstream.formats.tables.dates import DateOrder
@@ -58,6 +58,11 @@ def read_lab_table(
         notes.append(f"{table.source} has no sampling time, so values pair by sample id alone")
     elif id_header and clock.take_midnights_for_dates():
         notes.append(f"{table.source}: every time is 00:00, so only the dates count")
+    if unused := unused_periods(table, columns):
+        notes.append(
+            f"{table.source}: no time is taken from {some(unused)}. For composite samples, name "
+            "their start and end: --time-column, --end-column"
+        )
     filters = [condition.partition("=")[0] for condition in rows]
     chosen = [table.header(column) for column in filters if not column.endswith("!")]
     lab = read_samples(table, names, id_header, clock.read, clock.headers, chosen)
@@ -76,11 +81,11 @@ def read_samples(
     and `chosen` are the columns by which the rows were picked."""
     layout = find_series(table, names, {id_header, *time_headers})
     results, on_results = read_results(table, layout, chosen)
-    samples, on_samples = gather(table, results, id_header, when, layout.test_columns)
+    samples, on_samples = gather(table, results, id_header, when)
     notes = [*table.notes, *on_results, *on_samples]
     present = {series.label.analyte.name for series in layout.series}
     if absent := [analyte.name for analyte in names.analytes if analyte.name not in present]:
-        kind = "test" if layout.test_columns else "column"
+        kind = "test" if layout.by_result else "column"
         notes.append(f"{table.source} has no {kind} for {some(absent)}")
     if left_out := [name for name in dict.fromkeys(layout.left_out) if name not in chosen]:
         notes.append(f"{table.source}: left out, as no analyte matches: {', '.join(left_out)}")

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from nirstream.errors import InputError
-from nirstream.formats.lab.companions import Companions
+from nirstream.formats.lab.companions import Companions, looks_like_unit
 from nirstream.formats.lab.layouts import Layout, Series
 from nirstream.formats.lab.records import LabAnalyte
 from nirstream.formats.tables.record import Table, some
@@ -22,6 +22,7 @@ class Result(NamedTuple):
     """One determination, in the row at `position`. One in another unit has a `problem`."""
 
     position: int
+    label: str
     analyte: str
     value: float
     problem: str = ""
@@ -41,8 +42,9 @@ def read_results(
         voided |= void
         indices = [index for index in series.indices if index not in void]
         column, own_units = _column(table, series, indices, companions.bounds(series))
-        notes += column.non_values(series.header)
         values = column.numbers(series.header).tolist()
+        if any(map(math.isnan, values)):
+            notes += column.non_values(series.header)
         units = _units(series, companions, indices, own_units)
         for index, value, unit in zip(indices, values, units, strict=True):
             if not math.isnan(value):
@@ -64,6 +66,11 @@ def _column(
     column = replace(table, columns={series.header: table.columns[series.header]}).take(indices)
     cells, units = [], []
     for index, cell in zip(indices, column.columns[series.header], strict=True):
+        if not cell[:1].isdigit() and looks_like_unit(cell):
+            raise InputError(
+                f"{_place(table, series, index)}: the unit {cell} stands among the values. "
+                "Import each part on its own"
+            )
         match = _WITH_UNIT.fullmatch(cell[:80])
         number, unit = match.groups() if match and is_known_unit(match[2]) else (cell, "")
         # The table checks a column that has percent signs in only some of its cells.
@@ -97,14 +104,14 @@ def _result(table: Table, series: Series, index: int, value: float, units: Seque
         if series.label.doubtful:
             advice += f". If that is no unit, add {series.label.text!r} to the analyte's lab_names"
         problem = f"{_place(table, series, index)}: {error}. {advice}"
-        return Result(index, analyte.name, math.nan, problem)
+        return Result(index, series.label.text, analyte.name, math.nan, problem)
     if len(converted) > 1:
         raise InputError(
             f"{_place(table, series, index)} is stated both in {' and in '.join(units)}"
         )
     if abs(value := converted.pop()) >= MAX_VALUE:
         raise InputError(f"{_place(table, series, index)}: {value:g} is too large for a lab value")
-    return Result(index, analyte.name, value)
+    return Result(index, series.label.text, analyte.name, value)
 
 
 def _place(table: Table, series: Series, index: int) -> str:

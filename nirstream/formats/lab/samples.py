@@ -29,7 +29,6 @@ def gather(
     results: Sequence[Result],
     id_header: str | None,
     when: Callable[[int], Sampled | None],
-    test_columns: Sequence[str],
 ) -> tuple[list[LabRow], list[str]]:
     """Rows with one id and time are one sample. `when` gives the time of the row at an index."""
     positions = dict.fromkeys(result.position for result in results)
@@ -40,7 +39,7 @@ def gather(
     values: dict[_Sample, dict[str, float]] = {sample: {} for sample in sample_of.values()}
     notes = []
     for analyte, by_sample in groups.items():
-        settled, said = settle(table, list(by_sample.values()), test_columns)
+        settled, said = settle(table, list(by_sample.values()))
         notes += said
         for sample, value in zip(by_sample, settled, strict=True):
             values[sample][analyte] = value

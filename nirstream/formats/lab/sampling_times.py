@@ -167,10 +167,11 @@ def _next_midnight(written: _Written) -> _Written:
 
 
 def _zone_columns(table: Table) -> list[str]:
-    """A bare `Zone` may be a part of the plant."""
-    return [
-        header
-        for header in words.named(words.ZONE, table.columns)
-        if words.word_key(header) != "zone"
-        or any(split_header_zone(cell)[1] for cell in set(table.columns[header]))
-    ]
+    """A bare `Zone` may be a part of the plant, even the west or the wet one."""
+
+    def holds_zones(header: str) -> bool:
+        kinds = {cell.upper() for cell in table.columns[header]} - {"WEST", "WET", "LOCAL"}
+        return any(split_header_zone(cell)[1] for cell in kinds)
+
+    headers = words.named(words.ZONE, table.columns)
+    return [header for header in headers if words.word_key(header) != "zone" or holds_zones(header)]

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
+from nirstream.errors import InputError
 from nirstream.formats.files import open_grid
 from nirstream.formats.lab import vocabulary as words
 from nirstream.formats.lab.analyte_labels import AnalyteNames
@@ -16,7 +18,7 @@ from nirstream.formats.tables.layout.direction import find_layout
 from nirstream.formats.tables.layout.header_row import ByRow
 from nirstream.formats.tables.numbers import read_number
 from nirstream.formats.tables.record import Table, some
-from nirstream.monitor.lab.units import is_known_unit
+from nirstream.monitor.lab.units import is_basis, is_known_unit
 
 _SAMPLE_COLUMNS = [*words.ID, words.SAMPLED, words.WHEN, words.START, words.SAMPLING_START]
 _DETAIL = re.compile(r"[#\s]*([^:=\t]+)[:=\s]+?([^:=\t].*)")
@@ -25,28 +27,28 @@ _DETAIL = re.compile(r"[#\s]*([^:=\t]+)[:=\s]+?([^:=\t].*)")
 def read_sheet(path: Path, sheet: str | None, names: AnalyteNames) -> Table:
     """The rows below the header. A unit or zone that stands apart joins it: `Fat [g/kg]`."""
     with open_grid(path, sheet) as grid:
-        table = read_by_row(grid, _layout(grid.head, names), spectra=False)
-    return _with_samples_repeated(_without_legends(table))
+        head = grid.head
+        index = _header_row(head, names)
+        values = _value_columns(head[index], names)
+        below = list(takewhile(lambda cells: _describes(cells, values), head[index + 1 :]))
+        legends = [cells for cells in below if words.LEGEND.fullmatch(word_key(cell_at(cells, 0)))]
+        remarks = _remarks_above(head, index, values) + [c for c in below if c not in legends]
+        layout = ByRow(_with_remarks(head[index], remarks, values), index + 1 + len(below))
+        table = read_by_row(grid, layout, spectra=False)
+    table = _without_headers(table, head[index : layout.start])
+    table = _without_legends(table, [cells[0] for cells in legends])
+    return _with_samples_repeated(table)
 
 
-def _layout(head: Head, names: AnalyteNames) -> ByRow:
-    index = _header_row(head, names)
-    header, start = list(head[index]), index + 1
-    values = _value_columns(header, names)
-    above = row_above(head, index)
-    remarks = [] if above is None else [[c if is_known_unit(c) else "" for c in head[above]]]
-    remarks = _details(head[:index], header, values) or remarks
-    while start < len(head) and _describes_columns(cells := head[start], values):
-        if cells and not words.LEGEND.fullmatch(word_key(cells[0])):
-            remarks.append(cells)
-        start += 1
-    for cells in remarks:
-        for column, cell in enumerate(cells[: len(header)]):
+def _with_remarks(cells: list[str], remarks: Head, values: list[int]) -> list[str]:
+    header = list(cells)
+    for row in remarks:
+        for column, cell in enumerate(row[: len(header)]):
             if not header[column]:
                 header[column] = cell
             elif cell and (column in values or split_header_zone(cell)[1]):
                 header[column] += f" {cell}" if cell[0] in "([" else f" [{cell}]"
-    return ByRow(header, start)
+    return header
 
 
 def _header_row(head: Head, names: AnalyteNames) -> int:
@@ -72,10 +74,10 @@ def _sample_columns(cells: Sequence[str]) -> list[str]:
     return [header for pattern in _SAMPLE_COLUMNS for header in named(pattern, plain)]
 
 
-def _details(rows: Head, header: list[str], values: list[int]) -> list[list[str]]:
-    """Lines such as `Unit: g/kg` and `Time zone: UTC`, as rows of remarks on the columns."""
-    remarks = []
-    for cells in rows:
+def _remarks_above(head: Head, index: int, values: list[int]) -> Head:
+    """What a row of units, or a line `Unit: g/kg` or `Time zone: UTC`, says of each column."""
+    header, remarks = head[index], []
+    for cells in head[:index]:
         filled = [cell for cell in cells if cell]
         if len(filled) > 2 or not (detail := _DETAIL.fullmatch("\t".join(filled))):
             continue
@@ -84,10 +86,12 @@ def _details(rows: Head, header: list[str], values: list[int]) -> list[list[str]
             remarks.append([text if _sample_columns([cell]) else "" for cell in header])
         elif words.UNIT.fullmatch(key) and is_known_unit(text):
             remarks.append([text if i in values else "" for i in range(len(header))])
+    if (above := row_above(head, index)) is not None:
+        remarks.append([c if is_known_unit(c) or is_basis(c) else "" for c in head[above]])
     return remarks
 
 
-def _describes_columns(cells: list[str], values: list[int]) -> bool:
+def _describes(cells: list[str], values: list[int]) -> bool:
     """Whether a row just below the header is blank or holds units, methods or limits."""
     first = word_key(cell_at(cells, 0))
     if words.LEGEND.fullmatch(first) or words.UNIT.fullmatch(first):
@@ -99,17 +103,31 @@ def _describes_columns(cells: list[str], values: list[int]) -> bool:
     return anonymous or any(is_known_unit(cell_at(cells, i)) for i in values)
 
 
-def _without_legends(table: Table) -> Table:
-    """A spreadsheet's user adds rows such as `Max` and `SD` below the samples."""
+def _without_headers(table: Table, header_rows: Head) -> Table:
+    """Pages, and exports pasted together, repeat the header. It must not change."""
+    known = [list(filter(None, cells)) for cells in header_rows if any(cells)]
     first = next(iter(table.columns.values()), [])
-    labels = {c for c in set(first) if c[-1:].isalpha() or c.endswith((".", ":"))}
-    legends = set(named(words.LEGEND, labels))
+    repeats: set[int] = set()
+    for top in (index for index, cell in enumerate(first) if cell in known[0]):
+        for index, expected in zip(range(top, len(table)), known, strict=False):
+            if [cells[index] for cells in table.columns.values() if cells[index]] != expected:
+                raise InputError(
+                    f"{table.source}, row {table.rows[top]} is a second header, with other "
+                    "columns or units than the first. Import each part on its own"
+                )
+            repeats.add(index)
+    return table.take([i for i in range(len(table)) if i not in repeats]) if repeats else table
+
+
+def _without_legends(table: Table, skipped: list[str]) -> Table:
+    """A spreadsheet's user adds rows such as `Max` and `SD` below the samples too."""
+    first = next(iter(table.columns.values()), [])
     end = len(first)
-    while end > 1 and first[end - 1] in legends:
+    while end > 1 and words.LEGEND.fullmatch(word_key(first[end - 1])):
         end -= 1
-    if end == len(first):
+    if not (labels := [*skipped, *first[end:]]):
         return table
-    note = f"{table.source}: skipped the summary in row {some(table.rows[end:])}"
+    note = f"{table.source}: skipped the rows {some(labels)}, which are no samples"
     return replace(table.take(list(range(end))), notes=(*table.notes, note))
 
 

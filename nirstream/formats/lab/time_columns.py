@@ -36,11 +36,9 @@ def find_time_columns(
     starts, ends = _timed(table, words.SAMPLING_START), _timed(table, words.SAMPLING_END)
     bare_starts, bare_ends = _timed(table, words.START), _timed(table, words.END)
     # Beside a sampling time, a bare start and end are likelier those of the analysis.
-    timed = any(":" in _first(table, header) for header in sampled)
-    if given:
-        composite = bool(set(given) & set(bare_starts)) or not (time_column or timed)
-    else:
-        composite = not timed
+    day_only = not any(":" in _first(table, header) for header in sampled)
+    shift = day_only and all(_holds_clocks(table, header) for header in bare_starts)
+    composite = bool(set(given) & set(bare_starts)) or (not time_column and (shift or not sampled))
     if (composite and bare_starts and bare_ends) or given_end:
         starts, ends = starts or bare_starts, ends or bare_ends
 
@@ -64,22 +62,30 @@ def find_time_columns(
     return start, end
 
 
+def unused_periods(table: Table, columns: tuple[TimeColumns, TimeColumns]) -> list[str]:
+    """Columns such as `Start` and `End` that were not taken for a composite sample's."""
+    edges = words.START, words.END
+    found = [] if any(columns[1]) else [header for edge in edges for header in _timed(table, edge)]
+    return [header for header in found if header not in columns[0]]
+
+
 def _usual(table: Table, pattern: re.Pattern[str]) -> list[str]:
     def key(header: str) -> str:
+        """`UTC` or `Local time` is all zone."""
         name, zone = split_header_zone(header)
-        return word_key(name) or ("time" if zone else "")
+        return word_key(name) or ("time" if zone and _holds_times(table, header) else "")
 
     return [h for h, cells in table.columns.items() if pattern.fullmatch(key(h)) and any(cells)]
 
 
 def _timed(table: Table, pattern: re.Pattern[str]) -> list[str]:
     """`From` and `To` may as well hold tanks."""
-    return [h for h in _usual(table, pattern) if _ANY_TIME.fullmatch(_first(table, h))]
+    return [h for h in _usual(table, pattern) if _holds_times(table, h)]
 
 
 def _best(table: Table, tiers: Sequence[list[str]], meaning: str, option: str) -> TimeColumns:
     """The dates of the first tier that has any, and likewise the times of day."""
-    clocks = {h for tier in tiers for h in tier if _CLOCK_ONLY.fullmatch(_first(table, h))}
+    clocks = {h for tier in tiers for h in tier if _holds_clocks(table, h)}
     found = []
     for is_clock in (False, True):
         kinds = ([h for h in tier if (h in clocks) == is_clock] for tier in tiers)
@@ -91,6 +97,14 @@ def _best(table: Table, tiers: Sequence[list[str]], meaning: str, option: str) -
             )
         found.append(best[0] if best else None)
     return TimeColumns(*found)
+
+
+def _holds_times(table: Table, header: str) -> bool:
+    return bool(_ANY_TIME.fullmatch(_first(table, header)))
+
+
+def _holds_clocks(table: Table, header: str) -> bool:
+    return bool(_CLOCK_ONLY.fullmatch(_first(table, header)))
 
 
 def _first(table: Table, header: str) -> str:

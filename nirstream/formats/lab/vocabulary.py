@@ -87,6 +87,12 @@ BASIS = re.compile("(result|reporting|moisture)?basis|bezug")
 STATUS = re.compile(
     "(sample|test|result|proben?|ergebnis)?(status|state|statut|etat|estado|stato|flag|validity)"
 )
+# Rows that differ in one of these are not of one sample.
+ORIGIN = re.compile(
+    "(production)?(line|linie|ligne|linea)|(sampl(e|ing))?(point|location)|plant|anlage|tank"
+    "|(proben?)?(ent)?nahme(stelle|ort)|produ[ck]t|(batch|lot|charge)(no|nr|number|id)?"
+    "|(date)?(received|login)(date|on|at)?|eingang(sdatum)?"
+)
 REVISION = re.compile("(result)?(revision|rev|version)(no|number)?")
 REPLICATE = re.compile(
     f"(rep|repl|replicate|repeat|dup|duplicate|det|run|wdh|wiederholung)(count|{_NUMBER})?"

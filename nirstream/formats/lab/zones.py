@@ -34,8 +34,9 @@ _GERMAN = {"MEZ": "CET", "MESZ": "CEST"}
 _OFFSET = r"(?:utc|gmt)? ?([-+])(\d\d?)(?::?([0-5]\d))?"
 _PLACE = r"(?:africa|america|asia|atlantic|australia|europe|indian|pacific|etc|us)/[\w/+-]+"
 _LOCAL = r"local(?:[ _]time)?|lokal|ortszeit|uhr|lt"
-_KNOWN = "|".join([*_HOMES, *_GERMAN, "[cmpi]st", "cdt", "bst"])
-_NAME = rf"{_PLACE}|(?=utc|gmt){_OFFSET}|utc|gmt|{_LOCAL}|(?:{_KNOWN})(?:/(?:{_KNOWN}))?"
+_ABBREVIATIONS = "|".join([*_HOMES, *_GERMAN, "[cmpi]st", "cdt", "bst"])
+_KNOWN = f"(?!(?-i:[Ee]st))(?:{_ABBREVIATIONS})"  # in small letters, est is an estimate
+_NAME = rf"{_PLACE}|(?=utc|gmt){_OFFSET}|utc|gmt|{_LOCAL}|{_KNOWN}(?:/{_KNOWN})?"
 _IN_HEADER = re.compile(
     rf"(?:(?<![a-z])|(?-i:(?<=[a-z])(?=[A-Z])))(?:in )?(?P<name>{_NAME})(?![a-z])"
     rf"|(?<=[(\[])(?P<bracketed>{_OFFSET}|z|(?-i:[A-Z]{{1,3}}T))(?=[)\]])",

@@ -48,7 +48,7 @@ _UNITS = {
     "Fahrenheit": {"1": "°?f"},
     "Brix": {"1": "[°%]?(brix|bx)"},
 }
-_AS_IS = "as(is|received|fed)|ar|wb|wet(basis|weight)?|f[mw]|os|telquel|brut"
+_AS_IS = "as(is|received|fed)|ar|wb|wet(basis|weight)?|f[mw]|os|ofsample|telquel|brut"
 _DRY = "(in|of|on|i|ider|inder|sur)?(d[mbsw]|dmb|dry(matter|basis|weight|solids)?|t[smr]|ms|sec)"
 _BASIS = f"(?:(?:{_AS_IS})*|(?P<dry>(?:{_DRY})+))"
 _FORMS = [
@@ -87,6 +87,11 @@ def is_same_unit(one: str, other: str) -> bool:
 def is_convertible(stated: str, wanted: str) -> bool:
     have, want = _unit(stated), _unit(wanted)
     return have is None or want is None or (have.measure, have.dry) == (want.measure, want.dry)
+
+
+def is_basis(text: str) -> bool:
+    """`as is` and `dry matter` say what a unit refers to."""
+    return bool(re.fullmatch(f"{_AS_IS}|{_DRY}", _spelling(text)))
 
 
 def is_known_unit(text: str) -> bool:

@@ -12,6 +12,11 @@ def test_duplicates_are_averaged_under_the_first_spelling_of_their_id(read):
     assert "fat for 2 samples. They differ by up to 0.2, in row 2, 4" in lab.notes[0]
 
 
+def test_both_layouts_average_the_names_of_one_analyte(values):
+    by_result = values("id,test,value\nA,Fett,11.5\nA,FAT_SOX,11.7\n")
+    assert by_result == values("id,Fett,FAT_SOX\nA,11.5,11.7\n") == {"A": {"fat": 11.6}}
+
+
 def test_one_id_at_two_times_is_two_samples(read):
     lab = read("id,date,fat\nR1,2027-01-13,11.5\nR1,2027-01-14,21.5\n")
     assert [row.values["fat"] for row in lab.rows] == [11.5, 21.5]

@@ -122,13 +122,15 @@ def test_a_column_of_nothing_but_midnights_holds_dates(read):
         ("Sampled (-05:00)", "2027-01-13 08:30"),
         ("Sampled (America/New_York)", "2027-01-13 08:30"),
         ("Sampled (local time)", "2027-01-13 14:30"),
+        ("Local time;Local", "2027-01-13 14:30;Tank 2"),
+        ("Time (est.)", "2027-01-13 14:30"),
         ("Sampled (CET/CEST)", "2027-01-13 14:30"),
         ("Sampled (UTC)", "2027-01-13 14:30+01:00"),
         ("Date (UTC);Time", "2027-01-13;13:30"),
         ("Date;Time (GMT)", "2027-01-13;13:30"),
         ("Date;Time", "2027-01-13;15:30 EET"),
         ("Sampled;Time zone", "2027-01-13 13:30;UTC"),
-        ("Sampled;Zone", "2027-01-13 14:30;Packing"),
+        ("Sampled;Zone", "2027-01-13 14:30;West"),
         ("Date (dd/mm/yy);Time (hh:mm)", "13/01/27;14:30"),
         ("Probenahmedatum;Uhrzeit;Eingangsdatum", "13.01.2027;14:30 Uhr;14.01.2027"),
         ("Date de prélèvement;Heure", "13/01/2027;14h30"),
@@ -182,8 +184,9 @@ def test_an_end_may_be_a_whole_day_or_missing_or_named(read):
 
 @pytest.mark.parametrize("cells", ["T1;T2", "2027-01-14 09:00;2027-01-14 11:00"])
 def test_tanks_and_the_times_of_the_analysis_make_no_composite(read, cells):
-    [row] = read(f"id;Sampled;From;To;fat\nS1;2027-01-13 14:30;{cells};1\n").rows
-    assert (row.time, row.end) == (TAKEN, None)
+    lab = read(f"id;Sampled;From;To;fat\nS1;2027-01-13 14:30;{cells};1\n")
+    assert (lab.rows[0].time, lab.rows[0].end) == (TAKEN, None)
+    assert ("no time is taken from From, To" in lab.notes[-1]) == (":" in cells)
 
 
 def test_columns_with_other_names_are_given_by_option(read):
