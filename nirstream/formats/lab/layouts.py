@@ -142,9 +142,12 @@ def _by_result(table: Table, names: AnalyteNames, tests: list[str], values: list
         if any(_has_numbers(table.columns[header][i] for i in indices) for header in values)
     ]
     _check_components(table, tests, {test: labels[test] for test in numeric if test in labels})
+    by_label: dict[Label, list[int]] = defaultdict(list)
+    for test, label in labels.items():
+        by_label[label] += rows[test]
     series = [
-        Series(label, header, rows[test], (*label.units, *stated_units(header)[1:]))
-        for test, label in labels.items()
+        Series(label, header, sorted(indices), (*label.units, *stated_units(header)[1:]))
+        for label, indices in by_label.items()
         for header in values
     ]
     left_out = (" ".join(dict.fromkeys(test)).strip() for test in numeric if test not in labels)

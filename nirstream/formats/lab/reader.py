@@ -48,25 +48,31 @@ def read_lab_table(
     zone = zone_named(time_zone) if isinstance(time_zone, str) else time_zone
     clock = Clock(table, columns, zone, date_order or shown_order(whole, columns))
 
+    if not (id_header or columns[0].date):
+        raise InputError(
+            f"{table.source}: none of {some(table.columns, 20)} is a usual name for the sample id "
+            "or the sampling time. Name them: --id-column, --time-column"
+        )
     notes = []
-    if not columns[0].date:
-        if not id_header:
-            raise InputError(
-                f"{table.source}: none of {some(table.columns, 20)} is a usual name for the sample "
-                "id or the sampling time. Name them: --id-column, --time-column"
-            )
-        notes.append(f"{table.source} has no sampling time, so values pair by sample id alone")
-    elif id_header and clock.take_midnights_for_dates():
-        notes.append(f"{table.source}: every time is 00:00, so only the dates count")
+    if id_header and clock.take_midnights_for_dates():
+        notes.append("every time is 00:00, so only the dates count")
     if unused := unused_periods(table, columns):
         notes.append(
-            f"{table.source}: no time is taken from {some(unused)}. For composite samples, name "
-            "their start and end: --time-column, --end-column"
+            f"no time is taken from {some(unused)}. For composite samples, name their start and "
+            "end: --time-column, --end-column"
         )
     filters = [condition.partition("=")[0] for condition in rows]
     chosen = [table.header(column) for column in filters if not column.endswith("!")]
+    for header in chosen:
+        empty = whole.rows[[not cell for cell in whole.columns[header]]]
+        if len(empty) and all(table.columns[header]):
+            notes.append(f"left out for an empty {header}: row {some(empty)}")
+
     lab = read_samples(table, names, id_header, clock.read, clock.headers, chosen)
-    return LabTable(lab.rows, (*lab.notes, *notes))
+    if untimed := [row.row for row in lab.rows if row.time is None]:
+        which = f": row {some(untimed)}" if columns[0].date else ""
+        notes.append(f"values with no sampling time pair by their id alone{which}")
+    return LabTable(lab.rows, (*lab.notes, *(f"{table.source}: {note}" for note in notes)))
 
 
 def read_samples(

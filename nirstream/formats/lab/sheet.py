@@ -27,7 +27,7 @@ _DETAIL = re.compile(r"[#\s]*([^:=\t]+)[:=\s]+?([^:=\t].*)")
 def read_sheet(path: Path, sheet: str | None, names: AnalyteNames) -> Table:
     """The rows below the header. A unit or zone that stands apart joins it: `Fat [g/kg]`."""
     with open_grid(path, sheet) as grid:
-        head = grid.head
+        head = [[" ".join(cell.split()) for cell in cells] for cells in grid.head]
         index = _header_row(head, names)
         values = _value_columns(head[index], names)
         below = list(takewhile(lambda cells: _describes(cells, values), head[index + 1 :]))
@@ -109,6 +109,8 @@ def _without_headers(table: Table, header_rows: Head) -> Table:
     first = next(iter(table.columns.values()), [])
     repeats: set[int] = set()
     for top in (index for index, cell in enumerate(first) if cell in known[0]):
+        if sum(cells[top] in known[0] for cells in table.columns.values()) < 2:
+            continue
         for index, expected in zip(range(top, len(table)), known, strict=False):
             if [cells[index] for cells in table.columns.values() if cells[index]] != expected:
                 raise InputError(

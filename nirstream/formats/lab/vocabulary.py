@@ -67,7 +67,7 @@ TEST = _tiers(
     "(component|analyte?|param(eter|etre|etro)|property|determinand|constituent|komponente"
     "|(pruf)?merkmal|analito)(name|code|id)?|(result|reported)name",
     "(test|analysis|analyse|assay|determination|prufung|untersuchung|bestimmung|essai|analisis?"
-    "|ensayo|prueba|prova)(name|code|no)?",
+    "|ensayo|prueba|prova)(name|code)?",
     "(test)?(method|methode|metodo|verfahren)(name|code)?",
 )
 _RESULT = "(result|value|(mess)?wert|(mess)?ergebnis|resulta(a?t|do)|valeur|valore?|risultato)"

@@ -18,12 +18,15 @@ _ALL_NUMBERS = {
 }
 _ENDS_IN_SPACED_NUMBERS = re.compile(rf"(?: +{_NUMBER}(?<!,)){{3}} *$")
 _ENOUGH_LINES = 5
+_OPENS_CELL = re.compile(r'(?:^|[\t;|,])"[^"]*+\Z')
+_MOST_LINES = 50  # of one row. Further on, an open quote is a stray one
 
 
 class TextGrid:
     def __init__(self, text: str, source: str) -> None:
         check_limit(text.count("\n") or text.count("\r"), MAX_ROWS, "lines")
         lines = first_rows(_lines(text), 200_000)
+        self._lines_taken, lines = len(lines), _unwrapped(lines)
         self.source = source
         self.separator = _separator(lines)
         self.head = [trimmed(cut_line(line, self.separator)) for line in lines]
@@ -35,7 +38,7 @@ class TextGrid:
     def rows(
         self, start: int = 0, shortcut: Shortcut | None = None
     ) -> Iterator[tuple[int, list[str]]]:
-        later = islice(_lines(self._text), len(self._first_lines), None)
+        later = islice(_lines(self._text), self._lines_taken, None)
         lines = chain(self._first_lines[start:], later)
         for row, line in enumerate(lines, start + 1):
             if shortcut and shortcut(row, line, self.separator):
@@ -75,6 +78,20 @@ def _lines(text: str) -> Iterator[str]:
         for line in chunk.split("\r") if "\r" in chunk else [chunk]:
             check_limit(len(line), MAX_LINE_CHARACTERS, "characters in a line")
             yield line.removeprefix("\ufeff")  # where files were joined end to end
+
+
+def _unwrapped(lines: list[str]) -> list[str]:
+    """A header that was wrapped in its cell, such as a name above its unit, is still one row."""
+    rows: list[str] = []
+    top = 0
+    while top < len(lines):
+        end = top + 1
+        if lines[top].count('"') % 2 and _OPENS_CELL.search(lines[top]):
+            below = range(top + 1, min(top + _MOST_LINES, len(lines)))
+            end = next((index + 1 for index in below if lines[index].count('"') % 2), end)
+        rows.append("\n".join(lines[top:end]))
+        top = end
+    return rows
 
 
 def _reader(lines: Iterator[str], separator: str, strict: bool) -> Iterator[list[str]]:

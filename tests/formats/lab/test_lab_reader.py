@@ -104,6 +104,10 @@ def test_every_layout_gives_the_same_sample(read, text):
         "id,Fat\n,g/100g\nA,11.4\nid,Fat\n,g/100g\nA,11.6\n",
         "Time zone: UTC\n,g/kg\nid,Fat\nA,115\n",
         "id,Fat (% of sample),Unit,Basis\nA,11.5,Line 1/2,daily\n",
+        "Type,Sample,Fat\nSample,A,11.5\n",
+        "id,Test,Test No,Result\nA,Fat,71,11.4\nA,Fat,72,11.6\n",
+        'id,"Fat\n(g/kg)"\nA,115\n',
+        'Title\n"Sample\nID","Fat\n(g/kg)",Who\nA,115,AB\n',
         "id,fat_pct\nA,11.5\n",
         "id,Fat\nA,115 g/kg\n",
         "Unit: g/kg\nid,Fat\nA,115\n",
@@ -196,6 +200,13 @@ def test_rows_are_picked_before_anything_is_judged(read):
         lab = read(text, rows=rows)
         assert lab.rows == (LabRow(2, "W17", TAKEN, 60, None, {"fat": 11.5}),)
         assert lab.notes[-1].endswith("no analyte matches: Ash")
+
+
+def test_rows_with_no_line_or_no_time_are_named(read):
+    text = "Line,Sample,Sampled,Fat\n1,A,2026-12-03 08:15,11\n,B,,12\n1,C,,13\n"
+    *_, no_line, no_time = read(text, rows=["Line=1"]).notes
+    assert no_line.endswith("left out for an empty Line: row 3")
+    assert no_time.endswith("pair by their id alone: row 4")
 
 
 def test_a_name_belongs_to_one_analyte(read):
