@@ -93,7 +93,10 @@ def import_table(
     zone = layout.pop("time_zone") or setup.config.lines[line].time_zone
     lab = read_lab_table(table, [LabAnalyte(*item) for item in units.items()], zone, **layout)
     print_notes(lab.notes)
-    samples = tuple(LabSample(dict(row.values), row.sample_id or "", row.time) for row in lab.rows)
+    samples = tuple(
+        LabSample(dict(r.values), r.sample_id or "", r.time if r.precision_s <= 60 else None)
+        for r in lab.rows
+    )
     commands = [
         AddLab(
             samples[start : start + MAX_SAMPLES],
