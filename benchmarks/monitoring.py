@@ -21,7 +21,7 @@ from nirstream.config.schema import LineConfig
 from nirstream.formats.table import read_table
 from nirstream.model.analyte import Analyte
 from nirstream.monitor.lab.accuracy import CUSUM_LIMIT, assess
-from nirstream.monitor.lab.history import Pair
+from nirstream.monitor.lab.records import Pair
 from nirstream.monitor.spectrum import Spectrum
 from nirstream.replay.from_store import stored_recording
 from nirstream.replay.from_tables import START, TimeFormat, timeline

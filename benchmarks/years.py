@@ -41,6 +41,7 @@ def fill(state_dir, results):
             "time": "time + n",
             "received": "received + n",
             "sample_id": f"iif(n % {LAB_EVERY} < {TAGGED}, 'S' || (n / {LAB_EVERY}), '')",
+            "sample_key": f"iif(n % {LAB_EVERY} < {TAGGED}, 's' || (n / {LAB_EVERY}), '')",
             "predictions": "json_object('fat', 20 + n * 7919 % 1009 / 1009.0)",
         }
         columns = [varied.get(name, name) for _, name, *_ in db.execute(_COLUMNS)]

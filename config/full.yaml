@@ -46,6 +46,7 @@ lines:
         rmse_limit: 2.5     # by default it follows from sigma
         checked_by_lab: true   # false if no lab ever measures it, so that none is awaited
         indicative: false   # true keeps its health out of the line's; it still has its own
+        lab_names: [FAT_SOX]   # for example; what the lab calls it, in messages and exports
 
     # What the instrument sends
     format: json            # or text, float32, float64, int16, uint16, int32, uint32
@@ -66,10 +67,21 @@ lines:
       belt: belt
       axis: axis
     lab_fields:
-      values: values
+      values: values        # an object by analyte or a list of results; or {fat: results.FAT}
       sample_id: sample_id
       time: time
+      start: start          # these two are a composite sample's
+      end: end
       revision: revision
+      analyte: analyte      # these three are those of each result in a list
+      value: value
+      unit: unit
+    sample_fields: null     # sample_id, time, start and end; by default as in lab_fields
+    state_fields:
+      belt: belt
+      product: product
+      maintenance: maintenance
+      bare: belt            # the signal that a message such as 1 or 0 gives
     topics:
       spectrum: nirstream/belt1/spectrum
       lab: nirstream/belt1/lab

@@ -197,7 +197,7 @@ def run_faults(folder, faults, *, seed, rate, spectra=0, lab_values=0, done=lamb
 def _drain(site):
     """An echo that has come round shows that nothing older is queued."""
     ended = time.monotonic()
-    pending = "SELECT 1 FROM outbox UNION ALL SELECT 1 FROM lab_values WHERE unsettled"
+    pending = "SELECT 1 FROM outbox UNION ALL SELECT 1 FROM samples WHERE unsettled"
     summarised = "SELECT CAST(value AS INTEGER) FROM settings WHERE key = 'summarised'"
 
     def drained():
@@ -217,7 +217,7 @@ def _drain(site):
 _TABLES = {
     "results": """SELECT line, id, time, timed, seq, sample_id, model, status, reason, state,
         predictions, level, t2, q, absorbance FROM results LEFT JOIN spectra USING (serial)""",
-    "pairs": """SELECT line, sample_id, time, analyte, value, held, sampled_at, model, prediction,
+    "pairs": """SELECT line, sample_id, analyte, value, held, sampled_at, model, prediction,
         spectra, with_outliers, reason, absorbance
         FROM lab_values LEFT JOIN pair_spectra USING (number)""",
     "summaries": "SELECT line, minute, count, round(total, 5), low, high FROM summaries",

@@ -1,40 +1,54 @@
+from datetime import tzinfo
 from pathlib import Path
 from typing import Any
 
 import click
 
 from nirstream.cli.line_options import change_options, config_option, send, signed
-from nirstream.cli.printing import print_notes, print_table
+from nirstream.cli.printing import plain, print_notes, print_table, say
+
+_MOST_SHOWN = 20
 
 _id_option = click.option("--sample-id", default="", help="The sample's id.")
+_number_option = click.option("--number", type=int, help="Or the number of a value in `lab list`.")
 _time_option = click.option(
     "--time", help="When it was taken: with an offset, or in the line's time_zone."
 )
+_end_option = click.option("--end", help="For a composite sample, when its collection ended.")
 
 
 @click.group()
 def command() -> None:
-    """Enter, import and list lab values."""
+    """Enter, import, amend and list lab values."""
 
 
 @command.command()
 @click.argument("values", nargs=-1, required=True, metavar="ANALYTE=VALUE...")
 @_id_option
 @_time_option
+@_end_option
 @change_options
 def add(
     values: tuple[str, ...],
     sample_id: str,
     time: str | None,
+    end: str | None,
     config_path: Path,
     line: str | None,
     **audit: Any,
 ) -> None:
     """Add or correct a sample's values, as in `fat=22.5`. `fat=none` withdraws one."""
+    from nirstream.formats.times import parse_day
     from nirstream.monitor.commands import AddLab, LabSample
 
+    zone = _zone(config_path, line)
+    start, precision_s = parse_day(time, zone) or (_read_time(time, zone), 0.0)
     sample = LabSample(
-        dict(map(_read_value, values)), sample_id, _read_time(time, config_path, line)
+        dict(map(_read_value, values)),
+        sample_id.strip(),
+        start,
+        precision_s=precision_s,
+        end=_read_time(end, zone),
     )
     send(config_path, line, AddLab((sample,), **audit))
 
@@ -42,22 +56,68 @@ def add(
 @command.command()
 @click.argument("sample_id")
 @_time_option
+@_end_option
 @change_options
 def taken(
-    sample_id: str, time: str | None, config_path: Path, line: str | None, **audit: Any
+    sample_id: str,
+    time: str | None,
+    end: str | None,
+    config_path: Path,
+    line: str | None,
+    **audit: Any,
 ) -> None:
     """Note that a sample was taken now, for a later value that has only its id."""
     from nirstream.monitor.commands import TakeSample
 
-    send(config_path, line, TakeSample(sample_id, _read_time(time, config_path, line), **audit))
+    zone = _zone(config_path, line)
+    send(
+        config_path,
+        line,
+        TakeSample(sample_id.strip(), _read_time(time, zone), _read_time(end, zone), **audit),
+    )
+
+
+@command.command()
+@click.argument("values", nargs=-1, metavar="[ANALYTE=VALUE]...")
+@_id_option
+@_number_option
+@click.option("--new-id", help="The id that it should have had.")
+@_time_option
+@_end_option
+@change_options
+def amend(
+    values: tuple[str, ...],
+    time: str | None,
+    end: str | None,
+    config_path: Path,
+    line: str | None,
+    **fields: Any,
+) -> None:
+    """Give a sample another id, time or values. `fat=none` withdraws one."""
+    from nirstream.monitor.commands import AmendLab
+
+    zone = _zone(config_path, line)
+    fields |= {"time": _read_time(time, zone), "end": _read_time(end, zone)}
+    send(config_path, line, AmendLab(values=dict(map(_read_value, values)), **fields))
 
 
 @command.command()
 @_id_option
-@click.option("--number", type=int, help="The value's number in `lab list`, if it has no id.")
+@_number_option
+@change_options
+def undo(config_path: Path, line: str | None, **fields: Any) -> None:
+    """Put back the values that a sample's last change replaced."""
+    from nirstream.monitor.commands import UndoLab
+
+    send(config_path, line, UndoLab(**fields))
+
+
+@command.command()
+@_id_option
+@_number_option
 @change_options
 def confirm(config_path: Path, line: str | None, **fields: Any) -> None:
-    """Let a value count that was held as a likely typing error."""
+    """Let a held value count: it is no typing error, or its sample is one of its own."""
     from nirstream.monitor.commands import ConfirmLab
 
     send(config_path, line, ConfirmLab(**fields))
@@ -68,6 +128,10 @@ def confirm(config_path: Path, line: str | None, **fields: Any) -> None:
 @click.option("--id-column", help="The column of sample ids, if its name is unusual.")
 @click.option("--time-column", help="The column of sampling times, likewise.")
 @click.option("--date-column", help="The column of dates, if apart from the times.")
+@click.option("--end-column", help="The column with the ends of composite samples.")
+@click.option(
+    "--rows", multiple=True, metavar="COLUMN=VALUE", help="Only these rows, such as Line=2."
+)
 @click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read 01/02/2027.")
 @click.option("--time-zone", metavar="ZONE", help="Of local times, if not the line's time_zone.")
 @click.option("--sheet", help="The workbook's sheet.")
@@ -75,42 +139,41 @@ def confirm(config_path: Path, line: str | None, **fields: Any) -> None:
 def import_table(
     table: Path, config_path: Path, line: str | None, by: str, why: str, **layout: Any
 ) -> None:
-    """Add the values of a LIMS export: one row a sample, one column an analyte.
+    """Add the values of a LIMS export: all of them or, if one row is bad, none.
 
     Importing a file again changes nothing, except for values that have been corrected in it.
     """
+    import time
+
     from nirstream.config.setup import load_setup
     from nirstream.formats.lab.reader import read_lab_table
-    from nirstream.formats.lab.records import LabAnalyte
-    from nirstream.monitor.commands import MAX_SAMPLES, AddLab, LabSample
+    from nirstream.pipeline.lab_import import import_commands, lab_analytes
+    from nirstream.pipeline.stored_line import active_models
     from nirstream.service.web.client import carry_out
     from nirstream.store.database import reading
-    from nirstream.store.line_history import StoredHistory
+    from nirstream.store.lab_values import StoredLabValues
+    from nirstream.store.sample_log import StoredSampleLog
 
     setup = load_setup(config_path)
     line = setup.config.line(line)
-    units = {a.name: a.unit for model in setup.models[line].values() for a in model.analytes}
-    zone = layout.pop("time_zone") or setup.config.lines[line].time_zone
-    lab = read_lab_table(table, [LabAnalyte(*item) for item in units.items()], zone, **layout)
+    config = setup.config.lines[line]
+    analytes = lab_analytes(active_models(setup, line).items(), config)
+    lab = read_lab_table(table, analytes, layout.pop("time_zone") or config.time_zone, **layout)
     print_notes(lab.notes)
-    samples = tuple(
-        LabSample(dict(r.values), r.sample_id or "", r.time if r.precision_s <= 60 else None)
-        for r in lab.rows
-    )
-    commands = [
-        AddLab(
-            samples[start : start + MAX_SAMPLES],
-            imported=True,
-            by=by,
-            why=why or f"imported {table.name}",
-        )
-        for start in range(0, len(samples), MAX_SAMPLES)
-    ]
+    commands = import_commands(lab, table.name, time.time(), by, why)
+    started = time.time()
     carry_out(config_path, line, list(map(signed, commands)))
     with reading(setup.config.state_dir) as db:
-        counts = StoredHistory(db, line).count_values()
+        counts = StoredLabValues(db, line).count()
+        changes = StoredSampleLog(db, line).made_since(started)
+    for change in changes[:_MOST_SHOWN]:
+        say(plain(change.text))
+    if len(changes) > _MOST_SHOWN:
+        say(
+            f"and {len(changes) - _MOST_SHOWN:,} more changes, which `nirstream export audit` lists"
+        )
     totals = ", ".join(f"{count:,} {status}" for status, count in counts.items())
-    click.echo(f"Imported {len(samples):,} samples. The line's values are now: {totals or 'none'}")
+    click.echo(f"Imported {len(lab.rows):,} samples. The line's values are now: {totals or 'none'}")
     if counts.keys() & {"held", "unpaired"}:
         click.echo("`nirstream lab list` shows those that are held or unpaired, and why")
 
@@ -128,13 +191,14 @@ def list_values(config_path: Path, line: str | None, everything: bool) -> None:
     config = load_config(config_path)
     with reading(config.state_dir) as db:
         header, rows = export(db, "lab", Selection(line and config.line(line)))
+        columns = [i for i, name in enumerate(header) if name not in ("received", "end")]
         shown = [
-            [f"{cell:.6g}" if isinstance(cell, float) else str(cell or "") for cell in row[:-1]]
+            [f"{row[i]:.6g}" if isinstance(row[i], float) else str(row[i] or "") for i in columns]
             for row in rows
             if everything or row[header.index("status")] in ("held", "unpaired")
         ]
     if shown:
-        print_table([header[:-1], *shown], text_columns=range(len(header)))
+        print_table([[header[i] for i in columns], *shown], text_columns=columns)
     else:
         click.echo("There are no lab values" if everything else "No lab value is held or unpaired")
 
@@ -149,9 +213,14 @@ def _read_value(text: str) -> tuple[str, float | None]:
     raise click.UsageError(f"{text!r} is not of the form fat=22.5, with a decimal point")
 
 
-def _read_time(text: str | None, config_path: Path, line: str | None) -> float | None:
+def _zone(config_path: Path, line: str | None) -> tzinfo | None:
     from nirstream.config.loading import load_config
-    from nirstream.formats.times import parse_time
 
     config = load_config(config_path)
-    return parse_time(text, config.lines[config.line(line)].time_zone) if text else None
+    return config.lines[config.line(line)].time_zone
+
+
+def _read_time(text: str | None, zone: tzinfo | None) -> float | None:
+    from nirstream.formats.times import parse_time
+
+    return parse_time(text, zone) if text else None

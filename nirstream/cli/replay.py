@@ -138,14 +138,14 @@ def _replay_tables(
     from dataclasses import replace
     from datetime import UTC
 
-    from nirstream.formats.lab.records import LabAnalyte
+    from nirstream.pipeline.lab_import import lab_analytes
     from nirstream.replay.from_tables import TimeFormat, timeline
 
     models = [line.active[product], *(t.models[product] for t in trials if product in t.models)]
-    analytes = {a.name: LabAnalyte(a.name, a.unit) for model in models for a in model.analytes}
-    table = reading.read(data, list(analytes), models[0].positions)
+    analytes = lab_analytes([(product, model) for model in models], line.config)
+    table = reading.read(data, [analyte.name for analyte in analytes], models[0].positions)
     form = TimeFormat(time_column, date_order, line.config.time_zone or UTC, interval)
-    tables, config, notes = timeline(table, lab, list(analytes.values()), form), line.config, []
+    tables, config, notes = timeline(table, lab, analytes, form), line.config, []
     print_notes(tables.notes)
     if lab and line.state_dir is None and tables.window_s > config.window_s:
         config = config.model_copy(update={"window_s": tables.window_s})

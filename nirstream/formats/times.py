@@ -1,7 +1,8 @@
 """Times in messages: RFC 3339 or a count since 1970, to epoch seconds and back."""
 
+import re
 from collections.abc import Callable
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 from typing import TypeAlias
 
 from nirstream.errors import InputError
@@ -33,6 +34,15 @@ def parse_time(
         hint = "" if isinstance(value, str) else "; is time_unit right?"
         raise InputError(f"the time {value!r:.40} lies outside the years 2000 to 2099{hint}")
     return seconds
+
+
+def parse_day(value: object, zone: tzinfo | None) -> tuple[float, float] | None:
+    """For a date alone: its local midnight and its length in seconds."""
+    if not (isinstance(value, str) and re.fullmatch(r"20\d\d-\d\d-\d\d", value, re.ASCII)):
+        return None
+    start = parse_time(f"{value}T00:00", zone)
+    following = datetime.fromtimestamp(start, zone) + timedelta(days=1)
+    return start, following.timestamp() - start
 
 
 def localise(moment: datetime, zone: tzinfo | None, choose: Chooser | None = None) -> datetime:

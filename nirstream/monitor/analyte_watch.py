@@ -17,7 +17,8 @@ from nirstream.monitor.lab.accuracy import (
     assess,
     trimmed_rmse,
 )
-from nirstream.monitor.lab.history import History, Pair
+from nirstream.monitor.lab.history import History
+from nirstream.monitor.lab.records import LabValue, Pair
 from nirstream.monitor.line_state import AnalyteState, LineState
 from nirstream.monitor.moments import Now, clock_text, duration_text
 from nirstream.monitor.settings import AnalyteSettings, MonitorSettings
@@ -64,6 +65,7 @@ class AnalyteWatch:
         self._low = -math.inf if limits.low is None else limits.low
         self._high = math.inf if limits.high is None else limits.high
         self.expected, self.accuracy = self._assess()
+        self._in_question = self._find_questions()
 
     @property
     def smoothed(self) -> float | None:
@@ -86,7 +88,8 @@ class AnalyteWatch:
     def review(self, now: Now) -> None:
         """After any change to the pairs or to sigma."""
         self.expected, self.accuracy = self._assess()
-        self._history.hold(self.accuracy.held, among=self.accuracy.assessed)
+        self._history.values.hold(self.accuracy.held, among=self.accuracy.assessed)
+        self._in_question = self._find_questions()
         self.report(now)
 
     def report(self, now: Now) -> None:
@@ -171,13 +174,21 @@ class AnalyteWatch:
     def _assess(self) -> tuple[Analyte, Accuracy]:
         analyte, settings = self._standing.on_this_line(self.analyte, self.limits), self._settings
         accuracy = assess(
-            self._history.pairs(self.predictor, analyte.name, REMEMBERED_PAIRS),
+            self._history.values.pairs(self.predictor, analyte.name, REMEMBERED_PAIRS),
             analyte,
             window_pairs=settings.window_pairs,
             min_pairs=settings.min_pairs,
             rmse_limit=self.limits.rmse_limit,
         )
         return analyte, accuracy
+
+    def _find_questions(self) -> list[LabValue]:
+        """The values that are held because it is unclear which sample they are of."""
+        return [
+            v
+            for v in self._history.values.held()
+            if v.analyte == self.analyte.name and not v.spectra
+        ]
 
     def _deadband(self) -> float:
         if self.limits.deadband is not None:
@@ -217,6 +228,12 @@ class AnalyteWatch:
         )
 
     def _describe_held(self) -> str:
+        if self._in_question:
+            value = self._in_question[-1]
+            return (
+                f"The lab's {value.analyte} of {self._amount(value.value or 0, 6)} for sample "
+                f"{value.sample_id!r} (number {value.number}) is held: {value.reason}."
+            )
         if not (held := self.accuracy.held):
             return ""
         pair, more = held[-1], f" So are {len(held) - 1} more." if len(held) > 1 else ""

@@ -5,7 +5,9 @@ from typing import Annotated, Literal, TypeAlias
 
 from msgspec import Meta, Struct
 
+from nirstream.errors import InputError
 from nirstream.monitor.alarms.kinds import AlarmName
+from nirstream.monitor.moments import clock_text
 from nirstream.monitor.spectrum import Belt
 
 MAX_NAME = 200
@@ -24,10 +26,15 @@ Value: TypeAlias = Annotated[float, Meta(gt=-MAX_VALUE, lt=MAX_VALUE)]
 Source: TypeAlias = Literal["person", "mqtt", "http", "daemon"]
 
 # More at once would keep the spectra waiting.
-MAX_SAMPLES = 20
+MAX_SAMPLES = 200
+
+MAX_COMPOSITE_S = 7 * 86400
+
+# A value may come before its spectra, and a time zone may be wrong, but not by more than this.
+_MOST_AHEAD_S = 86400
 
 
-class _Command(
+class Signed(
     Struct,
     frozen=True,
     kw_only=True,
@@ -44,15 +51,23 @@ class _Command(
 
 
 class LabSample(Struct, frozen=True, omit_defaults=True):
-    """The lab's values for one sample, taken at `time`. None withdraws a value."""
+    """The lab's values for one sample. None withdraws a value.
+
+    It was taken at `time` or up to `precision_s` later, and a composite from then until `end`.
+    `units` are those that a message states. `apart` says that its file uses the id again.
+    """
 
     values: Annotated[dict[Name, Value | None], Meta(min_length=1, max_length=100)]
     sample_id: Name = ""
     time: Time | None = None
     revision: Annotated[int, Meta(ge=0, le=2**63 - 1)] | None = None
+    precision_s: Annotated[float, Meta(ge=0, le=2 * 86400)] = 0.0
+    end: Time | None = None
+    units: dict[Name, Name] = {}
+    apart: bool = False
 
 
-class AddLab(_Command, frozen=True, tag="lab"):
+class AddLab(Signed, frozen=True, tag="lab"):
     """`repeated` marks a message that may have been delivered before, and `imported` a file."""
 
     samples: Annotated[tuple[LabSample, ...], Meta(max_length=MAX_SAMPLES)]
@@ -60,21 +75,45 @@ class AddLab(_Command, frozen=True, tag="lab"):
     imported: bool = False
 
 
-class ConfirmLab(_Command, frozen=True, tag="confirm"):
-    """A held value is no typing error. It is named by its sample, or by its own `number`."""
+class OnSample(Signed, frozen=True, kw_only=True):
+    """It names a sample by the `number` of one of its values, or by its id.
+
+    The journal adds the time that it lay `near`, and that value's `analyte`.
+    """
 
     sample_id: Name = ""
-    number: int | None = None
+    number: Annotated[int, Meta(ge=0, le=2**63 - 1)] | None = None
+    near: float | None = None
+    analyte: Name = ""
 
 
-class TakeSample(_Command, frozen=True, tag="sample"):
+class ConfirmLab(OnSample, frozen=True, tag="confirm"):
+    """A held value is no typing error, or its sample is one of its own."""
+
+
+class AmendLab(OnSample, frozen=True, kw_only=True, tag="amend"):
+    """None leaves the id or a time as it is, and withdraws a value."""
+
+    new_id: Name | None = None
+    time: Time | None = None
+    end: Time | None = None
+    values: Annotated[dict[Name, Value | None], Meta(max_length=100)] = {}
+
+
+class UndoLab(OnSample, frozen=True, tag="undo"):
+    """Puts back the values that the sample's last change replaced."""
+
+
+class TakeSample(Signed, frozen=True, tag="sample"):
     """Without a time, the sample is taken now."""
 
     sample_id: Name
     time: Time | None = None
+    end: Time | None = None
+    repeated: bool = False
 
 
-class SetState(_Command, frozen=True, tag="state"):
+class SetState(Signed, frozen=True, tag="state"):
     """None leaves a signal as it is."""
 
     belt: Belt | None = None
@@ -82,7 +121,7 @@ class SetState(_Command, frozen=True, tag="state"):
     maintenance: bool | None = None
 
 
-class Acknowledge(_Command, frozen=True, tag="acknowledge"):
+class Acknowledge(Signed, frozen=True, tag="acknowledge"):
     """None matches every product or analyte."""
 
     alarm: AlarmName
@@ -96,12 +135,12 @@ class Shelve(Acknowledge, frozen=True, kw_only=True, tag="shelve"):
     duration_s: Annotated[float, Meta(ge=0, le=7 * 86400)]
 
 
-class AdoptSigma(_Command, frozen=True, tag="adopt"):
+class AdoptSigma(Signed, frozen=True, tag="adopt"):
     analyte: Name
     product: Name | None = None
 
 
-class Activate(_Command, frozen=True, tag="activate"):
+class Activate(Signed, frozen=True, tag="activate"):
     """`model` is the id of a stored model. `allow_change` lets it change what numbers mean."""
 
     model: Name
@@ -109,30 +148,30 @@ class Activate(_Command, frozen=True, tag="activate"):
     allow_change: bool = False
 
 
-class Rollback(_Command, frozen=True, tag="rollback"):
+class Rollback(Signed, frozen=True, tag="rollback"):
     product: Name | None = None
     allow_change: bool = False
 
 
-class Vouch(_Command, frozen=True, tag="vouch"):
+class Vouch(Signed, frozen=True, tag="vouch"):
     """Nothing has happened to the line since the backup that it was restored from."""
 
 
-class DoubtProduct(_Command, frozen=True, tag="doubt_product"):
+class DoubtProduct(Signed, frozen=True, tag="doubt_product"):
     """A change of product may have been missed, for the reason `why`."""
 
 
-class Configure(_Command, frozen=True, tag="configure"):
+class Configure(Signed, frozen=True, tag="configure"):
     """A record of settings that changed: each one's old and new value, with None for a default."""
 
     changes: dict[str, tuple[str | None, str | None]]
 
 
-class LoseSession(_Command, frozen=True, tag="session_lost"):
+class LoseSession(Signed, frozen=True, tag="session_lost"):
     """The broker no longer has the line's session, and so neither what it had queued."""
 
 
-class Clash(_Command, frozen=True, tag="clash"):
+class Clash(Signed, frozen=True, tag="clash"):
     """A spectrum had the id and time of an earlier one, but other values."""
 
     id: Name
@@ -141,6 +180,8 @@ class Clash(_Command, frozen=True, tag="clash"):
 Command: TypeAlias = (
     AddLab
     | ConfirmLab
+    | AmendLab
+    | UndoLab
     | TakeSample
     | SetState
     | Acknowledge
@@ -154,3 +195,17 @@ Command: TypeAlias = (
     | LoseSession
     | Clash
 )
+
+
+def check_sampling(
+    sample_id: str, time: float | None, end: float | None, now: float, precision_s: float = 0
+) -> None:
+    """Raises InputError unless this can tell which spectra a sample belongs to."""
+    if not sample_id and (time is None or precision_s > 60):
+        raise InputError("a lab value needs a sample_id or the time of sampling")
+    if time is not None and time > now + _MOST_AHEAD_S:
+        raise InputError(f"the sampling time {clock_text(time)} is in the future. Check the date")
+    if end is not None and not (
+        time and precision_s <= 60 and time <= end <= time + MAX_COMPOSITE_S
+    ):
+        raise InputError("a composite sample needs a start, and an end within a week after that")

@@ -151,6 +151,10 @@ class LineMonitor:
                 return self.lab.add(command, now)
             case commands.ConfirmLab():
                 return self.lab.confirm(command, now)
+            case commands.AmendLab():
+                return self.lab.amend(command, now)
+            case commands.UndoLab():
+                return self.lab.undo(command, now)
             case commands.TakeSample():
                 return self.lab.take_sample(command, now)
             case commands.Acknowledge():

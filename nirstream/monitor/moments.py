@@ -11,8 +11,9 @@ class Now(NamedTuple):
     steady: float
 
 
-def clock_text(time: float) -> str:
-    return f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d %H:%M} UTC"
+def clock_text(time: float, *, seconds: bool = False) -> str:
+    form = "%Y-%m-%d %H:%M:%S UTC" if seconds else "%Y-%m-%d %H:%M UTC"
+    return datetime.fromtimestamp(time, UTC).strftime(form)
 
 
 def duration_text(seconds: float) -> str:

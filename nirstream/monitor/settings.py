@@ -27,6 +27,7 @@ class AnalyteSettings(Section):
     rmse_limit: PositiveFloat | None = None
     checked_by_lab: bool = True
     indicative: bool = False
+    lab_names: tuple[str, ...] = ()
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:

@@ -17,14 +17,14 @@ from nirstream.model.model import Model
 from nirstream.monitor.alarms.machine import AlarmKey
 from nirstream.monitor.commands import SetState
 from nirstream.monitor.lab.accuracy import Accuracy
-from nirstream.monitor.lab.history import LabValue
+from nirstream.monitor.lab.records import LabValue
 from nirstream.monitor.line_monitor import LineMonitor
 from nirstream.monitor.moments import Now
 from nirstream.monitor.signals import Signals
 from nirstream.pipeline.running_line import RunningLine
 from nirstream.pipeline.saved_line import saved_line
 from nirstream.store import journal
-from nirstream.store.lab_values import values_in
+from nirstream.store.lab_values import StoredLabValues
 from nirstream.store.models import Models
 from nirstream.store.spectra import latest_spectra, pair_scans, pair_spectrum
 
@@ -74,8 +74,8 @@ def gather_evidence(
     def fits(id: str) -> bool:
         return same_axis(models[id].positions, model.positions)
 
-    samples: dict[tuple[str, float | None, int], list[LabValue]] = {}
-    for value in values_in(db, line, since, until):
+    samples: dict[tuple[int, int], list[LabValue]] = {}
+    for value in StoredLabValues(db, line).of_period(since, until):
         counts = value.value is not None and value.prediction is not None and not value.held
         if (
             counts
@@ -86,7 +86,7 @@ def gather_evidence(
             and value.analyte in model.names
             and fits(value.model)
         ):
-            key = value.sample_id, value.sampled_at, value.first_result
+            key = value.sample, value.first_result
             samples.setdefault(key, []).append(value)
     spectra, rows, averaged, lost = [], [], 0, 0
     for values in sorted(samples.values(), key=lambda values: values[0].sampled_at or 0):

@@ -98,12 +98,12 @@ class Intake:
         match message.kind:
             case "lab":
                 sample = decode_lab(message.payload, line.config)
-                repeated = message.repeated and sample.time is None
-                line.execute(AddLab((sample,), repeated, by="mqtt", source="mqtt"), now)
+                line.execute(AddLab((sample,), message.repeated, by="mqtt", source="mqtt"), now)
                 line.count("lab")
             case "sample":
                 delayed = now.steady - message.not_before > BACKLOG_S
-                line.execute(decode_sample(message.payload, line.config, now.wall, delayed), now)
+                mark = decode_sample(message.payload, line.config, now.wall, delayed)
+                line.execute(replace(mark, repeated=message.repeated), now)
             case "state":
                 self._take_state(message)
             case "resumed":

@@ -128,6 +128,13 @@ class Pipeline:
 
         return self.change(self.lines, now, work)
 
+    def settle(self, line: str, now: Now) -> Committed:
+        def work() -> Committed:
+            self.lines[line].settle(now)
+            return Committed(now)
+
+        return self.change([line], now, work)
+
     def alarm_from_memory(self, surroundings: Mapping[str, Surroundings], now: Now) -> Committed:
         """While nothing can be stored. The events are saved with the next commit."""
         for name, line in self.lines.items():

@@ -8,7 +8,7 @@ from nirstream.config.setup import Setup
 from nirstream.errors import InputError
 from nirstream.model.model import Model
 from nirstream.pipeline.saved_line import SavedLine, saved_line
-from nirstream.store.lab_values import has_lab_values
+from nirstream.store.lab_values import StoredLabValues
 from nirstream.store.lines import line_state, lines_in_service
 
 
@@ -48,7 +48,7 @@ def check_new_lines(db: sqlite3.Connection, setup: Setup) -> None:
         saved = saved_line(db, old)
         ids = {id for choice in saved.models.values() for id in choice.used}
         if not (
-            has_lab_values(db, old)
+            StoredLabValues(db, old).count()
             or any(choice.active != choice.configured for choice in saved.models.values())
             or any(alarm.present and alarm.key.scope != "line" for alarm in saved.monitor.alarms)
         ):

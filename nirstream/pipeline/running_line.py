@@ -11,7 +11,8 @@ from nirstream.config.schema import LineConfig
 from nirstream.formats.payloads.spectrum_decoder import SpectrumDecoder
 from nirstream.model.model import Model
 from nirstream.monitor.alarms.machine import AlarmKey
-from nirstream.monitor.commands import Activate, Clash, Command, Rollback
+from nirstream.monitor.commands import Activate, Clash, Command, OnSample, Rollback
+from nirstream.monitor.lab.sample_ids import sample_key
 from nirstream.monitor.line_monitor import LineMonitor
 from nirstream.monitor.moments import Now
 from nirstream.monitor.products import Product, product_named
@@ -22,8 +23,9 @@ from nirstream.pipeline.saved_line import SavedLine
 from nirstream.pipeline.scoring import score_spectra
 from nirstream.store import journal, results
 from nirstream.store.activations import add_activation
-from nirstream.store.line_history import StoredHistory
+from nirstream.store.line_history import line_history
 from nirstream.store.models import Models
+from nirstream.store.samples import StoredSamples
 from nirstream.store.spectra import add_spectra
 
 _GAP = AlarmKey("data_gap")
@@ -49,7 +51,7 @@ class RunningLine:
         self.name, self.config, self.saved = name, config, saved
         self.files = files
         self.decoder = SpectrumDecoder(config, saved.monitor.feed.time)
-        self.history = StoredHistory(db, name)
+        self._history, self._samples = line_history(db, name), StoredSamples(db, name)
         self._db, self._models = db, models
         self._unstored: dict[tuple[str, float], Result] = {}
         self._last_stamp = 0.0
@@ -92,10 +94,17 @@ class RunningLine:
         self._store()
         self.monitor.tick(now, connected=connected)
 
+    def settle(self, now: Now) -> None:
+        """All the pairing that the next ticks would do, for a line that will have none."""
+        while self._samples.unsettled():
+            self.monitor.lab.settle(now)
+
     def execute(self, command: Command, now: Now) -> str:
         """Carries out a command, journals it if it did anything, and says what came of it."""
         if isinstance(command, Activate | Rollback):
             return self._switch(command, now)
+        if isinstance(command, OnSample):
+            command = self.monitor.lab.located(command)
         if outcome := self.monitor.command(command, now):
             self.record(command, outcome, now)
         return outcome or "Nothing changed"
@@ -145,22 +154,23 @@ class RunningLine:
         """And marks the lab values that these results may bear on."""
         if not self._unstored:
             return
-        taken, history = list(self._unstored.values()), self.history
+        taken, samples = list(self._unstored.values()), self._samples
         self._unstored.clear()
         results.add_results(self._db, taken)
         add_spectra(self._db, taken)
+        times = [result.time for result in taken if result.timed]
         for result in taken:
             if result.distrust_from is not None:
-                history.distrust_times(result.distrust_from)
-        if times := [result.time for result in taken if result.timed]:
+                times += results.distrust_times(self._db, self.name, result.distrust_from)
+        if times:
             delay_s, half_s = self.config.transport_delay_s, self.config.window_s / 2
-            history.unsettle_times(min(times) + delay_s - half_s, max(times) + delay_s + half_s)
+            samples.unsettle_times(min(times) + delay_s - half_s, max(times) + delay_s + half_s)
         if seen := {
-            (sample_id, round(result.time if result.timed else result.received, -2))
+            (sample_key(sample_id), round(result.time if result.timed else result.received, -2))
             for result in taken
             if (sample_id := result.scored.spectrum.sample_id)
         }:
-            history.unsettle_ids(seen)
+            samples.unsettle_ids(seen)
 
     def _switch(self, command: Activate | Rollback, now: Now) -> str:
         product = product_named(command.product, self.monitor.products)
@@ -185,4 +195,4 @@ class RunningLine:
             watched = states[name].model if name in states else ""
             if watched and self._models[watched].screening == model.screening:
                 states[name].model = model.id
-        return LineMonitor(self.name, self.config, products, self.saved.monitor, self.history, now)
+        return LineMonitor(self.name, self.config, products, self.saved.monitor, self._history, now)

@@ -8,6 +8,7 @@ from itertools import chain
 from math import inf
 
 import numpy as np
+from msgspec.structs import replace
 
 from nirstream.errors import InputError
 from nirstream.model.axis import same_axis
@@ -18,8 +19,9 @@ from nirstream.monitor.moments import Now, clock_text
 from nirstream.monitor.spectrum import Spectrum
 from nirstream.pipeline.saved_line import SavedLine, saved_line
 from nirstream.replay.recording import Order, Recording, Scan, Step, Switch
-from nirstream.store import journal, lab_values, results
+from nirstream.store import journal, results
 from nirstream.store.activations import activations
+from nirstream.store.lab_values import StoredLabValues
 from nirstream.store.models import Models
 from nirstream.store.spectra import first_kept
 
@@ -65,7 +67,7 @@ def stored_recording(
             product, model = switches[entry.number]
             step = Switch(entry.time, saved.renamed.get(product, product), models[model])
         else:
-            step = _order(db, entry)
+            step = _order(entry, StoredLabValues(db, line))
         # The line's first model is no switch, and the replay begins after it.
         if isinstance(step, Switch) and (entry.time < start or entry.after_result < first.serial):
             at_start[step.product] = step.model
@@ -81,10 +83,15 @@ def stored_recording(
     return Recording(steps, at_start, state, complete=True), reach
 
 
-def _order(db: sqlite3.Connection, entry: journal.JournalEntry) -> Order:
+def _order(entry: journal.JournalEntry, values: StoredLabValues) -> Order:
+    """A lab value has another number in a replay, and so is named by its sample."""
     command = entry.command
-    if isinstance(command, commands.ConfirmLab) and command.number and not command.sample_id:
-        return Order(entry.time, command, lab_values.lab_value(db, command.number))
+    if isinstance(command, commands.OnSample) and command.number:
+        if command.near is None and (value := values.get(command.number)):
+            command = replace(
+                command, sample_id=value.sample_id, near=value.sampled_at, analyte=value.analyte
+            )
+        command = replace(command, number=None)
     return Order(entry.time, command)
 
 

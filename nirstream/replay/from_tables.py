@@ -22,8 +22,8 @@ from nirstream.errors import InputError
 from nirstream.formats.lab.analyte_labels import AnalyteNames
 from nirstream.formats.lab.id_column import find_id_column
 from nirstream.formats.lab.reader import read_samples
-from nirstream.formats.lab.records import LabAnalyte, LabRow, LabTable
-from nirstream.formats.lab.sampling_times import MINUTE_S, Clock, Sampled
+from nirstream.formats.lab.records import LabAnalyte, LabTable
+from nirstream.formats.lab.sampling_times import Clock, Sampled
 from nirstream.formats.lab.sheet import read_sheet
 from nirstream.formats.lab.time_columns import find_time_columns
 from nirstream.formats.table import Table
@@ -91,22 +91,28 @@ class Timeline:
             spectra = to_absorbance(table.spectra, quantity)
         scans = [
             Scan(
-                times[i], Spectrum(spectra[i], table.ids[i], times[i], None, self.tags[i], product)
+                times[i],
+                Spectrum(spectra[i], time=times[i], sample_id=self.tags[i], product=product),
             )
             for i in np.argsort(self.times, kind="stable").tolist()
         ]
-        last_seen = {scan.spectrum.sample_id: scan.time for scan in scans}
+        seen: dict[str, list[float]] = {}
+        for scan in scans:
+            seen.setdefault(sample_key(scan.spectrum.sample_id), []).append(scan.time)
 
         def due(sample: LabSample) -> float:
+            own = seen.get(sample_key(sample.sample_id), []) if sample.sample_id else []
             if sample.time is None:
-                return last_seen.get(sample.sample_id or "\0", scans[-1].time)
-            if sample.sample_id and sample.time == last_seen.get(sample.sample_id):
+                return own[-1] if own else scans[-1].time
+            if own and sample.time == own[-1]:
                 return sample.time
-            window_end = sample.time - config.transport_delay_s + config.window_s / 2
-            return min(max(window_end, scans[0].time), scans[-1].time)
+            end = sample.end or sample.time + max(config.window_s / 2, sample.precision_s)
+            return min(max(end - config.transport_delay_s, scans[0].time), scans[-1].time)
 
         by_time = attrgetter("time")
-        orders = sorted((Order(due(s), AddLab((s,))) for s in self.samples), key=by_time)
+        orders = sorted(
+            (Order(due(s), AddLab((s,), imported=True)) for s in self.samples), key=by_time
+        )
         return Recording(merge(scans, orders, key=by_time), models)
 
 
@@ -133,13 +139,13 @@ def timeline(
                 f"of {table.source} and {sheet.source}, one has dates and the other elapsed times"
             )
         tags, values = _lab_values(table, sheet, names, theirs)
-    wanted = {sample_key(row.sample_id): row.sample_id for row in values.rows if row.sample_id}
+    wanted = {sample_key(row.sample_id) for row in values.rows if row.sample_id}
     return Timeline(
         table,
         times,
         dated=bool(own and own.dated),
-        tags=[wanted.get(sample_key(tag), "") for tag in tags],
-        samples=[_sample(row, wanted) for row in values.rows],
+        tags=[tag if sample_key(tag) in wanted else "" for tag in tags],
+        samples=values.samples(),
         notes=[note for note in values.notes if note not in table.notes],
     )
 
@@ -177,14 +183,6 @@ def _own_values(
     id_header = table.id_column or "id"
     table = replace(table, columns={**table.columns, id_header: ids})
     return read_samples(table, names, id_header, taken.get, times.headers)
-
-
-def _sample(row: LabRow, ids: Mapping[str, str]) -> LabSample:
-    """A date alone pairs by its id, and a composite sample at its middle."""
-    time = row.time if row.precision_s <= MINUTE_S else None
-    if row.time and row.end:
-        time = (row.time + row.end) / 2
-    return LabSample(dict(row.values), ids.get(sample_key(row.sample_id or ""), ""), time)
 
 
 def _seconds(table: Table, times: _Times) -> Floats:

@@ -12,7 +12,7 @@ from nirstream.model.statistics import Agreement
 from nirstream.monitor.alarms.machine import Alarm, AlarmEvent
 from nirstream.monitor.commands import Command
 from nirstream.monitor.lab.accuracy import Accuracy
-from nirstream.monitor.lab.history import LabValue
+from nirstream.monitor.lab.records import LabValue
 from nirstream.monitor.line_state import LineState
 from nirstream.monitor.spectrum import Spectrum
 
@@ -25,11 +25,8 @@ class Scan(NamedTuple):
 
 
 class Order(NamedTuple):
-    """`value` is the lab value that the command confirms: its number differs in a replay."""
-
     time: float
     command: Command
-    value: LabValue | None = None
 
 
 class Switch(NamedTuple):

@@ -15,7 +15,7 @@ from nirstream.config.setup import Setup
 from nirstream.errors import InputError
 from nirstream.model.statistics import compare
 from nirstream.monitor.alarms.machine import AlarmEvent
-from nirstream.monitor.commands import Activate, ConfirmLab
+from nirstream.monitor.commands import Activate
 from nirstream.monitor.lab.accuracy import assess
 from nirstream.monitor.moments import Now
 from nirstream.pipeline.pipeline import Pipeline
@@ -31,10 +31,11 @@ from nirstream.replay.recording import (
     Switch,
     Trial,
 )
-from nirstream.store import lab_values
 from nirstream.store.committed import Committed
 from nirstream.store.database import temporary
+from nirstream.store.lab_values import StoredLabValues
 from nirstream.store.lines import save_line_state
+from nirstream.store.samples import StoredSamples
 from nirstream.store.transaction import transaction
 
 _BATCH = 1000
@@ -102,13 +103,15 @@ class _Run:
                     self._carry_out(step)
 
     def finish(self) -> Outcome:
-        self._change(self._settle)
+        self._change(lambda: self._tick(self._now.steady, connected=False))
+        self._note(self._pipeline.settle(_NAME, self._now))
         line, analytes = self._line, []
-        values = lab_values.values_in(self._db, _NAME, -inf, inf)
+        stored = StoredLabValues(self._db, _NAME)
+        values = stored.of_period(-inf, inf)
         for name, product in line.monitor.products.items():
             own = {value.number for value in values if value.product == name}
             for watch in product.analytes.values():
-                every = line.history.pairs(watch.predictor, watch.analyte.name, len(values))
+                every = stored.pairs(watch.predictor, watch.analyte.name, len(values))
                 pairs = [pair for pair in assess(every, watch.expected).pairs if pair.number in own]
                 overall = compare([pair.lab for pair in pairs], [pair.prediction for pair in pairs])
                 analytes.append(
@@ -156,20 +159,10 @@ class _Run:
                 activate = Activate(step.model.id, step.product, allow_change=True)
                 self._note(self._pipeline.execute(_NAME, activate, self._now, step.model))
             return
-        command, config = step.command, self._trial.config
-        if old := step.value:
-            key, held = (old.sample_id, old.sampled_at, old.analyte), self._line.history.held()
-            same = (v.number for v in held if (v.sample_id, v.sampled_at, v.analyte) == key)
-            command = ConfirmLab(number=next(same, None))
-        self._note(self._pipeline.execute(_NAME, command, self._now))
-        latest = lab_values.last_sampling(self._db, _NAME)
+        self._note(self._pipeline.execute(_NAME, step.command, self._now))
+        config, latest = self._trial.config, StoredSamples(self._db, _NAME).last_sampling()
         self._lab_reach = latest - config.transport_delay_s + config.window_s / 2
         self._tick_soon()
-
-    def _settle(self) -> None:
-        self._tick(self._now.steady, connected=False)
-        while self._line.history.unsettled():
-            self._line.monitor.lab.settle(self._now)
 
     def _advance(self, time: float, *, connected: bool = True) -> None:
         if self._complete:

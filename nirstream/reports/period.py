@@ -17,17 +17,17 @@ from nirstream.model.arrays import Floats
 from nirstream.model.model import Model
 from nirstream.model.statistics import compare
 from nirstream.monitor.lab.accuracy import REMEMBERED_PAIRS, CusumPoint, Sigma, assess
-from nirstream.monitor.lab.history import LabValue, Pair
+from nirstream.monitor.lab.records import LabValue, Pair
 from nirstream.monitor.products import Product
 from nirstream.monitor.settings import AnalyteSettings
 from nirstream.pipeline.saved_line import saved_line
-from nirstream.reports.period_log import Episode, changes, episodes
+from nirstream.reports.period_log import Change, Episode, changes, episodes
 from nirstream.store import results as stored
 from nirstream.store.alarm_events import events_of_line
-from nirstream.store.journal import JournalEntry, entries
-from nirstream.store.lab_values import values_in
-from nirstream.store.line_history import StoredHistory
+from nirstream.store.journal import entries
+from nirstream.store.lab_values import StoredLabValues
 from nirstream.store.models import Models
+from nirstream.store.sample_log import StoredSampleLog
 from nirstream.store.summaries import Summary, minutes
 
 _TREND_POINTS = 600
@@ -74,15 +74,15 @@ class Period:
     lab_values: Sequence[LabValue]
     analytes: Sequence[AnalyteRecord]
     episodes: Sequence[Episode]
-    changes: Sequence[JournalEntry]
+    changes: Sequence[Change]
 
 
 def gather_period(
     db: sqlite3.Connection, line: str, config: LineConfig, since: float, until: float, now: float
 ) -> Period:
-    saved, models, history = saved_line(db, line), Models(db), StoredHistory(db, line)
+    saved, models, lab = saved_line(db, line), Models(db), StoredLabValues(db, line)
     journal = list(entries(db, line, until))
-    values = values_in(db, line, since, until)
+    values = lab.of_period(since, until)
     paired = [value for value in values if value.prediction is not None]
     span = stored.serials(db, since, until)
     results = stored.count_results(db, line, span)
@@ -117,7 +117,7 @@ def gather_period(
         for predictor, own in used[product, name].items():
             latest, standing = models[own[-1].model], saved.monitor.standing(name, predictor)
             expected = standing.on_this_line(latest.analyte(name), limits)
-            if record := _record(latest, expected, history.pairs(predictor, name, -1), own):
+            if record := _record(latest, expected, lab.pairs(predictor, name, -1), own):
                 records.append(record)
         analytes.append(
             AnalyteRecord(
@@ -135,7 +135,7 @@ def gather_period(
         values,
         analytes,
         alarms,
-        changes(journal, since),
+        changes(journal, StoredSampleLog(db, line).changes_to(since, until), since),
     )
 
 

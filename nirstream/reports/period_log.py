@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from math import inf
+from typing import NamedTuple
 
 from nirstream.monitor import commands
 from nirstream.monitor.alarms.machine import AlarmEvent, AlarmKey
-from nirstream.monitor.moments import clock_text
+from nirstream.monitor.lab.records import LabChange
 from nirstream.store.journal import JournalEntry
 
 
@@ -36,39 +37,31 @@ def episodes(events: Iterable[AlarmEvent], since: float) -> list[Episode]:
     return [episode for episode in found if (episode.cleared or inf) >= since]
 
 
-def changes(journal: Iterable[JournalEntry], since: float) -> list[JournalEntry]:
+class Change(NamedTuple):
+    time: float
+    person: str
+    what: str
+    why: str
+
+
+def changes(
+    journal: Iterable[JournalEntry], lab: Iterable[LabChange], since: float
+) -> list[Change]:
     """What bears on the numbers. Routine lab values and the plant's signals do not."""
-    known: dict[tuple[str, float | None, str], float | None] = {}
-    found = []
+    found = [Change(c.time, _person(c.by, c.user), c.text, c.why) for c in lab]
+    routine = commands.AddLab | commands.OnSample | commands.TakeSample
     for entry in journal:
-        match entry.command:
-            case commands.AddLab(samples=samples):
-                corrections = []
-                for sample in samples:
-                    for name, value in sample.values.items():
-                        key = sample.sample_id, sample.time, name.casefold()
-                        old, known[key] = known.get(key), value
-                        # An id without a time may be in use again, for another sample.
-                        if value is None or (sample.time and old not in (None, value)):
-                            corrections.append(_describe_correction(sample, name, old, value))
-                notable = bool(corrections)
-                entry = entry._replace(outcome="; ".join(corrections))
-            case commands.SetState(maintenance=maintenance):
-                notable = maintenance is not None
-            case commands.Shelve():
-                notable = True
-            case commands.TakeSample() | commands.Acknowledge():
-                notable = False
-            case _:
-                notable = True
+        command = entry.command
+        if isinstance(command, commands.SetState):
+            notable = command.maintenance is not None
+        else:
+            notable = not isinstance(command, routine) and type(command) is not commands.Acknowledge
         if notable and entry.time >= since:
-            found.append(entry)
-    return found
+            found.append(
+                Change(entry.time, _person(command.by, command.user), entry.outcome, command.why)
+            )
+    return sorted(found)
 
 
-def _describe_correction(
-    sample: commands.LabSample, name: str, old: float | None, new: float | None
-) -> str:
-    which = repr(sample.sample_id) if sample.sample_id else f"of {clock_text(sample.time or 0)}"
-    change = "was withdrawn" if new is None else f"was corrected from {old:g} to {new:g}"
-    return f"The lab's {name} for sample {which} {change}"
+def _person(by: str, user: str) -> str:
+    return by if user in ("", by) else f"{by} ({user})"

@@ -5,9 +5,8 @@ from collections.abc import Callable, Collection
 from datetime import datetime, tzinfo
 from typing import TypeAlias
 
-from nirstream.monitor.commands import Command
 from nirstream.monitor.health import STATUSES
-from nirstream.monitor.lab.history import LabValue
+from nirstream.monitor.lab.records import LabValue
 from nirstream.monitor.moments import duration_text
 from nirstream.monitor.result import RESULT_STATUSES
 from nirstream.reports import agreement_charts, description
@@ -40,9 +39,7 @@ def period_page(period: Period, zone: tzinfo) -> str:
         most=_MOST_ROWS,
         alarm_totals=_alarm_totals(period),
         alarms=[_alarm_row(episode, when) for episode in period.episodes],
-        changes=[
-            [when(e.time), _person(e.command), e.outcome, e.command.why] for e in period.changes
-        ],
+        changes=[[when(c.time), c.person, c.what, c.why] for c in period.changes],
         left_out=[_lab_row(value, s, when) for value, s in standings.items() if s != "paired"],
         models=[description.model_facts(model) for model in models.values()],
     )
@@ -111,10 +108,6 @@ def _alarm_row(episode: Episode, when: When) -> list[str]:
         message += f": {attended.why}" if attended.why else "."
     lasted = duration_text(episode.cleared - raised.time) if episode.cleared else "not cleared"
     return [when(raised.time), _subject(episode), lasted, message]
-
-
-def _person(command: Command) -> str:
-    return command.by if command.user in ("", command.by) else f"{command.by} ({command.user})"
 
 
 def _standing(value: LabValue, counted: Collection[int | None]) -> str:

@@ -44,7 +44,8 @@ EXPORTS = {
         "number",
         "coalesce(sampled_at, received)",
         f"""number, sample_id, sampled_at AS time, line, analyte, value AS lab,
-        {LAB_STATUS} AS status, prediction, reason, received""",
+        {LAB_STATUS} AS status, prediction, reason, received,
+        nullif(until, sampled_at) AS end""",
     ),
     "alarms": _Export(
         "alarm_events",
@@ -69,7 +70,7 @@ EXPORTS = {
     ),
     "refusals": _Export("refusals", "number", "time", "time, line, topic, reason, payload"),
 }
-_TIMES, _FLAGS = ("time", "received"), ("live", "time_trusted", "with_outliers")
+_TIMES, _FLAGS = ("time", "received", "end"), ("live", "time_trusted", "with_outliers")
 
 
 @dataclass(frozen=True, slots=True)

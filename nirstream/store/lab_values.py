@@ -1,73 +1,100 @@
-"""Reading a line's lab values, for exports, reports and the page."""
+"""Each lab value as it now stands, with its pair: see `LabValues`."""
 
 import sqlite3
+from collections.abc import Collection, Sequence
+from functools import lru_cache, partial
 
-from nirstream.monitor.lab.history import LabValue
-from nirstream.store.rows import rows_of_line
+from msgspec.structs import asdict, replace
 
-LAB_COLUMNS = ", ".join(LabValue.__struct_fields__)
-LAB_STATUS = """CASE WHEN value IS NULL THEN 'withdrawn' WHEN prediction IS NULL THEN 'unpaired'
-    WHEN held THEN 'held' ELSE 'paired' END"""
+from nirstream.monitor.lab.records import LabValue, Pair, Sample
+from nirstream.store.rows import LineRows, rows_of_line
+from nirstream.store.spectra import keep_pair_spectrum, typical_spectrum
 
-_MOST_LAB_POINTS = 500
+LAB_STATUS = """CASE WHEN value IS NULL THEN 'withdrawn' WHEN held THEN 'held'
+    WHEN prediction IS NULL THEN 'unpaired' ELSE 'paired' END"""
+
+_TYPICAL_OF = 500
+_MOST_POINTS = 500
 _MOST_LISTED = 20
-_LATEST_COMMANDS = 200
 
 
-def values_in(db: sqlite3.Connection, line: str, since: float, until: float) -> list[LabValue]:
-    """Those sampled in a period, or received in it where that time is unknown."""
-    period = "coalesce(sampled_at, received) >= ? AND coalesce(sampled_at, received) < ?"
-    rows = rows_of_line(db, "lab_values", LabValue.__struct_fields__, line, period, since, until)
-    return [LabValue(*row) for row in rows]
+class StoredLabValues(LineRows):
+    def __init__(self, db: sqlite3.Connection, line: str) -> None:
+        super().__init__(db, line)
+        self._typical = lru_cache(1)(partial(typical_spectrum, db))  # analytes share it
 
+    def get(self, number: int) -> LabValue | None:
+        return next(iter(self._values("number = ?", number)), None)
 
-def has_lab_values(db: sqlite3.Connection, line: str) -> bool:
-    return bool(db.execute("SELECT 1 FROM lab_values WHERE line = ? LIMIT 1", (line,)).fetchone())
+    def of(self, sample: Sample) -> dict[str, LabValue]:
+        values = self._values("sample = ? ORDER BY number", sample.number, index="lab_by_sample")
+        return {value.analyte: value for value in values}
 
+    def save(self, value: LabValue, spectra: Sequence[int] | None = None) -> LabValue:
+        before = self.get(value.number) if value.number and spectra is not None else None
+        number = self.put("lab_values", asdict(value))
+        if spectra is not None:
+            some = tuple(spectra[:: len(spectra) // _TYPICAL_OF + 1])
+            typical = self._typical(some, value.with_outliers) if some else None
+            # Once its spectra have aged out, what is kept stays for as long as the pair does.
+            if typical or (before and before.first_result != value.first_result):
+                keep_pair_spectrum(self.db, number, typical)
+        return replace(value, number=number)
 
-def lab_value(db: sqlite3.Connection, number: int) -> LabValue:
-    query = f"SELECT {LAB_COLUMNS} FROM lab_values WHERE number = ?"
-    return LabValue(*db.execute(query, (number,)).fetchone())
+    def waiting(self, received_since: float) -> int:
+        query = """SELECT count(*) FROM lab_values INDEXED BY lab_messages_waiting
+            WHERE line = ? AND prediction IS NULL AND route != 'file' AND received >= ?"""
+        count: int = self.query(query, received_since).fetchone()[0]
+        return count
 
+    def held(self) -> list[LabValue]:
+        return self._values("held", index="lab_held")
 
-def last_sampling(db: sqlite3.Connection, line: str) -> float:
-    """When the latest sample with a lab value was taken, or 0."""
-    query = "SELECT max(sampled_at) FROM lab_values WHERE line = ?"
-    return db.execute(query, (line,)).fetchone()[0] or 0.0
+    def pairs(self, predictor: str, analyte: str, most: int) -> list[Pair]:
+        query = """SELECT number, sample_id, sampled_at, value, prediction, confirmed, with_outliers
+            FROM lab_values WHERE line = ? AND predictor = ? AND analyte = ?
+            AND prediction IS NOT NULL AND value IS NOT NULL
+            ORDER BY sampled_at DESC, sample_id DESC LIMIT ?"""
+        return list(map(Pair._make, self.query(query, predictor, analyte, most)))[::-1]
 
+    def hold(self, pairs: Collection[Pair], among: Collection[Pair]) -> None:
+        numbers = {pair.number for pair in pairs}
+        before = {value.number for value in self.held()} & {pair.number for pair in among}
+        self.db.executemany(
+            "UPDATE lab_values SET held = ? WHERE number = ?",
+            [(number in numbers, number) for number in before ^ numbers],
+        )
 
-def lab_points(
-    db: sqlite3.Connection, subject: tuple[str, str, str], start: float, end: float, delay_s: float
-) -> list[tuple[float, float]]:
-    """Each lab value that is not held, at the time when its sample passed the instrument."""
-    query = """SELECT sampled_at - ?6, value FROM lab_values INDEXED BY lab_by_time
-        WHERE line = ?1 AND product = ?2 AND analyte = ?3 AND value IS NOT NULL AND NOT held
-        AND sampled_at BETWEEN ?4 + ?6 AND ?5 + ?6 ORDER BY sampled_at DESC LIMIT ?7"""
-    return db.execute(query, (*subject, start, end, delay_s, _MOST_LAB_POINTS)).fetchall()[::-1]
+    def count(self) -> dict[str, int]:
+        """By their status."""
+        query = f"SELECT {LAB_STATUS}, count(*) FROM lab_values WHERE line = ? GROUP BY 1"
+        return dict(self.query(query))
 
+    def of_period(self, since: float, until: float) -> list[LabValue]:
+        """Those sampled in it, or received in it where that time is unknown."""
+        period = "coalesce(sampled_at, received) >= ? AND coalesce(sampled_at, received) < ?"
+        names = LabValue.__struct_fields__
+        rows = rows_of_line(self.db, "lab_values", names, self.line, period, since, until)
+        return [LabValue(**dict(zip(names, row, strict=True))) for row in rows]
 
-def open_lab_values(db: sqlite3.Connection, line: str, since: float) -> list[LabValue]:
-    """The latest that are held, and then the latest received since a time that did not pair."""
-    query = f"""SELECT {LAB_COLUMNS} FROM lab_values INDEXED BY {{}} WHERE line = ? AND {{}}
-        AND value IS NOT NULL ORDER BY received DESC LIMIT {_MOST_LISTED}"""
-    rows = [
-        *db.execute(query.format("lab_held", "held"), (line,)),
-        *db.execute(
-            query.format("lab_waiting", "prediction IS NULL AND received > ?"), (line, since)
-        ),
-    ]
-    return [LabValue(*row) for row in rows]
+    def points(
+        self, product: str, analyte: str, start: float, end: float
+    ) -> list[tuple[float, float]]:
+        """The sampling time and value of those that are not held."""
+        query = f"""SELECT sampled_at, value FROM lab_values INDEXED BY lab_by_time
+            WHERE line = ? AND product = ? AND analyte = ? AND value IS NOT NULL AND NOT held
+            AND sampled_at BETWEEN ? AND ? ORDER BY sampled_at DESC LIMIT {_MOST_POINTS}"""
+        return self.query(query, product, analyte, start, end).fetchall()[::-1]
 
+    def needing_attention(self, since: float) -> list[LabValue]:
+        """The latest that are held, and then the latest received since a time that did not pair."""
+        latest = f"value IS NOT NULL ORDER BY received DESC LIMIT {_MOST_LISTED}"
+        unpaired = f"prediction IS NULL AND NOT held AND received > ? AND {latest}"
+        return [
+            *self._values(f"held AND {latest}", index="lab_held"),
+            *self._values(unpaired, since, index="lab_waiting"),
+        ]
 
-def awaited_samples(db: sqlite3.Connection, line: str, since: float) -> list[tuple[str, float]]:
-    """The id and time of the latest samples that were taken and have no lab value yet."""
-    query = f"""SELECT id, taken FROM (
-            SELECT json_extract(command, '$.command') AS kind,
-                json_extract(command, '$.sample_id') AS id,
-                coalesce(json_extract(command, '$.time'), time) AS taken
-            FROM journal WHERE line = ?1 AND time > ?2 ORDER BY time DESC LIMIT {_LATEST_COMMANDS})
-        WHERE kind = 'sample' AND NOT EXISTS (
-            SELECT 1 FROM lab_values INDEXED BY lab_by_id
-            WHERE line = ?1 AND sample_id = id AND received >= taken)
-        ORDER BY taken DESC LIMIT {_MOST_LISTED}"""
-    return db.execute(query, (line, since)).fetchall()
+    def _values(self, condition: str, *parameters: object, index: str = "") -> list[LabValue]:
+        table = f"lab_values INDEXED BY {index}" if index else "lab_values"
+        return self.records(LabValue, table, condition, *parameters)

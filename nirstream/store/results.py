@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
+from nirstream.monitor.lab.sample_ids import sample_key
 from nirstream.monitor.result import Result, Verdict
 from nirstream.store.rows import PAGE, insert_all
 from nirstream.store.verdicts import VerdictCodec
@@ -30,6 +31,7 @@ class _Row(Struct, gc=False):
     live: int
     seq: float
     sample_id: str
+    sample_key: str
     belt: str
     product: str
     product_sure: int
@@ -94,6 +96,7 @@ def add_results(db: sqlite3.Connection, results: Sequence[Result]) -> None:
                 live=+result.live,
                 seq=nan if spectrum.seq is None else spectrum.seq,
                 sample_id=spectrum.sample_id,
+                sample_key=spectrum.sample_id and sample_key(spectrum.sample_id),
                 belt=spectrum.belt or "",
                 product=scored.product,
                 product_sure=+result.product_sure,
@@ -110,6 +113,15 @@ def add_results(db: sqlite3.Connection, results: Sequence[Result]) -> None:
             )
         )
     insert_all(db, "results", rows)
+
+
+def distrust_times(db: sqlite3.Connection, line: str, since_serial: int) -> tuple[float, float]:
+    """No result of the line from this one on may pair by its time. Returns those times' span."""
+    since = "+line = ? AND serial >= ?"  # the unary plus keeps SQLite to the serials
+    db.execute(f"UPDATE results SET timed = 0 WHERE {since}", (line, since_serial))
+    query = f"SELECT min(+time), max(+time) FROM results WHERE {since}"
+    span: tuple[float, float] = db.execute(query, (line, since_serial)).fetchone()
+    return span
 
 
 def last_serial(db: sqlite3.Connection) -> int:

@@ -49,11 +49,12 @@ CREATE TABLE results (
     q REAL,
     moment REAL AS (CASE WHEN timed THEN time ELSE received END),
     trust TEXT NOT NULL DEFAULT '{}',  -- the rest of each verdict, as JSON: see verdicts.py
-    product_sure INTEGER NOT NULL DEFAULT 1  -- 0 if a change of product may have been missed
+    product_sure INTEGER NOT NULL DEFAULT 1,  -- 0 if a change of product may have been missed
+    sample_key TEXT NOT NULL DEFAULT ''
 );
 CREATE INDEX results_by_time ON results (line, time, id);
-CREATE INDEX tagged_by_id ON results (line, sample_id, moment) WHERE sample_id != '';
-CREATE INDEX tagged_by_moment ON results (line, moment) WHERE sample_id != '';
+CREATE INDEX tagged_by_id ON results (line, sample_key, moment) WHERE sample_key != '';
+CREATE INDEX tagged_by_moment ON results (line, moment) WHERE sample_key != '';
 
 -- Why a verdict is not good.
 CREATE TABLE reasons (
@@ -89,19 +90,42 @@ CREATE TABLE summaries (
     PRIMARY KEY (line, minute, product, analyte)
 ) WITHOUT ROWID;
 
--- Each lab value as it now stands, with its pair. The journal has what it was before.
-CREATE TABLE lab_values (
-    number INTEGER PRIMARY KEY,
+-- Each lab sample once, however often it is described. An id's `key` is the same in every spelling.
+CREATE TABLE samples (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
     line TEXT NOT NULL,
     sample_id TEXT NOT NULL,
+    key TEXT NOT NULL,
     time REAL,
+    precision_s REAL NOT NULL,
+    "end" REAL,
+    revision INTEGER,
+    received REAL NOT NULL,
+    sampled_at REAL,
+    until REAL,
+    near REAL NOT NULL,
+    question TEXT NOT NULL,
+    unsettled INTEGER NOT NULL DEFAULT 0  -- whether it is to be paired again
+);
+CREATE INDEX samples_by_id ON samples (line, key, near);
+CREATE INDEX samples_by_time ON samples (line, until);
+CREATE INDEX samples_unsettled ON samples (line) WHERE unsettled;
+
+-- Each lab value as it now stands, with its pair.
+CREATE TABLE lab_values (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    line TEXT NOT NULL,
+    sample INTEGER NOT NULL,
+    sample_id TEXT NOT NULL,
     analyte TEXT NOT NULL,
     value REAL,
+    route TEXT NOT NULL,
     received REAL NOT NULL,
     revision INTEGER,
     confirmed INTEGER NOT NULL,
     held INTEGER NOT NULL,
     sampled_at REAL,
+    until REAL,
     product TEXT NOT NULL,
     model TEXT NOT NULL,
     predictor TEXT NOT NULL,
@@ -109,17 +133,47 @@ CREATE TABLE lab_values (
     spectra INTEGER NOT NULL,
     first_result INTEGER NOT NULL,
     with_outliers INTEGER NOT NULL,
-    reason TEXT NOT NULL,
-    imported REAL,
-    unsettled INTEGER NOT NULL DEFAULT 0
+    reason TEXT NOT NULL
 );
-CREATE INDEX lab_by_id ON lab_values (line, sample_id, sampled_at);
+CREATE INDEX lab_by_sample ON lab_values (sample);
 CREATE INDEX lab_by_time ON lab_values (line, sampled_at);
 CREATE INDEX lab_pairs ON lab_values (line, predictor, analyte, sampled_at, sample_id)
     WHERE prediction IS NOT NULL AND value IS NOT NULL;
 CREATE INDEX lab_waiting ON lab_values (line, received) WHERE prediction IS NULL;
-CREATE INDEX lab_unsettled ON lab_values (line) WHERE unsettled;
+CREATE INDEX lab_messages_waiting ON lab_values (line, received)
+    WHERE prediction IS NULL AND route != 'file';
 CREATE INDEX lab_held ON lab_values (line) WHERE held;
+
+-- Everything that has been said of a sample, once, so that a repeat is known.
+CREATE TABLE lab_statements (
+    number INTEGER PRIMARY KEY,
+    line TEXT NOT NULL,
+    sample INTEGER NOT NULL,
+    key TEXT NOT NULL,
+    time REAL,
+    precision_s REAL NOT NULL,
+    analyte TEXT NOT NULL,
+    value REAL
+);
+CREATE INDEX statements_by_id ON lab_statements (line, key, time);
+CREATE INDEX statements_by_sample ON lab_statements (sample);
+
+-- Each correction, new time or id, withdrawal and confirmation.
+CREATE TABLE lab_changes (
+    number INTEGER PRIMARY KEY,
+    line TEXT NOT NULL,
+    time REAL NOT NULL,
+    sample INTEGER NOT NULL,
+    text TEXT NOT NULL,
+    analyte TEXT NOT NULL,
+    old REAL,
+    was_sampled_at REAL,
+    sampled_at REAL,
+    by TEXT NOT NULL,
+    why TEXT NOT NULL,
+    user TEXT NOT NULL
+);
+CREATE INDEX changes_by_sample ON lab_changes (sample);
 
 -- The mean of each pair's spectra, kept for recalibration.
 CREATE TABLE pair_spectra (
@@ -127,12 +181,16 @@ CREATE TABLE pair_spectra (
     absorbance BLOB NOT NULL
 );
 
-CREATE TABLE samples (
+-- "Sample taken" events.
+CREATE TABLE marks (
     line TEXT NOT NULL,
-    sample_id TEXT NOT NULL,
+    key TEXT NOT NULL,
     time REAL NOT NULL,
-    PRIMARY KEY (line, sample_id, time)
+    "end" REAL,
+    sample_id TEXT NOT NULL,
+    PRIMARY KEY (line, key, time)
 ) WITHOUT ROWID;
+CREATE INDEX marks_by_time ON marks (line, time);
 
 CREATE TABLE alarm_events (
     number INTEGER PRIMARY KEY,

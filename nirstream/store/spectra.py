@@ -8,7 +8,8 @@ from itertools import islice
 import numpy as np
 
 from nirstream.model.arrays import Floats
-from nirstream.monitor.lab.history import LabValue
+from nirstream.monitor.lab.records import LabValue
+from nirstream.monitor.lab.sample_ids import sample_key
 from nirstream.monitor.result import Result
 from nirstream.store.results import first_serial, last_serial, serials
 
@@ -57,20 +58,23 @@ def pair_scans(
     db: sqlite3.Connection, line: str, value: LabValue, window_s: float, most: int
 ) -> Floats | None:
     """Up to `most` of the spectra (scans, channels) behind a pair, unless they have aged out."""
-    query = "SELECT sample_id, moment FROM results JOIN spectra USING (serial) WHERE serial = ?"
+    if value.until != value.sampled_at:  # only the mean stands for a whole composite
+        return None
+    query = "SELECT sample_key, moment FROM results JOIN spectra USING (serial) WHERE serial = ?"
     if not (first := db.execute(query, (value.first_result,)).fetchone()):
         return None
-    sample_id, moment = first
-    if sample_id and sample_id == value.sample_id:
-        paired = "sample_id != '' AND sample_id = :id AND moment >= :moment"
+    key, moment = first
+    if key and key == sample_key(value.sample_id):
+        paired = "sample_key != '' AND sample_key = :key AND moment >= :moment"
     else:
         paired = "timed AND state = 'measuring' AND time BETWEEN :moment AND :moment + :window"
     query = f"""SELECT absorbance FROM results JOIN spectra USING (serial)
-        WHERE line = :line AND {paired} AND model = :model AND state != 'maintenance'
+        WHERE line = :line AND {paired} AND model = :model AND product_sure
+        AND state != 'maintenance'
         AND (status = 'ok' OR status = 'outlier' AND :outliers) ORDER BY moment LIMIT :count"""
     parameters = {
         "line": line,
-        "id": sample_id,
+        "key": key,
         "moment": moment,
         "window": window_s,
         "model": value.model,

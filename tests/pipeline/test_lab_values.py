@@ -7,7 +7,7 @@ from harness.models import plain_model
 from harness.rig import START, Rig
 from nirstream.errors import InputError
 from nirstream.monitor.commands import AddLab, AdoptSigma, ConfirmLab, LabSample
-from nirstream.monitor.lab import desk as lab
+from nirstream.monitor.lab import ledger
 
 
 def pairs(rig):
@@ -73,7 +73,7 @@ def test_a_reused_id_means_the_nearest_run_or_else_the_latest():
 def test_yesterdays_run_of_an_id_is_not_taken_for_todays_sample():
     rig = Rig()
     rig.scan(15, sample_id="A")
-    rig.lab(30, sample_id="A", time=START + 86400)
+    rig.lab(30, sample_id="A", time=START + 80000)
     assert pairs(rig) == []
 
 
@@ -107,7 +107,7 @@ def test_a_value_that_came_with_a_time_is_corrected_by_its_id_alone():
     rig.lab(21, sample_id="A")
     assert pairs(rig) == [(21, 20)]
     assert rig.do(AddLab((LabSample({"fat": None}, "B"),))) == "fat has no value to withdraw"
-    assert rig.do(AddLab((LabSample({"fat": None}, "A"),))) == "fat withdrawn"
+    assert rig.do(AddLab((LabSample({"fat": None}, "A"),))).endswith("was withdrawn")
     assert pairs(rig) == []
 
 
@@ -186,7 +186,7 @@ def test_a_typing_error_is_held_until_it_is_confirmed_or_corrected():
     assert pairs(rig) == []
     rig.lab(22.5, sample_id=first)
     assert (pairs(rig), rig.alarms()) == ([(22.5, 20)], {})
-    rig.do(ConfirmLab(rig.pair(205)))
+    rig.do(ConfirmLab(sample_id=rig.pair(205)))
     assert (pairs(rig)[1], rig.alarms()) == ((225, 20), {})
 
 
@@ -250,7 +250,7 @@ def test_a_bad_lab_message_is_kept_with_its_cause(message, cause):
 
 
 def test_past_the_limit_on_waiting_values_only_those_with_spectra_are_taken(monkeypatch):
-    monkeypatch.setattr(lab, "MAX_WAITING", 2)
+    monkeypatch.setattr(ledger, "MAX_WAITING", 2)
     rig = Rig()
     rig.scan(20, sample_id="D")
     assert [bool(rig.lab(21, sample_id=name)) for name in "ABCD"] == [False, False, True, False]

@@ -33,6 +33,7 @@ from nirstream.store.backup import backup
 from nirstream.store.database import FILE_NAME, reading, temporary, writing
 from nirstream.store.exports import EXPORTS, Selection, export
 from nirstream.store.migrations import migrate
+from nirstream.store.sample_log import StoredSampleLog
 from nirstream.store.transaction import transaction
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -85,7 +86,10 @@ def test_the_line_carries_on_with_its_models_statistics_and_alarms(plant, rig):
         for analyte, also in zip(product["analytes"], same["analytes"], strict=True):
             for figure in "interval", "sigma", "pairs", "accuracy", "last_lab", "last_lab_time":
                 assert analyte[figure] == also[figure], (product["name"], analyte["name"], figure)
-    assert all(alarm in now["alarms"] for alarm in then["alarms"])
+    for alarms in then["alarms"], now["alarms"]:
+        for alarm in alarms:
+            del alarm["advice"]
+    assert [alarm for alarm in then["alarms"] if alarm not in now["alarms"]] == []
     result = rig.run(1)
     assert (result["product"], result["values"]["fat"]) == ("pork", 25)
     assert result["analyte_health"] == {"fat": "good", "protein": "maintenance_required"}
@@ -169,3 +173,18 @@ def test_a_line_with_a_single_model_keeps_its_repair_and_its_acknowledged_alarm(
         assert rig.monitor.alarms.get(AlarmKey("residual_drift", "", "fat")).state == "acknowledged"
         rig.do(Rollback())
         assert rig.accuracy().window.count == 2
+
+
+def test_old_lab_values_keep_their_history_and_a_repeat_undoes_no_correction(plant, rig):
+    assert [(c.text, c.by) for c in StoredSampleLog(rig.db, "belt").made_since(0)] == [
+        ("fat 23.2 replaced 22.6 of sample 'B11'", "lab"),
+        ("fat 24.5 replaced 24 of sample 'F1'", "lab"),
+        ("fat 26.5 of sample 'P0' was withdrawn", "mqtt"),
+    ]
+    before = rig.rows("lab_values")
+    [b11] = (row for row in before if (row["sample_id"], row["analyte"]) == ("B11", "fat"))
+    rig.lab(22.6, sample_id="b11", time=b11["sampled_at"])
+    assert rig.rows("lab_values") == before
+    rig.lab(26, sample_id="m2")  # it was marked, but not reported, before the upgrade
+    rig.lab(18, "protein", sample_id="p5")
+    assert [row["prediction"] for row in rig.rows("lab_values")[len(before) :]] == [25, 25]

@@ -171,7 +171,7 @@ def test_a_sample_pairs_although_the_tablets_clock_is_wrong(page, plant):
     send_lab(page, "B1", "21", "2026-07-01T14:00")
     expect(page.locator("#open li")).to_contain_text("No scored spectrum has its id")
     detail = json.loads(http(f"{plant.daemon.url}/api/lines/sampled/detail?analyte=fat")[1])
-    assert [value["time"] for value in detail["open_values"]] == [1_782_907_200]  # 12:00 UTC
+    assert [value["sampled_at"] for value in detail["open_values"]] == [1_782_907_200]  # 12:00 UTC
 
 
 def test_held_values_are_withdrawn_corrected_or_confirmed_and_their_ids_stay_text(page, plant):

@@ -1,7 +1,11 @@
 """What the reader of lab exports is asked for, and what it gives."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+
+from nirstream.monitor.commands import LabSample
+from nirstream.monitor.lab.sample_ids import sample_key
 
 
 @dataclass(frozen=True)
@@ -36,3 +40,19 @@ class LabTable:
 
     rows: tuple[LabRow, ...]
     notes: tuple[str, ...]
+
+    def samples(self) -> list[LabSample]:
+        """The rows as a line takes them. Two with one id are two samples."""
+        keys = [sample_key(row.sample_id or "") for row in self.rows]
+        uses = Counter(keys)
+        return [
+            LabSample(
+                values=dict(row.values),
+                sample_id=row.sample_id or "",
+                time=row.time,
+                precision_s=row.precision_s,
+                end=row.end,
+                apart=bool(key) and uses[key] > 1,
+            )
+            for row, key in zip(self.rows, keys, strict=True)
+        ]

@@ -21,11 +21,33 @@ class SpectrumFields(Section):
     axis: str | None = "axis"
 
 
-class LabFields(Section):
-    values: str = "values"
+class SampleFields(Section):
+    """A composite sample has a `start` in place of its `time`, and an `end`."""
+
     sample_id: str | None = "sample_id"
     time: str | None = "time"
+    start: str | None = "start"
+    end: str | None = "end"
+
+
+class LabFields(SampleFields):
+    """`values` leads to an object by analyte, or to a list of results that each have an `analyte`,
+    a `value` and perhaps a `unit`. Or it gives each analyte's own field."""
+
+    values: str | dict[str, str] = "values"
     revision: str | None = "revision"
+    analyte: str = "analyte"
+    value: str = "value"
+    unit: str | None = "unit"
+
+
+class StateFields(Section):
+    """`bare` is the signal that a message with nothing but a value gives."""
+
+    belt: str | None = "belt"
+    product: str | None = "product"
+    maintenance: str | None = "maintenance"
+    bare: Literal["belt", "product", "maintenance"] = "belt"
 
 
 class PayloadSettings(Section):
@@ -38,6 +60,8 @@ class PayloadSettings(Section):
     reversed: bool = False
     fields: SpectrumFields = SpectrumFields()
     lab_fields: LabFields = LabFields()
+    sample_fields: SampleFields | None = None
+    state_fields: StateFields = StateFields()
     time_unit: Literal["s", "ms", "us", "ns"] = "s"
     time_zone: ZoneInfo | None = None
 

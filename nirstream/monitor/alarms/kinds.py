@@ -99,7 +99,7 @@ KINDS: dict[AlarmName, AlarmKind] = {
         "analyte",
         "warning",
         "good",
-        "Check the value against the lab's record, then correct, withdraw or confirm it.",
+        "Check the value against the lab's record, then correct, retime, withdraw or confirm it.",
     ),
     "data_gap": AlarmKind(
         "line",

@@ -13,7 +13,7 @@ from scipy import special
 
 from nirstream.model.analyte import Analyte
 from nirstream.model.statistics import Agreement, compare, error_limit
-from nirstream.monitor.lab.history import Pair
+from nirstream.monitor.lab.records import Pair
 from nirstream.monitor.lab.typing_errors import typing_errors
 
 # The capped CUSUM forgets within a few dozen pairs, so older ones than these cannot matter.

@@ -1,85 +1,151 @@
-"""A line's lab values: taking them in, and telling the analytes whose pairs they change."""
+"""A line's lab commands: checking them, saying what came of them, and renewing the statistics."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
+from math import inf
+from typing import TypeVar
 
 from msgspec.structs import replace
 
 from nirstream.errors import InputError
-from nirstream.monitor.commands import AddLab, ConfirmLab, TakeSample
-from nirstream.monitor.lab.history import History, LabValue
-from nirstream.monitor.lab.pairing import Pairing
+from nirstream.monitor.commands import (
+    AddLab,
+    AmendLab,
+    ConfirmLab,
+    LabSample,
+    OnSample,
+    Signed,
+    TakeSample,
+    UndoLab,
+    check_sampling,
+)
+from nirstream.monitor.lab.history import History
+from nirstream.monitor.lab.identity import Report, same_time
+from nirstream.monitor.lab.ledger import Ledger, Receipt
+from nirstream.monitor.lab.records import LabValue, Mark, Sample
+from nirstream.monitor.lab.sample_ids import sample_key
+from nirstream.monitor.lab.units import convert_unit
 from nirstream.monitor.moments import Now, clock_text
 from nirstream.monitor.product_watch import ProductWatch
 from nirstream.monitor.settings import MonitorSettings
+from nirstream.monitor.timing import BACKLOG_S
 
-MAX_WAITING = 10_000
-_WAITING_FOR_S = 7 * 86400
-
-# After reading this many predictions, pairing again leaves the rest for the next tick.
-_SETTLE_WORK = 20_000
+C = TypeVar("C", bound=OnSample)
 
 
 class LabDesk:
+    """A command that raises InputError has changed nothing."""
+
     def __init__(
         self, history: History, settings: MonitorSettings, products: Mapping[str, ProductWatch]
     ) -> None:
         self._history, self._settings, self._products = history, settings, products
-        self._names = {
-            name.casefold(): name for product in products.values() for name in product.analytes
+        self._analytes = {
+            name.strip().casefold(): watch.analyte
+            for product in products.values()
+            for watch in product.analytes.values()
+            for name in (*watch.limits.lab_names, watch.analyte.name)
         }
 
     def add(self, command: AddLab, now: Now) -> str:
-        if any(not sample.sample_id and sample.time is None for sample in command.samples):
-            raise InputError("a lab value needs a sample_id or the time of sampling")
-        pairing = Pairing(self._history, self._settings)
-        full = self._history.waiting(now.wall - _WAITING_FOR_S) >= MAX_WAITING
-        if full and not all(map(pairing.has_spectra, command.samples)):
-            raise InputError(
-                f"{MAX_WAITING:,} lab values of the last week have not paired, "
-                "so only values that have spectra are taken"
+        """Says nothing of a file that brings no news."""
+        reports = [self._report(given, command, now) for given in command.samples]
+        ledger = self._ledger(command, now, "file" if command.imported else command.source)
+        receipts = [ledger.take(report) for report in reports]
+        self.review(ledger.analytes, now)
+        if command.imported and not any(receipt.news for receipt in receipts):
+            return ""
+        outcome = self._describe(receipts)
+        if len(receipts) == 1 and receipts[0].replaced:
+            outcome += (
+                f". `nirstream lab undo --number {receipts[0].values[0].number}` takes that back"
             )
-        saved: list[LabValue] = []
-        for sample in command.samples:
-            for given, value in sample.values.items():
-                analyte = self._names.get(given.strip().casefold(), given)
-                # By now a newer run may carry the id, and the repeat would pair with that one too.
-                if not (command.repeated and pairing.has(sample, analyte, value)):
-                    saved.append(
-                        pairing.add(sample, analyte, value, now.wall, imported=command.imported)
-                    )
-        self._review(saved, now)
-        return self._describe(saved)
+        return outcome
+
+    def amend(self, command: AmendLab, now: Now) -> str:
+        sample = known = self._find(command)
+        if command.new_id is not None:
+            sample = replace(sample, sample_id=command.new_id)
+        if command.time is not None:
+            sample = replace(sample, time=command.time, precision_s=0.0, end=None)
+        if command.end is not None:
+            sample = replace(
+                sample, time=sample.stated_at or sample.sampled_at, precision_s=0.0, end=command.end
+            )
+        if sample == known and not command.values:
+            raise InputError("nothing would change: give another id, time or value")
+        check_sampling(sample.sample_id, sample.time, sample.end, now.wall)
+        return self._amend(known, sample, self._values(command.values, {}), command, now)
+
+    def undo(self, command: UndoLab, now: Now) -> str:
+        sample = self._find(command)
+        if not (changes := self._history.log.last_changes(sample)):
+            raise InputError(f"no value of {sample} has been replaced")
+        return self._amend(sample, sample, {c.analyte: c.old for c in changes}, command, now)
 
     def confirm(self, command: ConfirmLab, now: Now) -> str:
-        chosen = [
-            value
-            for value in self._history.held()
-            if value.number == command.number
-            or (command.sample_id and value.sample_id == command.sample_id)
-        ]
-        if not chosen:
+        held = self._history.values.held()
+        if command.number is not None or command.near is not None:
+            number = self._find(command).number
+            held = [v for v in held if v.sample == number and command.analyte in ("", v.analyte)]
+        else:
+            key = sample_key(command.sample_id)
+            held = [value for value in held if key and sample_key(value.sample_id) == key]
+        if not held:
             raise InputError("no such lab value is held")
-        for value in chosen:
-            self._history.save(replace(value, confirmed=True, held=False))
-        self._review(chosen, now)
-        return "Confirmed " + ", ".join(f"{value.analyte} {value.value:g}" for value in chosen)
+        ledger, sample = self._ledger(command, now), self._history.samples.get(held[0].sample)
+        if sample.question:
+            receipt = ledger.answer(sample)
+            self.review(ledger.analytes, now)
+            return self._describe([receipt])
+        held = [value for value in held if value.spectra]
+        for value in held:
+            ledger.confirm(value)
+        self.review(ledger.analytes, now)
+        return "Confirmed " + ", ".join(f"{value.analyte} {value.value:g}" for value in held)
 
     def take_sample(self, command: TakeSample, now: Now) -> str:
         if not command.sample_id:
             raise InputError("a sample needs a sample_id")
-        time = command.time or now.wall
-        self._history.add_sample(command.sample_id, time)
-        self.settle(now)
+        key, time, samples = (
+            sample_key(command.sample_id),
+            command.time or now.wall,
+            self._history.samples,
+        )
+        check_sampling(command.sample_id, time, command.end, now.wall)
+        earlier = samples.mark_near(key, time)
+        if (
+            earlier
+            and command.repeated
+            and command.time is None
+            and time - earlier.time <= 2 * BACKLOG_S
+        ):
+            time = earlier.time
+        elif (
+            not (
+                earlier and command.time and same_time((earlier.time, 0), (time, 0), same_id=False)
+            )
+            or command.end
+        ):
+            samples.add_mark(command.sample_id, Mark(time, command.end))
+            samples.unsettle(key, time)
+            self.settle(now)
         return f"Sample {command.sample_id!r} was taken at {clock_text(time)}"
 
-    def settle(self, now: Now) -> None:
-        """Pairs values again for which spectra or a sample time have come since."""
-        if values := self._history.unsettled():
-            pairing = Pairing(self._history, self._settings)
-            self._review([pairing.pair(v) for v in values if pairing.work < _SETTLE_WORK], now)
+    def located(self, command: C) -> C:
+        """With its sample named by id and time too, since a replay numbers values differently."""
+        value = self._history.values.get(command.number) if command.number else None
+        if value is None:
+            return command
+        sample = self._history.samples.get(value.sample)
+        return replace(command, sample_id=sample.sample_id, near=sample.near, analyte=value.analyte)
 
-    def _review(self, values: Iterable[LabValue], now: Now) -> None:
-        self.review({value.analyte for value in values}, now)
+    def settle(self, now: Now) -> None:
+        """Pairs samples again for which spectra or a mark have come since."""
+        if self._history.samples.unsettled():
+            ledger = self._ledger(Signed(source="daemon"), now)
+            ledger.settle()
+            self.review(ledger.analytes, now)
 
     def review(self, analytes: Iterable[str], now: Now) -> None:
         """In every product, since products may share a predictor."""
@@ -88,24 +154,91 @@ class LabDesk:
                 if analyte in product.analytes:
                     product.analytes[analyte].review(now)
 
-    def _describe(self, saved: list[LabValue]) -> str:
-        held = {(v.sample_id, v.time, v.analyte) for v in self._history.held()}
+    def _ledger(self, command: Signed, now: Now, route: str = "person") -> Ledger:
+        return Ledger(self._history, self._settings, command, route, now)
 
-        def outcome(value: LabValue) -> str:
-            if value.analyte not in self._names.values():
-                return f"kept, but the line predicts only {', '.join(self._names.values())}"
+    def _amend(
+        self,
+        known: Sample,
+        sample: Sample,
+        values: Mapping[str, float | None],
+        command: Signed,
+        now: Now,
+    ) -> str:
+        ledger = self._ledger(command, now)
+        receipt = ledger.amend(known, replace(sample, revision=known.revision), values)
+        self.review(ledger.analytes, now)
+        return self._describe([receipt])
+
+    def _report(self, given: LabSample, command: AddLab, now: Now) -> Report:
+        check_sampling(given.sample_id, given.time, given.end, now.wall, given.precision_s)
+        sample = Sample(
+            sample_id=given.sample_id,
+            time=given.time,
+            precision_s=given.precision_s,
+            end=given.end,
+            revision=given.revision,
+            received=now.wall,
+        )
+        values = self._values(given.values, given.units)
+        return Report(sample, values, command.repeated or command.imported, given.apart)
+
+    def _values(
+        self, given: Mapping[str, float | None], units: Mapping[str, str]
+    ) -> dict[str, float | None]:
+        """Under the model's names, and in its units."""
+        values: dict[str, float | None] = {}
+        for name, value in given.items():
+            if analyte := self._analytes.get(name.strip().casefold()):
+                if value is not None:
+                    value = convert_unit(value, units.get(name, ""), analyte.unit)
+                name = analyte.name
+            if values.setdefault(name, value) != value:
+                raise InputError(f"{name} is given twice, with different values")
+        return values
+
+    def _find(self, command: OnSample) -> Sample:
+        if command.number is not None:
+            if not (value := self._history.values.get(command.number)):
+                raise InputError(f"no lab value has the number {command.number}")
+            return self._history.samples.get(value.sample)
+        near = command.near or inf
+        samples = self._history.samples.around(sample_key(command.sample_id), near)
+        if not samples or not (command.sample_id or command.near):
+            raise InputError(
+                "there is no such sample. `nirstream lab list --all` has their ids and numbers"
+            )
+        if len(samples) > 1 and command.near is None:
+            raise InputError(
+                f"several samples have the id {command.sample_id!r}. Name one of its values by its "
+                "--number in `nirstream lab list --all`"
+            )
+        return min(samples, key=lambda sample: abs(sample.near - near))
+
+    def _describe(self, receipts: list[Receipt]) -> str:
+        names = list(dict.fromkeys(analyte.name for analyte in self._analytes.values()))
+        held = {value.number for value in self._history.values.held()}
+
+        def standing(value: LabValue) -> str:
+            if value.analyte not in names:
+                return f"kept, but the line predicts only {', '.join(names)}"
             if value.value is None:
-                return "withdrawn" if value.number else "has no value to withdraw"
-            if (value.sample_id, value.time, value.analyte) in held:
-                return "held as a likely typing error"
+                return "withdrawn"
+            if value.number in held:
+                return f"held: {value.reason}" if value.reason else "held as a likely typing error"
             return f"not paired: {value.reason}" if value.reason else "paired"
 
-        if len({(value.sample_id, value.time) for value in saved}) > 1:
-            outcomes = [outcome(value) for value in saved]
-            return "; ".join(f"{outcomes.count(o)} {o}" for o in dict.fromkeys(outcomes))
-        return "; ".join(
-            f"{value.analyte} {value.value:g} paired with the prediction {value.prediction:.4g}"
-            if outcome(value) == "paired"
-            else f"{value.analyte} {outcome(value)}"
-            for value in saved
-        )
+        def describe(value: LabValue) -> str:
+            if standing(value) != "paired":
+                return f"{value.analyte} {standing(value)}"
+            return (
+                f"{value.analyte} {value.value:g} paired with the prediction {value.prediction:.4g}"
+            )
+
+        values = [value for receipt in receipts for value in receipt.values]
+        notes = [note for receipt in receipts for note in receipt.notes]
+        if len(receipts) > 1:
+            counts = Counter(map(standing, values))
+            return "; ".join([*(f"{count} {text}" for text, count in counts.items()), *notes])
+        shown = [value for value in values if value.value is not None or not notes]
+        return "; ".join([*map(describe, shown), *notes])

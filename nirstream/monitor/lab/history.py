@@ -1,99 +1,105 @@
-"""What the monitor asks of a line's past. The store answers."""
+"""What the monitor asks of a line's past. The store answers. Ids are given as their keys."""
 
 from collections.abc import Collection, Sequence
 from typing import NamedTuple, Protocol
 
-from msgspec import Struct
+from nirstream.monitor.lab.records import (
+    LabChange,
+    LabValue,
+    Mark,
+    Pair,
+    Prediction,
+    Run,
+    Sample,
+    Statement,
+)
 
 
-class Prediction(NamedTuple):
-    """A published result. `moment` is its time, or its arrival where that is not trusted."""
-
-    serial: int
-    moment: float
-    product: str
-    model: str
-    values: dict[str, float]
-    unfamiliar: Collection[str]
-
-
-class LabValue(Struct, frozen=True):
-    """One analyte of one sample, as it now stands.
-
-    `time` is the sampling time that the lab gave, and `sampled_at` that or the one found from the
-    id. `value` is None once withdrawn. A pair has a `prediction`, the mean of `spectra` results
-    that begin with the serial `first_result`; otherwise `reason` says why not. `imported` is the
-    value that a file last gave.
-    """
-
-    sample_id: str
-    time: float | None
-    analyte: str
-    value: float | None
-    received: float
-    revision: int | None = None
-    confirmed: bool = False
-    held: bool = False
-    sampled_at: float | None = None
-    product: str = ""
-    model: str = ""
-    predictor: str = ""
-    prediction: float | None = None
-    spectra: int = 0
-    first_result: int = 0
-    with_outliers: bool = False
-    reason: str = ""
-    imported: float | None = None
-    number: int | None = None
-
-
-class Pair(NamedTuple):
-    number: int
-    sample_id: str
-    sampled_at: float
-    lab: float
-    prediction: float
-    confirmed: bool = False
-    with_outliers: bool = False
-
-    @property
-    def residual(self) -> float:
-        return self.lab - self.prediction
-
-
-class History(Protocol):
+class PastResults(Protocol):
     def between(self, start: float, end: float) -> list[Prediction]:
-        """Predictions with trusted times in this span, made while the line was measuring."""
+        """Those with trusted times in this span, made while measuring; of very many, a sample."""
 
-    def run(self, sample_id: str, near: float | None) -> list[Prediction]:
-        """The unbroken run of predictions with this id nearest to a time, or else the latest."""
+    def run_near(self, key: str, time: float) -> Run | None: ...
 
-    def has_result(self, serial: int) -> bool:
+    def run_before(self, key: str, place: tuple[float, int]) -> Run | None: ...
+
+    def of_run(self, key: str, run: Run) -> list[Prediction]: ...
+
+    def is_kept(self, serial: int) -> bool:
         """False once it has aged out."""
 
-    def sample_time(self, sample_id: str, near: float | None) -> float | None:
-        """When a sample with this id was taken: nearest to a time, or else the latest."""
+    def predictor(self, model: str, analyte: str) -> str: ...
 
-    def add_sample(self, sample_id: str, time: float) -> None: ...
 
-    def lab_values(self, sample_id: str, analyte: str, time: float | None) -> list[LabValue]:
-        """Those with this id that a message with this time might correct, likeliest first."""
+class Samples(Protocol):
+    def get(self, number: int) -> Sample: ...
 
-    def save(self, value: LabValue, spectra: Sequence[int] | None = None) -> None:
-        """Adds or replaces a value. `spectra` are the serials behind a new or changed pair."""
+    def around(self, key: str, time: float) -> list[Sample]:
+        """The few with this id that lie nearest on each side of a time, oldest first."""
 
-    def unsettled(self) -> list[LabValue]:
-        """Some of the values for which spectra or a sample time have come since they were saved."""
+    def at(self, time: float) -> list[Sample]:
+        """Those of any id within a minute of a time."""
+
+    def save(self, sample: Sample) -> Sample:
+        """Adds or replaces it, as settled. Returns it with its number."""
+
+    def merge(self, gone: Sample, into: Sample) -> None:
+        """Removes one with its values. What was said of it then counts as said of the other."""
+
+    def unsettle(self, key: str, time: float) -> None:
+        """Marks for pairing again those that an id, seen at this time, may belong to."""
+
+    def defer(self, sample: Sample) -> None:
+        """Marks it for pairing later."""
+
+    def unsettled(self) -> list[Sample]:
+        """Some of those that are so marked."""
+
+    def marks(self, key: str, since: float, until: float) -> list[Mark]:
+        """The latest few in a span, oldest first."""
+
+    def mark_near(self, key: str, time: float) -> Mark | None: ...
+
+    def add_mark(self, sample_id: str, mark: Mark) -> None: ...
+
+
+class LabValues(Protocol):
+    def get(self, number: int) -> LabValue | None: ...
+
+    def of(self, sample: Sample) -> dict[str, LabValue]:
+        """By analyte."""
+
+    def save(self, value: LabValue, spectra: Sequence[int] | None = None) -> LabValue:
+        """Adds or replaces it. `spectra` are the serials behind a new or changed pair."""
 
     def waiting(self, received_since: float) -> int:
-        """How many values have not paired."""
+        """How many that came by message have not paired."""
 
     def held(self) -> list[LabValue]: ...
-
-    def predictor(self, model: str, analyte: str) -> str: ...
 
     def pairs(self, predictor: str, analyte: str, most: int) -> list[Pair]:
         """The latest pairs, in sampling order."""
 
     def hold(self, pairs: Collection[Pair], among: Collection[Pair]) -> None:
         """Of the values `among`, exactly `pairs` are held."""
+
+
+class SampleLog(Protocol):
+    def said_of(self, sample: Sample) -> list[Statement]: ...
+
+    def said_under(self, key: str, time: float | None) -> list[Statement]:
+        """The latest under this id: within a minute of a time, or else without one."""
+
+    def add_statement(self, statement: Statement) -> None: ...
+
+    def add_change(self, change: LabChange) -> None: ...
+
+    def last_changes(self, sample: Sample) -> list[LabChange]:
+        """Those of the latest step that changed any of its values."""
+
+
+class History(NamedTuple):
+    results: PastResults
+    samples: Samples
+    values: LabValues
+    log: SampleLog

@@ -1,153 +1,159 @@
-"""Keeping lab values, and finding the predictions that were published for them.
+"""Finding the predictions that were published for a sample.
 
-A pair depends only on what is stored, never on the order in which it came: a value is paired
-when it arrives, and again whenever later spectra or a sample time may bear on it.
+A pair depends only on what is stored, never on the order in which it came: a sample is paired
+when it is reported, and again whenever later spectra or a mark may bear on it.
 """
 
-from functools import lru_cache
+from collections.abc import Iterable
 from math import fsum
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from nirstream.monitor.commands import LabSample
-from nirstream.monitor.lab.history import History, LabValue, Prediction
+from nirstream.monitor.lab.history import History
+from nirstream.monitor.lab.identity import ambiguity, same_time
+from nirstream.monitor.lab.occasions import Occasion, Occasions
+from nirstream.monitor.lab.records import LabValue, Prediction, Sample
 from nirstream.monitor.moments import duration_text
 from nirstream.monitor.settings import MonitorSettings
 
-# Plants reuse ids, often daily. Further than this from the sampling time, it is another sample's.
-ID_REACH_S = 12 * 3600
-
-# This many `ok` spectra, or half of all, make a pair without the outliers.
+# This many familiar spectra, or half of all, make a pair without the outliers.
 _ENOUGH_OK = 3
 
-
-class _Anchor(NamedTuple):
-    """What a sample id stands for: a run of spectra, or just the time that the sample was taken."""
-
-    time: float | None
-    run: list[Prediction]
+# After reading this many predictions, the rest is left for the next tick.
+_MOST_WORK = 20_000
 
 
 class Pairing:
-    """For one turn of work, in which no spectra arrive. `work` counts the predictions read."""
+    """For one turn of work, in which no spectra arrive."""
 
-    def __init__(self, history: History, settings: MonitorSettings) -> None:
-        self._history, self._settings = history, settings
-        self.work = 0
-        # A sample's analytes come one after another, and share these answers.
-        self._run = lru_cache(4)(lambda id, near: self._counted(history.run(id, near)))
-        self._between = lru_cache(1)(lambda start, end: self._counted(history.between(start, end)))
+    def __init__(self, history: History, settings: MonitorSettings, occasions: Occasions) -> None:
+        self._history, self._settings, self._occasions = history, settings, occasions
+        self._work = 0
 
-    def add(
-        self, sample: LabSample, analyte: str, value: float | None, now: float, *, imported: bool
-    ) -> LabValue:
-        """Adds, corrects or withdraws one analyte's value."""
-        new = LabValue(sample.sample_id, sample.time, analyte, value, now, sample.revision)
-        new = replace(new, imported=value) if imported else new
-        candidates = self._history.lab_values(new.sample_id, analyte, new.time)
-        old = next((old for old in candidates if self._same_sample(old, new)), None)
-        if old is None:
-            return self.pair(new)
-        if (new.revision or 0) < (old.revision or 0) and new.revision is not None:
-            return old
-        if imported and old.imported == value:  # an export that is read again undoes no correction
-            return old
-        corrected = replace(
-            old,
-            value=value,
-            time=old.time if new.time is None else new.time,
-            revision=old.revision if new.revision is None else new.revision,
-            confirmed=old.confirmed and value == old.value,
-            held=False,
-            imported=value if imported else old.imported,
-        )
-        return self.pair(corrected)
+    @property
+    def tired(self) -> bool:
+        return self._work >= _MOST_WORK
 
-    def has(self, sample: LabSample, analyte: str, value: float | None) -> bool:
-        known = self._history.lab_values(sample.sample_id, analyte, sample.time)
-        return any((old.time, old.value) == (sample.time, value) for old in known)
+    def pair(
+        self, sample: Sample, values: Iterable[LabValue], *, moved: bool = False
+    ) -> tuple[Sample, list[LabValue]]:
+        """Saves both, as the stored predictions pair them now.
 
-    def pair(self, value: LabValue) -> LabValue:
-        """Saves the value with the pair that the stored predictions give it now."""
-        if value.spectra and not self._history.has_result(value.first_result):
-            self._history.save(value)  # its results have aged out, so the pair stands
-            return value
-        sampled_at, scored = self._find(value)
-        reason = self._obstacle(value, sampled_at, scored)
-        used = [] if reason else self._usable(scored, value.analyte)
-        value = replace(
-            value,
-            sampled_at=sampled_at,
-            product=used[0].product if used else "",
-            model=used[0].model if used else "",
-            predictor=self._history.predictor(used[0].model, value.analyte) if used else "",
-            prediction=fsum(s.values[value.analyte] for s in used) / len(used) if used else None,
-            spectra=len(used),
-            first_result=min((s.serial for s in used), default=0),
-            with_outliers=any(value.analyte in s.unfamiliar for s in used),
-            held=value.held and bool(used),
-            reason=reason,
-        )
-        self._history.save(value, [s.serial for s in used])
-        return value
+        A pair whose results have aged out stands, unless the sample has `moved` in id or time.
+        """
+        history, tired = self._history, self.tired
+        sample, occasion = self._placed(sample)
+        sample = history.samples.save(sample)
+        found = [] if tired else self._predictions(sample, occasion)
+        saved = []
+        for value in values:
+            value = replace(
+                value,
+                sample=sample.number,
+                sample_id=sample.sample_id,
+                sampled_at=sample.sampled_at,
+                until=sample.until,
+            )
+            if (
+                value.spectra
+                and not moved
+                and (tired or not history.results.is_kept(value.first_result))
+            ):
+                saved.append(history.values.save(value))
+            else:
+                reason = "it is waiting its turn" if tired else self._obstacle(sample, value, found)
+                saved.append(
+                    self._save(value, [] if reason else found, reason, bool(sample.question))
+                )
+        if tired:
+            history.samples.defer(sample)
+        return sample, saved
 
-    def has_spectra(self, sample: LabSample) -> bool:
-        return bool(self._find(LabValue(sample.sample_id, sample.time, "", None, 0.0))[1])
+    def has_spectra(self, sample: Sample) -> bool:
+        return bool(self._predictions(*self._placed(sample)))
 
-    def _counted(self, scored: list[Prediction]) -> list[Prediction]:
-        self.work += len(scored)
-        return scored
+    def _placed(self, sample: Sample) -> tuple[Sample, Occasion | None]:
+        """With the time at which it was really taken, if that can be told."""
+        occasion = self._occasions.of(sample)
+        if sample.stated_at is None and sample.sampled_at is None:
+            if sample.question:
+                return sample, None
+            open_ones = self._occasions.open_to(sample)
+            if len(open_ones) > 1:
+                return replace(sample, question=ambiguity([o.start for o in open_ones])), None
+            occasion = next(iter(open_ones), None)
+        start, end, mark = sample.stated_at, sample.end, occasion and occasion.mark
+        if start is None:
+            start = occasion.start if occasion else sample.sampled_at
+            if mark and mark.end:
+                start, end = mark
+        elif mark and same_time((start, sample.precision_s), (mark.time, 0), same_id=True):
+            start, end = max(start, mark.time, key=lambda time: time % 60), end or mark.end
+        return replace(sample, sampled_at=start, until=end or start), occasion
 
-    def _find(self, value: LabValue) -> tuple[float | None, list[Prediction]]:
-        """When the sample was taken, and its predictions."""
-        anchor = self._anchor(value)
-        sampled_at = anchor.time if value.time is None else value.time
-        return sampled_at, anchor.run or self._window(sampled_at)
-
-    def _same_sample(self, old: LabValue, new: LabValue) -> bool:
-        if old.time is not None and new.time is not None:
-            return old.time == new.time
-        return self._anchor(old).time == self._anchor(new).time
-
-    def _anchor(self, value: LabValue) -> _Anchor:
-        if not value.sample_id:
-            return _Anchor(None, [])
-        near = value.sampled_at if value.time is None else value.time
-        run = self._run(value.sample_id, near)
-        taken = self._history.sample_time(value.sample_id, near)
-        if near is None:
-            times = [time for time in (run[0].moment if run else None, taken) if time is not None]
-            near = max(times, default=0.0)
-        if run and run[0].moment - ID_REACH_S <= near <= run[-1].moment + ID_REACH_S:
-            return _Anchor(run[0].moment, run)
-        return _Anchor(taken if taken and abs(taken - near) <= ID_REACH_S else None, [])
-
-    def _window(self, sampled_at: float | None) -> list[Prediction]:
-        if sampled_at is None:
+    def _predictions(self, sample: Sample, occasion: Occasion | None) -> list[Prediction]:
+        results, start, end = self._history.results, sample.sampled_at, sample.until
+        if start is None or end is None or sample.question:
             return []
-        centre, half = sampled_at - self._settings.transport_delay_s, self._settings.window_s / 2
-        return self._between(centre - half, centre + half)
+        found, delay_s = [], self._settings.transport_delay_s
+        if end == start and occasion and occasion.run and self._is_nearest(sample, occasion):
+            found = results.of_run(sample.key, occasion.run)
+        if not found:
+            margin_s = self._settings.window_s / 2 if end == start else 0
+            found = results.between(start - delay_s - margin_s, end - delay_s + margin_s)
+        self._work += len(found)
+        return found
 
-    def _obstacle(self, value: LabValue, sampled_at: float | None, scored: list[Prediction]) -> str:
-        if sampled_at is None:
-            return "it has no time, and no spectrum or sample event carries its id"
-        if not scored:
+    def _is_nearest(self, sample: Sample, occasion: Occasion) -> bool:
+        """One run of spectra is of one sample."""
+        own_s = occasion.distance_s(sample.near)
+        return not any(
+            other.sampled_at and not other.question and occasion.distance_s(other.near) < own_s
+            for other in self._history.samples.around(sample.key, sample.near)
+            if other.number != sample.number
+        )
+
+    def _obstacle(self, sample: Sample, value: LabValue, found: list[Prediction]) -> str:
+        if sample.question:
+            return sample.question
+        if sample.sampled_at is None:
+            when = "within ten days" if sample.time is None else "on that day"
+            return f"it has no time, and no spectrum or sample event carries its id {when}"
+        if not found and sample.until != sample.sampled_at:
+            return "no scored spectrum has a trusted time between its start and its end"
+        if not found:
             window = duration_text(self._settings.window_s)
             return f"no scored spectrum has its id, or a trusted time in the {window} round it"
-        if len({s.product for s in scored}) > 1:
+        if len({each.product for each in found}) > 1:
             return "the product changed while the sample was taken"
-        if not any(value.analyte in s.values for s in scored):
+        if not any(value.analyte in each.values for each in found):
             return "the model did not predict this analyte"
         return ""
 
-    def _usable(self, scored: list[Prediction], analyte: str) -> list[Prediction]:
-        """One predictor's, without the unfamiliar spectra if enough are left."""
+    def _save(self, value: LabValue, found: list[Prediction], reason: str, asked: bool) -> LabValue:
+        analyte = value.analyte
+        predictor, used = self._usable(found, analyte) if found else ("", [])
+        value = replace(
+            value,
+            product=used[0].product if used else "",
+            model=used[0].model if used else "",
+            predictor=predictor,
+            prediction=fsum(each.values[analyte] for each in used) / len(used) if used else None,
+            spectra=len(used),
+            first_result=min((each.serial for each in used), default=0),
+            with_outliers=any(analyte in each.unfamiliar for each in used),
+            held=value.value is not None and (asked or bool(value.held and used and value.spectra)),
+            reason=reason,
+        )
+        return self._history.values.save(value, [each.serial for each in used])
+
+    def _usable(self, found: list[Prediction], analyte: str) -> tuple[str, list[Prediction]]:
+        """One predictor and its predictions, without the unfamiliar spectra if enough are left."""
         by_predictor: dict[str, list[Prediction]] = {}
-        for each in scored:
+        for each in found:
             if analyte in each.values:
-                predictor = self._history.predictor(each.model, analyte)
+                predictor = self._history.results.predictor(each.model, analyte)
                 by_predictor.setdefault(predictor, []).append(each)
-        scored = max(by_predictor.values(), key=len)
-        ok = [s for s in scored if analyte not in s.unfamiliar]
-        return ok if len(ok) >= min(_ENOUGH_OK, len(scored) / 2) else scored
+        predictor, own = max(by_predictor.items(), key=lambda item: len(item[1]))
+        ok = [each for each in own if analyte not in each.unfamiliar]
+        return predictor, ok if len(ok) >= min(_ENOUGH_OK, len(own) / 2) else own

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from nirstream.model.analyte import Analyte
-from nirstream.monitor.lab.history import Pair
+from nirstream.monitor.lab.records import Pair
 
 # A suspect is this share of the calibrated range beyond it, and this far from the prediction.
 _IMPLAUSIBLE = 0.5

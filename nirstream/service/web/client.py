@@ -71,7 +71,9 @@ def _directly(
 
     pipeline = started_pipeline(db, load_setup(config_path), clock.now())
     done = (pipeline.execute(line, command, clock.now(), model).executed for command in commands)
-    return [executed.outcome for executed in done if executed]
+    outcomes = [executed.outcome for executed in done if executed]
+    pipeline.settle(line, clock.now())
+    return outcomes
 
 
 def fetch_status(config: Config) -> DaemonStatus:

@@ -18,15 +18,16 @@ from msgspec import Meta, Struct
 
 from nirstream.model.model import Model
 from nirstream.monitor.lab.accuracy import CUSUM_LIMIT, CusumPoint
-from nirstream.monitor.lab.history import LabValue, Pair
+from nirstream.monitor.lab.records import LabValue, Pair
 from nirstream.monitor.spectrum import ScoredSpectrum
 from nirstream.monitor.status import AnalyteDetail
 from nirstream.service import clock
 from nirstream.service.threads import in_thread
 from nirstream.service.web import trend
 from nirstream.service.web.handling import DAEMON, line_of, reply
-from nirstream.store import lab_values
 from nirstream.store.database import reading
+from nirstream.store.lab_values import StoredLabValues
+from nirstream.store.samples import StoredSamples
 
 T = TypeVar("T")
 
@@ -101,7 +102,10 @@ async def _trend(request: web.Request) -> web.Response:
 
     def query(db: sqlite3.Connection) -> TrendView:
         points = trend.predictions(db, subject, start, end, chosen.behind_s)
-        lab = lab_values.lab_points(db, subject, start, end, delay_s)
+        taken = StoredLabValues(db, line).points(
+            chosen.product, chosen.analyte, start + delay_s, end + delay_s
+        )
+        lab = [(time - delay_s, value) for time, value in taken]  # when it passed the instrument
         return TrendView(start, end, trend.is_summarised(span_s), points, lab)
 
     return reply(await _read(request, query))
@@ -118,8 +122,8 @@ async def _detail(request: web.Request) -> web.Response:
             window_pairs=accuracy.window.count,
             cusum=accuracy.cusum[-_MOST_PAIRS:],
             cusum_limit=CUSUM_LIMIT,
-            open_values=lab_values.open_lab_values(db, line, since),
-            awaited_samples=lab_values.awaited_samples(db, line, since),
+            open_values=StoredLabValues(db, line).needing_attention(since),
+            awaited_samples=StoredSamples(db, line).awaited(since),
         )
 
     return reply(await _read(request, query))

@@ -5,17 +5,26 @@ gets temporary tables and views, which hide the old tables of the same names.
 """
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
 
 from nirstream.store.rows import insert
 
 
 def schema() -> str:
     return (files("nirstream.store") / "schema.sql").read_text()
+
+
+class NewColumn(NamedTuple):
+    """Its type and default in SQL. Old rows have that, or what `derive` makes of another column."""
+
+    kind: str
+    default: str
+    source: str = ""
+    derive: Callable[[Any], Any] | None = None
 
 
 class Reshaper:
@@ -39,14 +48,35 @@ class Reshaper:
         for row in rows:
             insert(self._db, table, **row)
 
-    def add_columns(self, table: str, **columns: tuple[str, str]) -> None:
-        """To a table of any size, at once. Each has its type, and its value in the old rows."""
+    def add_columns(self, table: str, **columns: NewColumn) -> None:
+        """To a table of any size, without writing the rows that take the default."""
+        for name, column in columns.items():
+            if column.derive:
+                self._db.create_function(f"to_{name}", 1, column.derive, deterministic=True)
         if self._in_place:
-            for name, (kind, value) in columns.items():
-                self._db.execute(f"ALTER TABLE {table} ADD COLUMN {name} {kind} DEFAULT {value}")
+            for name, (kind, default, source, _) in columns.items():
+                self._db.execute(f"ALTER TABLE {table} ADD COLUMN {name} {kind} DEFAULT {default}")
+                if source:
+                    derived = f"{name} = to_{name}({source}) WHERE {source} != {default}"
+                    self._db.execute(f"UPDATE {table} SET {derived}")
+            self._renew_indexes(table)
         else:
-            added = ", ".join(f"{value} AS {name}" for name, (_, value) in columns.items())
+            added = ", ".join(
+                f"to_{name}({column.source}) AS {name}"
+                if column.source
+                else f"{column.default} AS {name}"
+                for name, column in columns.items()
+            )
             self._db.execute(f"CREATE TEMP VIEW {table} AS SELECT *, {added} FROM main.{table}")
+
+    def _renew_indexes(self, table: str) -> None:
+        query = "SELECT name, sql FROM sqlite_master WHERE type = 'index' AND tbl_name = ?"
+        old, wanted = self._db.execute(query, (table,)).fetchall(), _statements()[table][1:]
+        for name, sql in old:
+            if sql and sql not in wanted:
+                self._db.execute(f"DROP INDEX {name}")
+        for sql in set(wanted) - {sql for _, sql in old}:
+            self._db.execute(sql)
 
 
 @cache

@@ -4,7 +4,9 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
-from nirstream.store.migrations.reshaping import Reshaper
+from nirstream.monitor.lab.sample_ids import sample_key
+from nirstream.store.migrations.reshaping import NewColumn, Reshaper
+from nirstream.store.migrations.samples_of_version_1 import gather_samples
 
 Raw: TypeAlias = dict[str, Any]
 
@@ -27,17 +29,14 @@ def to_version_2(tables: Reshaper) -> None:
     tables.put_table("reasons", [])
     tables.put_table("activations", _activations(tables))
     tables.put_table("lines", (_line(row, predictors) for row in tables.rows("lines")))
-    tables.put_table(
-        "lab_values",
-        (
-            row | {"predictor": predictors.get((row["model"], row["analyte"]), "")}
-            for row in tables.rows("lab_values")
-        ),
-    )
+    gather_samples(tables, predictors)
     tables.add_columns(
-        "results", trust=("TEXT NOT NULL", "'{}'"), product_sure=("INTEGER NOT NULL", "1")
+        "results",
+        trust=NewColumn("TEXT NOT NULL", "'{}'"),
+        product_sure=NewColumn("INTEGER NOT NULL", "1"),
+        sample_key=NewColumn("TEXT NOT NULL", "''", "sample_id", sample_key),
     )
-    tables.add_columns("summaries", usable=("INTEGER", "NULL"))
+    tables.add_columns("summaries", usable=NewColumn("INTEGER", "NULL"))
 
 
 def _activations(tables: Reshaper) -> Iterator[Raw]:

@@ -3,7 +3,7 @@ import pytest
 from harness.models import plain_spectrum
 from harness.rig import START, Rig
 from nirstream.service.web import trend
-from nirstream.store.lab_values import lab_points
+from nirstream.store.lab_values import StoredLabValues
 from nirstream.store.summaries import summarise
 
 FAT = trend.Subject("belt", "", "fat")
@@ -47,11 +47,13 @@ def test_results_of_an_instrument_with_a_wrong_clock_stand_where_they_arrived():
     assert [point.time for point in points] == [START + 1, START + 2, START + 3]
 
 
-def test_lab_values_stand_where_their_sample_passed_and_held_ones_are_left_out():
-    rig = Rig(transport_delay_s=100)
+def test_held_lab_values_are_left_out():
+    rig = Rig()
     rig.pair(1.0)
     rig.pair(200.0)
-    assert lab_points(rig.db, FAT, START - 300, START, 100) == [(START + 10 - 100, 21)]
+    assert StoredLabValues(rig.db, "belt").points("", "fat", START, START + 300) == [
+        (START + 10, 21)
+    ]
 
 
 def test_the_work_does_not_grow_with_the_results_in_the_span():

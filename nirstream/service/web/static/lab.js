@@ -34,15 +34,12 @@ export function showLabLists(line, { open_values, awaited_samples }) {
       title: `${analyte} ${value.value}`,
       kind: held ? "held" : "not paired",
       sample: listed(sample_id && `Sample ${sample_id}`, sampled_at && dayText(sampled_at)),
-      reason: held
-        ? `A typing error? The prediction was ${value.prediction.toPrecision(4)}.`
-        : sentence(value.reason.replace(/^./, (first) => first.toUpperCase())),
+      reason: value.reason
+        ? sentence(value.reason.replace(/^./, (first) => first.toUpperCase()))
+        : `A typing error? The prediction was ${value.prediction.toPrecision(4)}.`,
     });
-    // With its time, since a newer sample may carry the same id by now.
-    const changeTo = (right) => ({
-      command: "lab",
-      samples: [{ sample_id, time: value.time ?? sampled_at, values: { [analyte]: right } }],
-    });
+    // By its number, since a newer sample may carry the same id by now.
+    const changeTo = (right) => ({ command: "amend", number, values: { [analyte]: right } });
     const button = (name) => find(`[name=${name}]`, item);
     button("correct").hidden = button("confirm").hidden = !held;
     button("confirm").onclick = () => send(() => ({ command: "confirm", number }));

@@ -1,0 +1,312 @@
+"""Changing what is known of samples. Nothing is replaced without a record of what it was.
+
+A message that only repeats what was said before changes nothing, so it undoes no correction.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from nirstream.errors import InputError
+from nirstream.monitor.commands import Signed
+from nirstream.monitor.lab.history import History
+from nirstream.monitor.lab.identity import Identifier, Report, same_time
+from nirstream.monitor.lab.occasions import RECENT_S, Occasions
+from nirstream.monitor.lab.pairing import Pairing
+from nirstream.monitor.lab.records import MINUTE_S, LabChange, LabValue, Sample, Statement
+from nirstream.monitor.moments import Now, clock_text
+from nirstream.monitor.settings import MonitorSettings
+
+MAX_WAITING = 10_000
+_WAITING_FOR_S = 7 * 86400
+
+
+@dataclass
+class Receipt:
+    """The values that a step concerned, as they now stand, and in words what it changed or not."""
+
+    values: list[LabValue] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    replaced: bool = False
+    news: bool = False
+
+
+class Ledger:
+    """For one command, which came by `route`. `analytes` gathers those whose pairs may differ."""
+
+    def __init__(
+        self, history: History, settings: MonitorSettings, command: Signed, route: str, now: Now
+    ) -> None:
+        self._history, self._command, self._route, self._now = history, command, route, now
+        self._occasions = Occasions(history)
+        self._identifier = Identifier(history, self._occasions)
+        self._pairing = Pairing(history, settings, self._occasions)
+        self.analytes: set[str] = set()
+
+    def take(self, report: Report) -> Receipt:
+        """Adds a sample, or brings the one that it describes up to date."""
+        given = report.sample
+        for waiting in self._history.samples.around(given.key, given.near) if given.key else ():
+            if waiting.sampled_at is None and not waiting.question:  # its spectra may just be in
+                self._pair(waiting, self._history.values.of(waiting))
+        known, question = self._identifier.match(report)
+        if known is None:
+            if given.revision is None and not any(v is not None for v in report.values.values()):
+                return Receipt(notes=[f"{name} has no value to withdraw" for name in report.values])
+            self._check_room(given)
+        lookalike = None if known or question else self._identifier.lookalike(report)
+        said = self._history.log.said_of(known) if known else []
+        if known:
+            sample = self._described(known, given, said)
+        else:
+            sample = replace(given, question=question, revision=_time_revision(given))
+        receipt = self._update(known, sample, report, said)
+        if lookalike:
+            receipt.notes.append(
+                f"{lookalike} has the same values: withdraw it if its date was wrong"
+            )
+        if not known and given.key:  # a run of spectra that another had may now be this one's
+            self._history.samples.unsettle(given.key, given.near)
+        return receipt
+
+    def amend(self, known: Sample, sample: Sample, values: Mapping[str, float | None]) -> Receipt:
+        """A person gives it another id, time or values. It may turn out to be another sample."""
+        moved = (sample.key, sample.time, sample.end) != (known.key, known.time, known.end)
+        if moved:
+            sample = replace(sample, sampled_at=None, until=None, question="")
+            if twin := self._twin(sample):
+                return self._merge(known, twin, sample, values)
+            if sample.stated_at is None and not self._occasions.open_to(sample):
+                sample = replace(sample, sampled_at=known.sampled_at)
+        receipt = self._update(
+            known, sample, Report(sample, values), self._history.log.said_of(known)
+        )
+        self._history.samples.unsettle(known.key, known.near)
+        return receipt
+
+    def answer(self, known: Sample) -> Receipt:
+        """A person says that a sample in question is one of its own."""
+        sample = replace(known, question="")
+        if sample.stated_at is None and len(self._occasions.open_to(sample)) > 1:
+            raise InputError(f"{known} cannot just be confirmed: {known.question}")
+        sample, values = self._pair(sample, self._history.values.of(known))
+        return Receipt(
+            values, [self._record(known, sample, f"{sample} is confirmed as one of its own")]
+        )
+
+    def confirm(self, value: LabValue) -> None:
+        sample = self._history.samples.get(value.sample)
+        self._history.values.save(replace(value, confirmed=True, held=False))
+        self._record(sample, sample, f"{value.analyte} {value.value:g} of {sample} was confirmed")
+        self.analytes.add(value.analyte)
+
+    def settle(self) -> None:
+        for sample in self._history.samples.unsettled():
+            if not self._pairing.tired:
+                self._pair(sample, self._history.values.of(sample))
+
+    def _check_room(self, new: Sample) -> None:
+        if (
+            self._route in ("mqtt", "http")
+            and self._history.values.waiting(self._now.wall - _WAITING_FOR_S) >= MAX_WAITING
+            and not self._pairing.has_spectra(new)
+        ):
+            raise InputError(
+                f"{MAX_WAITING:,} lab messages of the last week have not paired, "
+                "so only values that have spectra are taken"
+            )
+
+    def _described(self, known: Sample, given: Sample, said: list[Statement]) -> Sample:
+        """With the id and time of a report, where those are better than what is known."""
+        revision = _time_revision(given)
+        revised = (revision or 0) - (known.revision or 0)
+        if given.time is None or (revised < 0 and revision is not None):
+            return known
+        sample = replace(known, sample_id=known.sample_id or given.sample_id)
+        if revised > 0:
+            sample = replace(sample, revision=revision)
+        when = given.time, given.precision_s
+        if given.stated_at is None:
+            better = known.time is None
+        elif known.stated_at is None:
+            better, sample = True, replace(sample, question="")
+        elif same_time((known.stated_at, known.precision_s), when, same_id=True):
+            better = _roundness(given.time) < _roundness(known.stated_at)
+        else:
+            old = any(
+                s.time and same_time((s.time, s.precision_s), when, same_id=True) for s in said
+            )
+            better = (
+                not old or (revised > 0 and known.revision is not None) or self._route == "person"
+            )
+        if better:
+            return replace(sample, time=given.time, precision_s=given.precision_s, end=given.end)
+        return replace(sample, end=given.end) if given.end and given.time == known.time else sample
+
+    def _update(
+        self, known: Sample | None, sample: Sample, report: Report, said: list[Statement]
+    ) -> Receipt:
+        values, receipt = self._history.values.of(known) if known else {}, Receipt()
+        before, replaced = dict(values), []
+        for analyte, value in report.values.items():
+            old, revision = values.get(analyte), report.sample.revision
+            if old is None:
+                values[analyte] = LabValue(
+                    sample=sample.number, analyte=analyte, value=value, route=self._route,
+                    received=self._now.wall, revision=revision,
+                )  # fmt: skip
+            elif old.value == value:
+                values[analyte] = replace(old, revision=_higher(old.revision, revision))
+            elif why := self._outdated(old, value, report, said):
+                receipt.notes.append(f"{analyte} {_amount(value)} of {known} is ignored: {why}")
+            else:
+                values[analyte] = replace(
+                    old, value=value, route=self._route, revision=_higher(old.revision, revision),
+                    confirmed=False, held=False,
+                )  # fmt: skip
+                replaced.append(old)
+        if sample != known or values != before:
+            moved = known is not None and _has_moved(known, sample)
+            sample, saved = self._pair(sample, values, moved=moved)
+            values, receipt.news = {value.analyte: value for value in saved}, True
+        receipt.values = [values[name] for name in report.values or values]
+        if known:
+            receipt.notes += self._record_moves(known, sample)
+            receipt.notes += [
+                self._record_value(known, sample, old, values[old.analyte]) for old in replaced
+            ]
+            receipt.replaced = any(
+                values[old.analyte].value is not None and old.value is not None for old in replaced
+            )
+        given = report.sample
+        for analyte, value in report.values.items() or [("", None)]:
+            statement = Statement(
+                sample.number, given.key, given.time, given.precision_s, analyte, value
+            )
+            if statement not in said:
+                self._history.log.add_statement(statement)
+                receipt.news = True
+        return receipt
+
+    def _outdated(
+        self, old: LabValue, value: float | None, report: Report, said: list[Statement]
+    ) -> str:
+        """Why a value that differs from the present one does not replace it, if so."""
+        revision = report.sample.revision
+        if self._route == "person":
+            return ""
+        if revision is not None and old.revision is not None and revision != old.revision:
+            return f"revision {old.revision} is newer" if revision < old.revision else ""
+        changed_back = self._route == old.route and not report.repeat
+        if not changed_back and any((s.analyte, s.value) == (old.analyte, value) for s in said):
+            return f"it has since been corrected to {_amount(old.value)}"
+        return ""
+
+    def _twin(self, sample: Sample) -> Sample | None:
+        if sample.stated_at is not None:
+            return self._identifier.namesake(sample)
+        if self._occasions.open_to(sample):
+            return None
+        others = self._history.samples.around(sample.key, sample.received)
+        near = (s for s in reversed(others) if abs(s.near - sample.near) <= RECENT_S)
+        return next((s for s in near if s.number != sample.number), None)
+
+    def _merge(
+        self, known: Sample, twin: Sample, sample: Sample, changed: Mapping[str, float | None]
+    ) -> Receipt:
+        theirs, own = self._history.values.of(twin), self._history.values.of(known)
+        stated = {name: value.value for name, value in own.items()} | dict(changed)
+        values = {name: value for name, value in stated.items() if value is not None}
+        for name, value in values.items():
+            if name in theirs and theirs[name].value not in (None, value):
+                raise InputError(
+                    f"that would make it {twin}, whose {name} is {theirs[name].value:g} and not "
+                    f"{value:g}. Withdraw one of the two first"
+                )
+        self._history.samples.merge(known, twin)
+        self.analytes.update(own)
+        said = self._history.log.said_of(twin)
+        merged = replace(self._described(twin, sample, said), question="")
+        receipt = self._update(twin, merged, Report(sample, values), said)
+        twin = self._history.samples.get(twin.number)
+        listed = ", ".join(f"{name} {value:g}" for name, value in values.items())
+        receipt.notes.append(
+            self._record(known, twin, f"{known}, with {listed}, was found to be {twin}")
+        )
+        return receipt
+
+    def _pair(
+        self, sample: Sample, values: Mapping[str, LabValue], *, moved: bool = False
+    ) -> tuple[Sample, list[LabValue]]:
+        sample, saved = self._pairing.pair(sample, values.values(), moved=moved)
+        self.analytes.update(values)
+        return sample, saved
+
+    def _record_moves(self, known: Sample, sample: Sample) -> list[str]:
+        texts = []
+        if known.sample_id and known.sample_id != sample.sample_id:
+            texts.append(f"{known} was given the id {sample.sample_id!r}")
+        if known.sampled_at and _span(known) != _span(sample) and _has_moved(known, sample):
+            name = f"sample {sample.sample_id!r}" if sample.sample_id else "a sample"
+            texts.append(f"the time of {name} was corrected from {_span(known)} to {_span(sample)}")
+        return [self._record(known, sample, text) for text in texts]
+
+    def _record_value(self, known: Sample, sample: Sample, old: LabValue, new: LabValue) -> str:
+        if new.value is None:
+            text = f"{old.analyte} {_amount(old.value)} of {sample} was withdrawn"
+        else:
+            text = f"{old.analyte} {new.value:g} replaced {_amount(old.value)} of {sample}"
+        return self._record(known, sample, text, old)
+
+    def _record(self, known: Sample, sample: Sample, text: str, old: LabValue | None = None) -> str:
+        change = LabChange(
+            time=self._now.wall,
+            sample=sample.number,
+            text=text,
+            analyte=old.analyte if old else "",
+            old=old.value if old else None,
+            was_sampled_at=known.sampled_at,
+            sampled_at=sample.sampled_at,
+            by=self._command.by,
+            why=self._command.why,
+            user=self._command.user,
+        )
+        self._history.log.add_change(change)
+        return text
+
+
+def _time_revision(given: Sample) -> int | None:
+    """A report without a time of day outranks no other's."""
+    return None if given.stated_at is None else given.revision
+
+
+def _has_moved(known: Sample, sample: Sample) -> bool:
+    """By more than a finer time does."""
+    if (known.key and known.key != sample.key) or known.end != sample.end:
+        return True
+    was, now = known.sampled_at or 0, sample.stated_at
+    if now is None or now == known.stated_at:
+        return False
+    if known.stated_at is None:
+        return abs(now - was) >= MINUTE_S
+    return not same_time(
+        (known.stated_at, known.precision_s), (now, sample.precision_s), same_id=True
+    )
+
+
+def _span(sample: Sample) -> str:
+    times = dict.fromkeys(filter(None, (sample.sampled_at, sample.until)))
+    return " until ".join(clock_text(time, seconds=True) for time in times) or "none"
+
+
+def _roundness(time: float) -> int:
+    return (time % MINUTE_S == 0) + (time % 1 == 0)
+
+
+def _higher(*revisions: int | None) -> int | None:
+    return max((revision for revision in revisions if revision is not None), default=None)
+
+
+def _amount(value: float | None) -> str:
+    return "none" if value is None else f"{value:g}"
