@@ -81,6 +81,7 @@ lines:
       belt: belt
       product: product
       maintenance: maintenance
+      batch: batch
       bare: belt            # the signal that a message such as 1 or 0 gives
     topics:
       spectrum: nirstream/belt1/spectrum

@@ -114,11 +114,12 @@ class TakeSample(Signed, frozen=True, tag="sample"):
 
 
 class SetState(Signed, frozen=True, tag="state"):
-    """None leaves a signal as it is."""
+    """None leaves a signal as it is. An empty `batch` ends the batch, and starts no other."""
 
     belt: Belt | None = None
     product: Name | None = None
     maintenance: bool | None = None
+    batch: Name | None = None
 
 
 class Acknowledge(Signed, frozen=True, tag="acknowledge"):

@@ -9,14 +9,16 @@ from nirstream.monitor.spectrum import Belt, ScoredSpectrum
 
 
 class Signals(Saved):
-    """`belt` and `ordered_product` are what the plant last said, and `product` the latest scored.
+    """`belt`, `batch` and `ordered_product` are what the plant last said.
 
+    `product` is the latest scored.
     `maintenance` lists the sources that have switched it on: each switches off only its own.
     Where products are ordered by topic, `order_doubt` says why a change may have been missed.
     `follows_order` says that the latest spectrum named no product of its own.
     """
 
     belt: Belt | None = None
+    batch: str = ""
     ordered_product: str = ""
     orders_by_topic: bool = False
     order_doubt: str = ""
@@ -61,6 +63,9 @@ class Signals(Saved):
             self.ordered_product, self.order_doubt = command.product, ""
             changes.append(f"the product is {command.product!r}")
         self.orders_by_topic |= command.product is not None and command.source == "mqtt"
+        if command.batch is not None and command.batch != self.batch:
+            self.batch = command.batch
+            changes.append(f"the batch is {self.batch!r}" if self.batch else "there is no batch")
         if command.maintenance is not None:
             changes += self._set_maintenance(command.maintenance, command.source)
         return f"Now {', '.join(changes)}" if changes else ""

@@ -59,6 +59,7 @@ def line_status(
         condition_reason=condition.line.reason,
         state=signals.state,
         product=signals.product,
+        batch=signals.batch,
         result=result.status if result else None,
         last_spectrum=_known(monitor.recent.result_at + now.wall - now.steady),
         connected=link.connected,

@@ -97,7 +97,7 @@ class LineStatus(Struct, frozen=True):
     """`health` is that of the values shown, which come from a result with the status `result`.
 
     `condition` is the line's own, without the faults of that one spectrum. `alarms` lists those
-    that are not normal.
+    that are not normal. `batch` is empty between batches.
     """
 
     name: str
@@ -109,6 +109,7 @@ class LineStatus(Struct, frozen=True):
     condition_reason: str
     state: BeltState
     product: str | None
+    batch: str
     result: ResultStatus | None
     last_spectrum: float | None
     connected: bool

@@ -72,7 +72,7 @@ def decode_state(payload: bytes, settings: PayloadSettings) -> tuple[SetState, d
     has no name. An empty one only clears what the broker has retained.
     """
     readers: dict[str, Callable[[object, str], object]]
-    readers = {"belt": belt, "product": fields.text, "maintenance": _switch}
+    readers = {"belt": belt, "product": fields.text, "maintenance": _switch, "batch": fields.text}
     signals: dict[str, Any] = {}
     try:
         given, faults = _signals(payload, settings), {}
@@ -95,7 +95,7 @@ def _signals(payload: bytes, settings: PayloadSettings) -> dict[str, object]:
         return {names.bare: bare[1].decode(errors="replace")}
     document = _object(payload)
     any_case = {key.lower(): value for key, value in document.items()} | document
-    paths = {"belt": names.belt, "product": names.product, "maintenance": names.maintenance}
+    paths = names.model_dump(exclude={"bare"})
     found = {name: _field(any_case, path) for name, path in paths.items()}
     if all(value is None for value in found.values()):
         raise InputError(f"the message has none of {', '.join(filter(None, paths.values()))}")

@@ -47,7 +47,8 @@ class StateFields(Section):
     belt: str | None = "belt"
     product: str | None = "product"
     maintenance: str | None = "maintenance"
-    bare: Literal["belt", "product", "maintenance"] = "belt"
+    batch: str | None = "batch"
+    bare: Literal["belt", "product", "maintenance", "batch"] = "belt"
 
 
 class PayloadSettings(Section):
