@@ -20,6 +20,25 @@ http:
   port: 17800
   names: [nir.plant.example]   # for example; host names besides this computer's own
 
+modbus:                     # for example; without this section there is no Modbus server
+  host: 127.0.0.1           # 0.0.0.0 lets the network read
+  port: 5020
+  word_order: high_first    # or low_first, of the two registers of a 32-bit number
+  write_from: [192.0.2.10]  # for example; addresses or networks. By default nobody may write
+
+opcua:                      # for example; without this section there is no OPC UA server
+  host: 127.0.0.1
+  port: 4840
+  users:                    # for example
+    plc:
+      password_file: secrets/opcua_password   # or `password`, in this file
+      write: true           # for example; by default a user only reads
+  anonymous: false          # for example; by default anyone may read on loopback, and nobody elsewhere
+  unencrypted: false        # for example; by default allowed on loopback alone
+  cert_file: secrets/opcua.crt           # for example; by default the daemon makes its own
+  key_file: secrets/opcua.key
+  client_certificates: [secrets/plc.der] # for example; by default any, as the login decides
+
 state_dir: state            # the database and the token
 
 storage:

@@ -92,6 +92,10 @@ install_if_missing() {
     [[ -e ${*: -1} ]] || install "$@"
 }
 
+make_password() {
+    [[ -s $1 ]] || (umask 077 && head -c 18 /dev/urandom | base64 | tr +/ Aa >"$1")
+}
+
 set_up_files() {
     systemd-sysusers --inline 'u nirstream - "nirstream daemon" /var/lib/nirstream'
     install -d -m 755 "$ETC" "$ETC/models"
@@ -100,6 +104,7 @@ set_up_files() {
     for name in mqtt_password notification_url; do
         install_if_missing -m 600 /dev/null "$ETC/credentials/$name"
     done
+    make_password "$ETC/credentials/opcua_password"
     install -m 755 "$DEPLOY/systemd/nirstream.sh" /usr/local/bin/nirstream
 }
 
@@ -122,7 +127,7 @@ set_up_broker() {
         while read -r user; do
             file=$ETC/credentials/mqtt_password_$user
             [[ $user != nirstream ]] || file=$ETC/credentials/mqtt_password
-            [[ -s $file ]] || (umask 077 && head -c 18 /dev/urandom | base64 | tr +/ Aa >"$file")
+            make_password "$file"
             echo "$user:$(<"$file")" >>"$passwords.new"
         done < <(sed -n 's/^user //p' "$DEPLOY/mosquitto/nirstream.acl")
         # Hashed in place, because any user could read a password given as an argument.

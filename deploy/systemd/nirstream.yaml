@@ -1,5 +1,5 @@
 # After a change: sudo nirstream check && sudo systemctl reload nirstream
-# A change to mqtt, http or state_dir needs `restart` instead of `reload`.
+# A change to mqtt, http, modbus, opcua or state_dir needs `restart` instead of `reload`.
 
 mqtt:
   host: 127.0.0.1
@@ -12,6 +12,17 @@ mqtt:
 
 http:
   port: 17800
+
+# For a control system. `sudo nirstream tags` prints the addresses.
+# modbus:
+#   host: 0.0.0.0
+#   port: 502
+#   write_from: []    # the addresses of the PLCs that may write
+# opcua:
+#   host: 0.0.0.0
+#   port: 4840
+#   users:
+#     control: {password_file: $CREDENTIALS_DIRECTORY/opcua_password, write: false}
 
 # The only folder that the service may write to.
 state_dir: /var/lib/nirstream

@@ -32,6 +32,7 @@ def command(
     from nirstream.config.setup import load_setup
     from nirstream.model.axis import describe_axis
     from nirstream.pipeline.stored_line import check_against_state
+    from nirstream.service.checking import check_control_systems
     from nirstream.service.mqtt import probe
     from nirstream.service.mqtt.broker import Broker
     from nirstream.service.outputs.notifications import Notice, open_senders
@@ -47,6 +48,8 @@ def command(
             what = f"{', '.join(model.names)} from {spectra}"
             say(f"{line} {product}".strip() + f": model {model.id}, {what}")
     check_against_state(setup)
+    for sentence in check_control_systems(setup):
+        say(sentence)
     say(f"{config_path} is valid")
     if reloaded:
         await_reload(setup.config)

@@ -1,29 +1,17 @@
 """Every key of the configuration."""
 
-import os
-import re
 from pathlib import Path
 from typing import Annotated, Literal, Self, TypeAlias
 
-from pydantic import (
-    AfterValidator,
-    Field,
-    PositiveFloat,
-    SecretStr,
-    ValidationInfo,
-    model_validator,
-)
+from pydantic import AfterValidator, Field, PositiveFloat, SecretStr, model_validator
 
+from nirstream.config.fields import FilePath, Port, is_loopback, read_secret
+from nirstream.config.plc import Modbus, OpcUa
 from nirstream.errors import InputError
 from nirstream.formats.payloads.dialect import PayloadSettings
 from nirstream.model.quantity import Quantity
 from nirstream.monitor.alarms.kinds import Severity
 from nirstream.monitor.settings import AnalyteSettings, MonitorSettings, Section
-
-
-def _locate(path: Path, info: ValidationInfo) -> Path:
-    """Relative to the configuration. `$CREDENTIALS_DIRECTORY` leads to systemd's credentials."""
-    return Path((info.context or {}).get("folder", ".")) / os.path.expandvars(path)
 
 
 def _name(text: str) -> str:
@@ -42,23 +30,11 @@ def _topic(text: str) -> str:
     return text
 
 
-FilePath: TypeAlias = Annotated[Path, AfterValidator(_locate)]
 Name: TypeAlias = Annotated[str, AfterValidator(_name)]
 Topic: TypeAlias = Annotated[str, AfterValidator(_topic)]
-Port: TypeAlias = Annotated[int, Field(ge=1, le=65535)]
 TopicKind: TypeAlias = Literal["spectrum", "lab", "sample", "state", "result", "health", "alarm"]
 INPUTS: tuple[TopicKind, ...] = ("spectrum", "lab", "sample", "state")
 OUTPUTS: tuple[TopicKind, ...] = ("result", "health", "alarm")
-
-
-def _secret(given: SecretStr | None, file: Path | None) -> str | None:
-    """Read only when it is needed, so that commands run by others than the service work."""
-    if file is None:
-        return given.get_secret_value() if given else None
-    try:
-        return file.read_text(encoding="utf-8-sig").strip("\r\n")
-    except (OSError, UnicodeDecodeError) as error:
-        raise InputError(f"{file}: cannot read the secret: {type(error).__name__}") from None
 
 
 class Tls(Section):
@@ -91,7 +67,7 @@ class Mqtt(Section):
         return self.host, self.port or (8883 if self.tls else 1883)
 
     def read_password(self) -> str | None:
-        return _secret(self.password, self.password_file)
+        return read_secret(self.password, self.password_file)
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -99,7 +75,7 @@ class Mqtt(Section):
             raise ValueError("give password or password_file, not both")
         if (self.password or self.password_file) and not self.username:
             raise ValueError("a password needs a username")
-        remote = not re.fullmatch(r"localhost|::1|127(\.\d+){3}", self.host.lower())
+        remote = not is_loopback(self.host)
         if (self.password or self.password_file) and remote and "tls" not in self.model_fields_set:
             raise ValueError(
                 "the password would cross the network in the clear; set tls, or accept that with "
@@ -129,7 +105,7 @@ class Route(Section):
     min_severity: Severity = "warning"
 
     def read_url(self) -> str:
-        return (_secret(self.url, self.url_file) or "").strip()
+        return (read_secret(self.url, self.url_file) or "").strip()
 
     @model_validator(mode="after")
     def _one_url(self) -> Self:
@@ -174,10 +150,21 @@ class LineConfig(MonitorSettings, PayloadSettings):
 class Config(Section):
     mqtt: Mqtt = Mqtt()
     http: Http = Http()
+    modbus: Modbus | None = None
+    opcua: OpcUa | None = None
     state_dir: FilePath = Field(default=Path("state"), validate_default=True)
     storage: Storage = Storage()
     notifications: dict[Name, Route] = {}
     lines: dict[Name, LineConfig] = Field(min_length=1, max_length=200)
+
+    @property
+    def plc_writers(self) -> set[str]:
+        """The sources of commands, among the control systems, that are allowed to write."""
+        allowed = {
+            "modbus": self.modbus and self.modbus.write_from,
+            "opcua": self.opcua and any(user.write for user in self.opcua.users.values()),
+        }
+        return {source for source, writes in allowed.items() if writes}
 
     def line(self, name: str | None) -> str:
         """The line that a command means. The only line needs no name."""

@@ -23,7 +23,7 @@ MAX_VALUE = 1e30
 Value: TypeAlias = Annotated[float, Meta(gt=-MAX_VALUE, lt=MAX_VALUE)]
 
 # A `person` uses the page or the command line. The `daemon` acts on what it finds.
-Source: TypeAlias = Literal["person", "mqtt", "http", "daemon"]
+Source: TypeAlias = Literal["person", "mqtt", "http", "daemon", "modbus", "opcua"]
 
 # More at once would keep the spectra waiting.
 MAX_SAMPLES = 200

@@ -7,6 +7,8 @@ from nirstream.monitor.saved import Saved
 from nirstream.monitor.settings import MonitorSettings
 from nirstream.monitor.spectrum import Belt, ScoredSpectrum
 
+_HOLDERS = {"mqtt": "the state topic", "modbus": "the Modbus client", "opcua": "the OPC UA client"}
+
 
 class Signals(Saved):
     """`belt`, `batch` and `ordered_product` are what the plant last said.
@@ -92,7 +94,7 @@ class Signals(Saved):
         others = [holder for holder in self.maintenance if holder != source]
         self.maintenance = [*others, source] if on else others
         if not on and others and (held_before or source == "person"):
-            holder = "the state topic" if "mqtt" in others else "an operator"
+            holder = next((_HOLDERS[each] for each in others if each in _HOLDERS), "an operator")
             return [f"maintenance stays on, until {holder} switches it off too"]
         return [f"maintenance is {'on' if on else 'off'}"] if on != held_before else []
 

@@ -15,14 +15,16 @@ from nirstream.config.schema import LineConfig
 from nirstream.config.setup import Setup
 from nirstream.model.model import Model
 from nirstream.monitor.alarms.line_alarms import Surroundings
-from nirstream.monitor.commands import Command
+from nirstream.monitor.commands import Activate, Command, Rollback
 from nirstream.monitor.moments import Now
 from nirstream.monitor.result import Result
+from nirstream.pipeline.addressing import keep_addresses
 from nirstream.pipeline.intake import Intake, Message
 from nirstream.pipeline.renaming import check_new_lines
 from nirstream.pipeline.running_line import RunningLine
 from nirstream.pipeline.saved_line import decode_line, encode_line
 from nirstream.pipeline.starting import check_setup, start_line
+from nirstream.store.addresses import Address
 from nirstream.store.alarm_events import LoggedEvent, add_events, last_event_number
 from nirstream.store.committed import Committed, Executed
 from nirstream.store.lines import line_state, save_line_state
@@ -62,7 +64,8 @@ class Pipeline:
         self._last_event = last_event_number(self._db)
         check_new_lines(self._db, setup)
         self.lines = self._start_lines(setup, now)
-        return self._keep(*self._save(self.lines), Committed(now))
+        started = Committed(now, addresses=self._keep_addresses(self.lines))
+        return self._keep(*self._save(self.lines), started)
 
     def configure(self, setup: Setup, now: Now) -> Committed:
         """Starts, changes or drops lines: all of them, or none."""
@@ -71,7 +74,7 @@ class Pipeline:
         def work() -> Committed:
             check_setup(self._db, setup)
             lines.update(self._start_lines(setup, now))
-            return Committed(now)
+            return Committed(now, addresses=self._keep_addresses(lines))
 
         committed = self.change([], now, work, starting=lines)
         self.lines = lines
@@ -114,7 +117,9 @@ class Pipeline:
             if model:
                 self._models.add(model)
             outcome = self.lines[line].execute(command, now)
-            return Committed(now, executed=Executed(line, command, outcome))
+            switched = isinstance(command, Activate | Rollback)
+            addresses = self._keep_addresses(self.lines) if switched else []
+            return Committed(now, executed=Executed(line, command, outcome), addresses=addresses)
 
         return self.change([line], now, work)
 
@@ -175,6 +180,13 @@ class Pipeline:
             saved = decode_line(self._good[name] if earlier else line_state(self._db, name))
             lines[name] = start_line(self._db, self._models, setup, name, saved, earlier, now)
         return lines
+
+    def _keep_addresses(self, lines: Mapping[str, RunningLine]) -> list[Address]:
+        models = {
+            name: {product: watch.model for product, watch in line.monitor.products.items()}
+            for name, line in lines.items()
+        }
+        return keep_addresses(self._db, models)
 
     def _save(self, lines: Mapping[str, RunningLine]) -> tuple[dict[str, bytes], list[LoggedEvent]]:
         states = {name: encode_line(line.saved) for name, line in lines.items()}

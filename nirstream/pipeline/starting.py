@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterator, Mapping
 
-from nirstream.config.schema import LineConfig
+from nirstream.config.schema import Config, LineConfig
 from nirstream.config.setup import Setup
 from nirstream.errors import InputError
 from nirstream.monitor.commands import Activate, Configure, SetState
@@ -52,10 +52,18 @@ def start_line(
     if earlier:
         line.monitor.take_over(earlier.monitor)
     line.monitor.start(now)
+    _free_maintenance(line, setup.config, now)
     set_retired(db, name, False)
     if take_restored_mark(db, name):
         _distrust_the_past(line, models, now)
     return line
+
+
+def _free_maintenance(line: RunningLine, config: Config, now: Now) -> None:
+    """A control system that may no longer write could never switch its own off."""
+    for source in line.saved.monitor.signals.maintenance:
+        if source in ("modbus", "opcua") and source not in config.plc_writers:
+            line.execute(SetState(maintenance=False, by="configuration", source=source), now)
 
 
 def _distrust_the_past(line: RunningLine, models: Models, now: Now) -> None:

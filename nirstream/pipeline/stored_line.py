@@ -1,18 +1,21 @@
 """What commands ask of a state folder, or do to a whole line, without running it."""
 
 import os
+from contextlib import suppress
 
 from nirstream.config.schema import Config
 from nirstream.config.setup import Setup
 from nirstream.errors import InputError
 from nirstream.model.model import Model
 from nirstream.pipeline.activation import follow_files
+from nirstream.pipeline.addressing import ActiveModels, AddressPlan, keep_addresses, plan
 from nirstream.pipeline.renaming import follow_products
 from nirstream.pipeline.saved_line import decode_line, saved_line
 from nirstream.pipeline.starting import check_setup
+from nirstream.store.addresses import stored_addresses
 from nirstream.store.database import FILE_NAME, StateInUseError, reading, writing
 from nirstream.store.lines import line_state, rename_line, set_retired
-from nirstream.store.migrations import migrate
+from nirstream.store.migrations import FORMAT_VERSION, format_version, migrate
 from nirstream.store.models import Models
 from nirstream.store.transaction import transaction
 
@@ -35,6 +38,37 @@ def active_models(setup: Setup, line: str) -> dict[str, Model]:
         follow_files(saved.models, files, setup.config.lines[line], stored)
         active = {product: saved.models[product].active for product in files}
         return {p: files[p] if id == files[p].id else stored[id] for p, id in active.items()}
+
+
+def plan_addresses(setup: Setup) -> AddressPlan:
+    """As they are or would be after a start. It changes nothing."""
+    check_against_state(setup)
+    known = []
+    if (setup.config.state_dir / FILE_NAME).exists():
+        with reading(setup.config.state_dir) as db:
+            known = stored_addresses(db)
+    return plan(known, _all_active_models(setup))
+
+
+def reserve_addresses(setup: Setup) -> AddressPlan:
+    """Stores them too, so that no change before the next start can move them.
+
+    A running daemon does that when it reloads, and an old database is left as it is.
+    """
+    planned, models = plan_addresses(setup), _all_active_models(setup)
+    if not planned.stored:
+        with (
+            suppress(StateInUseError),
+            writing(setup.config.state_dir, briefly=True) as db,
+            transaction(db),
+        ):
+            if format_version(db) == FORMAT_VERSION:
+                planned = plan(keep_addresses(db, models), models)
+    return planned
+
+
+def _all_active_models(setup: Setup) -> ActiveModels:
+    return {line: active_models(setup, line) for line in setup.config.lines}
 
 
 def part_with_line(config: Config, old: str, new: str | None) -> None:

@@ -7,6 +7,7 @@ a busy one, whose messages gather during each commit, has high throughput.
 import asyncio
 import sqlite3
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 
 from nirstream import __version__
 from nirstream.config.schema import Config
@@ -14,7 +15,7 @@ from nirstream.config.setup import Setup
 from nirstream.model.model import Model
 from nirstream.monitor import snapshot
 from nirstream.monitor.alarms.line_alarms import Surroundings
-from nirstream.monitor.commands import Command
+from nirstream.monitor.commands import Command, SetState
 from nirstream.monitor.status import AlarmStatus, AnalyteDetail, LineStatus, Link
 from nirstream.pipeline.crash_guard import CrashGuard
 from nirstream.pipeline.pipeline import Pipeline
@@ -28,6 +29,8 @@ from nirstream.service.outputs.log import LogOutput
 from nirstream.service.outputs.mqtt_topics import MqttOutput, daemon_message, encode_results
 from nirstream.service.outputs.notifications import Notifier
 from nirstream.service.outputs.prometheus import Metrics
+from nirstream.service.plc.panel import Panel
+from nirstream.service.plc.writes import Writes
 from nirstream.service.ports import Controls, DaemonStatus, Output
 from nirstream.store.committed import Committed
 from nirstream.store.settings import setting
@@ -56,12 +59,18 @@ class Daemon(Controls):
         self._publisher = Publisher(db, self._id, broker, daemon_message(self._id, online=False))
         self._housekeeper, self._metrics = Housekeeper(db, self.config), Metrics(self)
         self._outputs: list[Output] = [
+            *self._control_systems(db),
             MqttOutput(self._publisher, self, self._id),
             self._metrics,
             self._notifier,
             LogOutput(),
         ]
         self._follow(self.config, self.prepare(self.config))
+
+    async def open(self) -> None:
+        """Takes the outputs' ports, but answers nobody before `run`."""
+        for output in self._outputs:
+            await output.open()
 
     async def run(self) -> None:
         self._deliver(self._started)
@@ -73,8 +82,7 @@ class Daemon(Controls):
     async def finish(self) -> None:
         """Takes no more messages, and publishes what is left. The broker keeps the rest."""
         self._inputs.close()
-        for output in self._outputs:
-            await output.close()
+        await asyncio.gather(*(output.close() for output in self._outputs))
 
     def prepare(self, config: Config) -> list[Callable[[], None]]:
         """For `reload`. It changes nothing, and may block or raise InputError."""
@@ -91,6 +99,10 @@ class Daemon(Controls):
         self._deliver(committed)
         assert committed.executed
         return committed.executed.outcome
+
+    def is_news(self, line: str, command: SetState) -> bool:
+        signals = deepcopy(self._pipeline.lines[line].saved.monitor.signals)
+        return bool(signals.set(command, clock.now()))
 
     def obstacle(self) -> str:
         problems = [self._inputs[name].problem for name in self.config.lines]
@@ -125,6 +137,20 @@ class Daemon(Controls):
 
     def metrics_text(self) -> bytes:
         return self._metrics.render()
+
+    def _control_systems(self, db: sqlite3.Connection) -> list[Output]:
+        """Each is imported only if it is configured, for the sake of memory and a quick start."""
+        panel, servers = Panel(self), list[Output]()
+        if self.config.modbus:
+            from nirstream.service.outputs.modbus import ModbusOutput
+
+            servers.append(ModbusOutput(self.config.modbus, panel, Writes(db, self, "modbus")))
+        if self.config.opcua:
+            from nirstream.service.outputs.opcua.output import OpcUaOutput
+
+            writes = Writes(db, self, "opcua")
+            servers.append(OpcUaOutput(self.config.opcua, self.config.state_dir, panel, writes))
+        return [panel, *servers] if servers else []
 
     def _follow(self, config: Config, prepared: list[Callable[[], None]]) -> None:
         self.config = self._housekeeper.config = config

@@ -24,7 +24,7 @@ from nirstream.store.transaction import transaction
 
 log = logging.getLogger(__name__)
 
-_NEED_RESTART = ("mqtt", "http", "state_dir")
+_NEED_RESTART = ("mqtt", "http", "modbus", "opcua", "state_dir")
 
 
 class _Stopped(Exception):
@@ -58,6 +58,7 @@ async def _serve(
                 # An upgrade takes effect only once all that can stop a start has gone well.
                 with transaction(db):
                     daemon = Daemon(db, setup, guard)
+                    await daemon.open()
                     await server.enter_async_context(serving(daemon, http, token))
                 systemd.notify("READY=1")
                 gc.freeze()  # so that a full collection need not visit numba's million objects

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 from msgspec import Struct
 
 from nirstream.config.schema import Config
-from nirstream.monitor.commands import Command
+from nirstream.monitor.commands import Command, SetState
 from nirstream.monitor.status import AlarmStatus, AnalyteDetail, LineStatus
 from nirstream.store.retention import Usage
 
@@ -49,7 +49,7 @@ class StatusSource(Protocol):
 
 
 class Controls(StatusSource, Protocol):
-    """What the web server needs besides."""
+    """What the web server and the control systems need besides."""
 
     def obstacle(self) -> str:
         """Why the daemon is not ready to score, if so."""
@@ -59,6 +59,9 @@ class Controls(StatusSource, Protocol):
     def metrics_text(self) -> bytes: ...
 
     def execute(self, line: str, command: Command, model: "Model | None" = None) -> str: ...
+
+    def is_news(self, line: str, command: SetState) -> bool:
+        """Whether it would change anything. Asking costs no transaction."""
 
 
 class Output(Protocol):
@@ -70,6 +73,10 @@ class Output(Protocol):
     def prepare(self, config: Config) -> Callable[[], None]:
         """Returns what puts this configuration into effect, or raises InputError. It may block."""
         return lambda: None
+
+    async def open(self) -> None:
+        """Takes what it needs, such as a port, or stops the start with InputError."""
+        return
 
     def deliver(self, committed: "Committed") -> None:
         """Is called after each commit, on the loop that scores, and so must be quick."""

@@ -17,12 +17,15 @@ from nirstream.calibration.fit import calibrate
 from nirstream.calibration.inputs import CalibrationSet, FitOptions
 from nirstream.config.loading import load_config
 from nirstream.config.schema import Config
+from nirstream.config.setup import load_setup
 from nirstream.errors import InputError
 from nirstream.formats.model_file import save_model
 from nirstream.formats.table import Table, read_table
 from nirstream.model.model import Model
 from nirstream.monitor.status import LineStatus
+from nirstream.pipeline.stored_line import plan_addresses
 from nirstream.service.mqtt.broker import Broker
+from nirstream.service.plc.tag_map import tag_rows
 from nirstream.service.web.client import fetch_status
 from nirstream.simulator.conveyor import Conveyor, Fault, play
 from nirstream.store.database import TOKEN_FILE
@@ -87,12 +90,15 @@ async def run_demo(
     config_path.write_text(
         f"mqtt: {{host: 127.0.0.1, port: {_free_port()}, protocol: 3.1.1}}\n"
         f"http: {{port: {port or _free_port()}}}\n"
+        f"modbus: {{port: {_free_port()}}}\n"
+        f"opcua: {{port: {_free_port()}}}\n"
         f"lines:\n  {_LINE}:\n    model: fat.json\n"
     )
     config = load_config(config_path)
     async with _broker(config), _daemon(config_path, config):
         token = (config.state_dir / TOKEN_FILE).read_text().strip()
         tell(f"The operator's page: http://127.0.0.1:{config.http.port}/#token={token}")
+        tell(_for_control_systems(config_path))
         topics = {kind: config.lines[_LINE].topic(_LINE, kind) for kind in ("spectrum", "lab")}
         jobs = [
             asyncio.create_task(play(story_conveyor(test), Broker(config.mqtt), topics)),
@@ -106,6 +112,20 @@ async def run_demo(
             await asyncio.wait(jobs)
         for job in done:
             job.result()
+
+
+def _for_control_systems(config_path: Path) -> str:
+    setup = load_setup(config_path)
+    modbus, opcua, plan = setup.config.modbus, setup.config.opcua, plan_addresses(setup)
+    assert modbus
+    assert opcua
+    fat = next(row for row in tag_rows(plan.addresses, plan.in_use) if row.tag == "value")
+    return (
+        f"Fat on Modbus:  mbpoll -p {modbus.port} -a {fat.modbus_unit} -0 -r {fat.modbus_address} "
+        "-t 4:float -B 127.0.0.1\n"
+        f"Fat on OPC UA:  {fat.opcua_node} at opc.tcp://127.0.0.1:{opcua.port}\n"
+        f"All their tags: nirstream tags -c {config_path}"
+    )
 
 
 async def _narrate(

@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from nirstream.errors import InputError
+from nirstream.store.addresses import pass_over_later_addresses
 from nirstream.store.database import FILE_NAME, damaged, inspecting, put_in_place
 from nirstream.store.lines import mark_as_restored
 from nirstream.store.retention import RESERVE_BYTES
@@ -26,6 +27,7 @@ def backup(state_dir: Path, target: Path) -> None:
                 source.backup(copy)  # in one step, or each of the daemon's commits would restart it
                 copy.execute("PRAGMA journal_mode = DELETE")
                 mark_as_restored(copy)
+                pass_over_later_addresses(copy)
                 copy.commit()
                 if (finding := copy.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
                     raise damaged(state_dir / FILE_NAME, finding)

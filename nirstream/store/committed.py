@@ -8,12 +8,13 @@ from msgspec import Struct
 from nirstream.monitor.commands import Command
 from nirstream.monitor.moments import Now
 from nirstream.monitor.result import Result
+from nirstream.store.addresses import Address
 from nirstream.store.alarm_events import LoggedEvent
 from nirstream.store.outbox import Outgoing
 
 
 class Executed(NamedTuple):
-    """A command from the page, the command line or HTTP, and what came of it."""
+    """A command from anywhere but the broker, and what came of it."""
 
     line: str
     command: Command
@@ -25,7 +26,7 @@ class Committed(Struct, frozen=True):
 
     `complaints` has, by line, one for each message that was of no use. `signals_wanted` names
     the lines that should be sent the broker's retained state again. `events` may come before they
-    are stored, while nothing can be.
+    are stored, while nothing can be. `addresses` has all of them, whenever they may have grown.
     """
 
     began: Now
@@ -36,3 +37,4 @@ class Committed(Struct, frozen=True):
     complaints: Mapping[str, Sequence[str]] = {}
     signals_wanted: Sequence[str] = ()
     executed: Executed | None = None
+    addresses: Sequence[Address] = ()

@@ -3,6 +3,7 @@
 import sqlite3
 
 from nirstream.errors import InputError
+from nirstream.store.addresses import rename_addresses
 from nirstream.store.settings import remove_setting, save_setting, setting
 
 
@@ -34,6 +35,7 @@ def rename_line(db: sqlite3.Connection, old: str, new: str) -> None:
     """With all its records."""
     if line_state(db, new):
         raise InputError(f"a line called {new} has run already, and has records of its own")
+    rename_addresses(db, old, new)
     tables = """SELECT m.name FROM sqlite_master m, pragma_table_info(m.name) c
         WHERE m.type = 'table' AND c.name = 'line'"""
     for (table,) in db.execute(tables).fetchall():

@@ -236,3 +236,21 @@ CREATE TABLE refusals (
     reason TEXT NOT NULL,
     payload TEXT NOT NULL
 );
+
+-- The number by which a control system knows each line, analyte and product, kept for good.
+CREATE TABLE addresses (
+    line TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    number INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    unit TEXT NOT NULL
+);
+
+-- What a control system last wrote to each of its tags.
+CREATE TABLE plc_writes (
+    line TEXT NOT NULL,
+    source TEXT NOT NULL,
+    tag TEXT NOT NULL,
+    value NOT NULL,  -- a whole number or text
+    PRIMARY KEY (line, source, tag)
+);

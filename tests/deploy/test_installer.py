@@ -170,6 +170,29 @@ def test_notification_url_reaches_the_daemon_as_a_credential(plant):
     assert 'route="shift"' in plant.output("curl -s 127.0.0.1:17800/metrics")
 
 
+def test_control_systems_are_served_once_their_sections_are_uncommented(plant):
+    need("mbpoll", "mbpoll")
+    plant.run(f"""
+        sed -i '/^# modbus:/,+8 s/^# //' {CONFIG}
+        nirstream check
+        systemctl restart nirstream
+    """)
+    plant.scan("for the PLC")
+    poll = "mbpoll -1 -a 1 -0 -r 10 -t 4:float -B 127.0.0.1"  # on port 502
+    wait_until(lambda: plant.output(poll).split()[-1] == "20")
+    read = """
+from asyncua.crypto.security_policies import SecurityPolicyBasic256Sha256 as policy
+from asyncua.sync import Client
+client = Client("opc.tcp://127.0.0.1:4840")
+client.set_user("control")
+client.set_password(open("/etc/nirstream/credentials/opcua_password").read().strip())
+client.set_security(policy, "/var/lib/nirstream/opcua.pem", "/var/lib/nirstream/opcua.pem")
+with client:
+    print(client.get_node("ns=2;s=belt1/fat/value").read_value())
+"""
+    assert plant.run("/opt/nirstream/current/bin/python", stdin=read).stdout.split()[-1] == "20.0"
+
+
 def test_backup_is_restored_by_the_manuals_steps(plant):
     plant.scan("before")
     wait_until(lambda: plant.scored("before"))

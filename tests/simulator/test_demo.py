@@ -1,7 +1,11 @@
+import asyncio
 import re
+import subprocess
+
+from asyncua import Client
 
 from harness.models import tecator
-from harness.programs import nirstream
+from harness.programs import NIRSTREAM, Program, need, wait_until
 from harness.rig import START, Rig
 from nirstream.simulator.demo import story_conveyor
 
@@ -18,7 +22,20 @@ def test_the_story_is_a_warning_from_the_spectra_then_the_lab_then_recovery():
     assert (len(events), rig.health.status) == (6, "good")
 
 
-def test_the_demo_runs_with_nothing_but_the_package():
-    done = nirstream("demo", "--duration", "10")
-    assert re.search(r"Simulated: the conveyor.*http://127.0.0.1:\d+/#token=", done.stdout, re.S)
-    assert re.search(r"9 s  fat .* RMSE \d.* good", done.stdout), done.stdout
+def test_the_demo_runs_with_nothing_but_the_package_and_serves_control_systems(tmp_path):
+    async def read(node, url):
+        async with Client(url) as client:
+            return await client.get_node(node).read_value()
+
+    need("mbpoll", "mbpoll")
+    with Program([*NIRSTREAM, "demo", "--duration", "10"], tmp_path / "log") as demo:
+        try:
+            wait_until(lambda: "3 s  fat" in demo.log, 150)
+            command = re.search(r"mbpoll .*", demo.log)[0].split()
+            polled = subprocess.check_output([*command, "-1"], text=True)
+            assert 0 < float(polled.split()[-1]) < 60
+            assert 0 < asyncio.run(read(*re.search(r"(ns=\S+) at (\S+)", demo.log).groups())) < 60
+        finally:
+            assert demo.process.wait(60) == 0, demo.log
+    assert re.search(r"Simulated: the conveyor.*http://127.0.0.1:\d+/#token=", demo.log, re.S)
+    assert re.search(r"9 s  fat .* RMSE \d.* good", demo.log), demo.log

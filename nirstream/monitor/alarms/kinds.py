@@ -6,6 +6,8 @@ from typing import Literal, TypeAlias
 from nirstream.monitor.health import HealthStatus
 
 Severity: TypeAlias = Literal["info", "warning", "critical"]
+
+# A PLC knows each alarm by its place in this list, so a new one goes at the end.
 AlarmName: TypeAlias = Literal[
     "rmse_high",
     "residual_drift",

@@ -37,6 +37,8 @@ def to_version_2(tables: Reshaper) -> None:
         sample_key=NewColumn("TEXT NOT NULL", "''", "sample_id", sample_key),
     )
     tables.add_columns("summaries", usable=NewColumn("INTEGER", "NULL"))
+    tables.put_table("addresses", [])
+    tables.put_table("plc_writes", [])
 
 
 def _activations(tables: Reshaper) -> Iterator[Raw]:
