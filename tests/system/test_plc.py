@@ -185,11 +185,13 @@ def test_a_subscriber_learns_each_change_of_status_even_within_its_deadband(plan
 
 def test_modbus_writes_become_audited_commands_once_however_often_they_are_repeated(plant):
     for _ in range(2):
-        mbpoll(plant.modbus.port, plant.unit("written"), 9000, values=[2, 0, 0, 4711])
+        mbpoll(plant.modbus.port, plant.unit("written"), 9000, values=[2, 0, 0, 4711, 1, 0])
     assert plant.scan("written", 20)["values"] == {"fat": 25}
     assert plant.modbus.read("written", "", "product") == 2
     assert plant.modbus.read("written", "", "product_name") == "pork"
     assert plant.modbus.read("written", "water", "usable") == 0
+    assert plant.modbus.read("written", "", "batch") == "65536"
+    plant.modbus.write("written", "set_batch", 0)
     plant.modbus.write("written", "set_product_name", "beef")
     assert plant.scan("written", 20)["values"] == {"fat": 20, "water": 20}
     plant.modbus.write("written", "set_belt", 0)
@@ -200,6 +202,7 @@ def test_modbus_writes_become_audited_commands_once_however_often_they_are_repea
     assert [text[:24] for text in plant.audit("written", "Modbus client 127.0.0.1")] == [
         "Now the product is 'pork",
         "Sample '4711' was taken ",
+        "Now there is no batch",
         "Now the product is 'beef",
         "Now the belt is empty",
         "Now the product is 'code",

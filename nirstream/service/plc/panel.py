@@ -96,6 +96,7 @@ class Panel(Output):
             "results": self._results[line.name] & _MAX_UINT16,
             "alarms": sum(1 << ALARM_BITS[alarm] for alarm in alarms),
             "product_name": product,
+            "batch": status.batch if status else "",
         }
         shown = _by_identity(status) if status else {}
         analytes = {

@@ -35,6 +35,7 @@ LINE_TAGS = (
     Tag("results", "uint16", 4, "Counts the results that have values"),
     Tag("alarms", "uint32", 6, "A bit for each alarm that is raised and not shelved"),
     Tag("product_name", "string32", 9100, "The name of the product that was last scored"),
+    Tag("batch", "string32", 9120, "The name of the batch that is running"),
 )
 ANALYTE_TAGS = (
     Tag("value", "float32", 0, "The latest prediction"),
@@ -50,9 +51,11 @@ WRITABLE_TAGS = (
     Tag("set_product", "uint16", 9000, "The product, by its code"),
     Tag("set_maintenance", "uint16", 9001, "1 during maintenance, and else 0"),
     Tag("take_sample", "uint32", 9002, "The number of a sample that is taken now"),
+    Tag("set_batch", "uint32", 9004, "The number of the batch, or 0 to end it"),
     Tag("set_belt", "uint16", 9006, "1 while the belt is loaded, and 0 while it is empty"),
     Tag("set_product_name", "string32", 9010, "The product, by its name"),
     Tag("take_sample_id", "string32", 9030, "The id of a sample that is taken now"),
+    Tag("set_batch_name", "string32", 9050, "The name of the batch, or no text to end it"),
 )
 
 # The analytes follow the line's own tags, so that one request can read both.

@@ -35,8 +35,7 @@ class Writes:
         """Raises InputError if any value is bad, and StorageError if it is worth trying again."""
         if line.name not in self._controls.config.lines:
             raise InputError(f"the line {line.name} is no longer configured")
-        for tag, value in values.items():
-            _check(tag, value)
+        values = {tag: _checked(tag, value) for tag, value in values.items()}
         last = self.last(line.name)
         changed = {tag: value for tag, value in values.items() if value != last.get(tag)}
         ended = {tag for tag, value in changed.items() if not value and last.get(tag)}
@@ -45,6 +44,7 @@ class Writes:
             belt=_belt(values),
             product=self._product(line, values, ended),
             maintenance=bool(values["set_maintenance"]) if "set_maintenance" in values else None,
+            batch=_batch(values, ended),
             by=by,
             source=self._source,
         )
@@ -71,11 +71,19 @@ class Writes:
         return "" if ended & {"set_product", "set_product_name"} else None
 
 
-def _check(tag: str, value: int | str) -> None:
+def _checked(tag: str, value: int | str) -> int | str:
+    """Without the blanks with which a PLC may fill its text."""
     if tag in ("set_belt", "set_maintenance") and value not in (0, 1):
         raise InputError(f"{tag} must be 0 or 1")
     if isinstance(value, str) and not (value.isprintable() and len(value) <= MAX_NAME):
         raise InputError(f"{tag} must be text of at most {MAX_NAME} printable characters")
+    return value.strip() if isinstance(value, str) else value
+
+
+def _batch(values: Written, ended: set[str]) -> str | None:
+    if name := _name(values, "set_batch_name", "set_batch"):
+        return name
+    return "" if ended & {"set_batch_name", "set_batch"} else None
 
 
 def _belt(values: Written) -> Belt | None:
@@ -86,4 +94,4 @@ def _belt(values: Written) -> Belt | None:
 
 def _name(values: Written, *tags: str) -> str:
     """From the first of these tags that is neither empty nor 0."""
-    return next((str(values[tag]).strip() for tag in tags if values.get(tag)), "")
+    return next((str(values[tag]) for tag in tags if values.get(tag)), "")
