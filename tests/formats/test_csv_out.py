@@ -29,3 +29,8 @@ def test_what_is_unknown_is_empty():
 
 def test_separators_quotes_and_line_breaks_stay_in_their_cell():
     assert written('a,"b"', "c\r\nd", "e;=f") == ['a,"b"', "c\r\nd", "e;=f"]
+
+
+def test_control_codes_reach_no_terminal():
+    write_csv(text := io.StringIO(), ["id"], [["a\x1b[2Jb\x00c\x9bd"]])
+    assert text.getvalue() == "id\na\\x1b[2Jb\\x00c\\x9bd\n"

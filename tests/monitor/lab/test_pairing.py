@@ -254,3 +254,45 @@ def test_past_the_limit_on_waiting_values_only_those_with_spectra_are_taken(monk
     rig = Rig()
     rig.scan(20, sample_id="D")
     assert [bool(rig.lab(21, sample_id=name)) for name in "ABCD"] == [False, False, True, False]
+
+
+@pytest.mark.parametrize("count", [2, 5, 7])
+def test_a_few_pairs_that_are_far_off_make_no_number_usable(count):
+    rig = Rig()
+    for n in range(count):
+        rig.pair(2.4 * (-1) ** n)  # too even-handed for the CUSUM
+    assert "residual_drift" not in rig.alarms()
+    assert rig.scan()["health"] == "out_of_specification"
+
+
+def test_one_far_pair_among_a_few_is_not_yet_good():
+    rig = Rig()
+    for residual in 0.1, -0.1, 15, 0.1, -0.1:
+        rig.pair(residual)
+    assert (rig.scan()["health"], rig.alarms()) == ("maintenance_required", {})
+
+
+def test_pairs_of_outliers_stay_apart_unless_the_line_has_nothing_else():
+    rig = Rig()
+    for residual in [0.3, -0.3] * 5:
+        rig.pair(residual)
+    for _ in range(4):
+        rig.pair(15, outlier=True)
+    assert (rig.accuracy().window.count, len(rig.accuracy().apart), rig.alarms()) == (10, 4, {})
+    rig.pair(15, outlier=True)
+    assert {"rmse_high", "residual_drift"} <= rig.alarms().keys()
+
+
+def test_pairs_of_outliers_earn_no_trust():
+    rig = Rig()
+    for residual in [0.3, -0.3] * 3:
+        rig.pair(residual, outlier=True)
+    assert rig.scan()["health"] == "maintenance_required"
+
+
+def test_a_sigma_that_would_make_the_model_useless_is_not_adopted():
+    rig = Rig()
+    for residual in [9, -9] * 10:
+        rig.pair(residual)
+    with pytest.raises(InputError, match="whole calibrated range"):
+        rig.do(AdoptSigma("fat"))

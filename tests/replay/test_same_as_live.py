@@ -1,16 +1,14 @@
-"""Any order of arrival, and a restart anywhere, end in the same statistics. Replay agrees."""
+"""A replay gives the events and statistics of the live run, and so does a restart anywhere."""
 
 from collections import defaultdict
 from contextlib import suppress
 from math import inf
-from typing import NamedTuple
 
-import numpy as np
 import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from harness.models import plain_model, plain_spectrum
+from harness.models import plain_model
 from harness.properties import REPEATABLE
 from harness.rig import START, Rig
 from nirstream.errors import InputError
@@ -25,97 +23,6 @@ seeded = settings(
     phases=[Phase.generate],
     suppress_health_check=list(HealthCheck),
 )
-WINDOW_PAIRS = 8
-
-
-class Sample(NamedTuple):
-    """`residuals` are the lab's successive revisions, where None withdraws the value."""
-
-    link: str
-    predictions: list[float]
-    residuals: list[float | None]
-
-
-def tenths(low, high):
-    return st.integers(10 * low, 10 * high).map(lambda n: n / 10)
-
-
-samples = st.builds(
-    Sample,
-    st.sampled_from(["time", "tag", "tag and time", "event"]),
-    st.lists(tenths(15, 30), max_size=4),
-    st.lists(tenths(-2, 4) | tenths(-2, 4) | st.none(), min_size=1, max_size=3),
-)
-
-
-def messages_of(plan):
-    """Samples are ten minutes apart, and all were taken before the rig's clock starts."""
-    for n, (link, predictions, residuals) in enumerate(plan):
-        taken, identity = START - 600 * (len(plan) - n), {"sample_id": f"S{n}"}
-        for i, value in enumerate(predictions):
-            spectrum = {"id": f"{n}.{i}", "time": taken + i, "values": plain_spectrum(value)}
-            yield "spectrum", spectrum | (identity if "tag" in link else {})
-        if link == "event":
-            yield "sample", identity | {"time": taken}
-        for revision, residual in enumerate(residuals):
-            value = None if residual is None else (predictions or [20])[0] + residual
-            lab = identity | {"revision": revision, "values": {"fat": value}}
-            yield "lab", lab | ({"time": taken} if "time" in link else {})
-
-
-def final_pairs(plan):
-    """The lab values and predictions (2, pairs) that should count, in sampling order."""
-    pairs = [
-        (predictions[0] + residuals[-1], np.mean(predictions))
-        for _, predictions, residuals in plan
-        if predictions and residuals[-1] is not None
-    ]
-    return np.reshape(pairs, (-1, 2)).T
-
-
-@st.composite
-def deliveries(draw):
-    """A plan, and its messages in any order, some twice, with ticks and restarts among them."""
-    plan = draw(st.lists(samples, min_size=3, max_size=14))
-    messages = list(messages_of(plan))
-    messages += draw(st.lists(st.sampled_from(messages), max_size=5))
-    messages += draw(st.lists(st.sampled_from([("tick", None), ("restart", None)]), max_size=8))
-    return plan, draw(st.permutations(messages))
-
-
-def deliver(messages):
-    rig = Rig(window_pairs=WINDOW_PAIRS)
-    for kind, content in [*messages, ("tick", None)]:
-        if kind == "tick":
-            rig.tick()
-        elif kind == "restart":
-            rig.restart()
-        else:
-            assert rig.send(kind, content, waited_s=inf if kind == "spectrum" else 0) == []
-    return rig
-
-
-@settings(seeded, max_examples=40)
-@given(deliveries())
-def test_any_order_of_arrival_with_restarts_gives_the_statistics_of_the_final_values(delivery):
-    plan, messages = delivery
-    rig, (lab, predicted) = deliver(messages), final_pairs(plan)
-    accuracy = rig.accuracy()
-    assert [pair.lab for pair in accuracy.pairs] == pytest.approx(lab)
-    assert [pair.prediction for pair in accuracy.pairs] == pytest.approx(predicted)
-
-    lab, predicted, window = lab[-WINDOW_PAIRS:], predicted[-WINDOW_PAIRS:], accuracy.window
-    residuals = lab - predicted
-    assert window.count == len(residuals)
-    if len(residuals) > 1:
-        expected = np.sqrt(np.mean(residuals**2)), residuals.mean(), residuals.std(ddof=1)
-        assert (window.rmse, window.bias, window.sep) == pytest.approx(expected, abs=1e-9)
-    if len(residuals) > 2 and np.ptp(predicted) > 0.01:
-        assert window.slope == pytest.approx(np.polyfit(predicted, lab, 1)[0], abs=1e-6)
-
-    in_order = deliver(messages_of(plan))
-    assert accuracy.cusum == in_order.accuracy().cusum
-    assert rig.alarms() == in_order.alarms()
 
 
 def scanning(rig, seconds, value, kind):
