@@ -53,12 +53,13 @@ MODELS = {
     product: [
         calibration(base, base),
         calibration(base + 3, base),
-        calibration(base, base, no_good=("fat",)),
+        calibration(base, base, no_good=("protein",)),
         calibration(base + 1, base + 1, unit="g/kg"),
     ]
     for product, base in zip(PRODUCTS, (0.0, 5.0), strict=True)
 }
 products, choices = st.sampled_from(PRODUCTS), st.integers(0, 3)
+seldom = st.sampled_from([False, False, True])
 
 
 @dataclass
@@ -78,9 +79,10 @@ class Line(RuleBasedStateMachine):
         retains=st.sampled_from(["always", "never", "sometimes"]),
         lossy=st.booleans(),
         indicative=st.booleans(),
+        busy=st.booleans(),
     )
-    def start(self, retains, lossy, indicative):
-        self.retains, self.lossy = retains, lossy
+    def start(self, retains, lossy, indicative, busy):
+        self.retains, self.lossy, self.busy = retains, lossy, busy
         self.files = {product: MODELS[product][0] for product in PRODUCTS}
         self.names = {product: product for product in PRODUCTS}
         self.limits = {"protein": {"indicative": indicative}}
@@ -216,12 +218,12 @@ class Line(RuleBasedStateMachine):
             self.deliver("session_lost", "")
         self.seq += 2
 
-    @rule(on=st.booleans(), retain=st.booleans())
+    @rule(on=seldom, retain=st.booleans())
     def plc_sets_maintenance(self, on, retain):
         self.plc_maintenance = on
         self.signal(retain=self.will_retain(retain))
 
-    @rule(on=st.booleans())
+    @rule(on=seldom)
     def operator_sets_maintenance(self, on):
         self.rig.do(SetState(maintenance=on))
         self.books.maintenance -= {"operator"}
@@ -307,6 +309,11 @@ class Line(RuleBasedStateMachine):
         self.signal(retain=self.retains != "never")
 
     @invariant()
+    def after_each_step(self):
+        self.no_output_is_better_than_the_stored_verdict()
+        if self.busy:
+            self.take()
+
     def no_output_is_better_than_the_stored_verdict(self):
         status, db = self.rig.status, self.rig.db
         header, rows = export(db, "results", Selection(since=self.rig.time - 700))

@@ -7,6 +7,8 @@ import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+_PUBACK = 0x40
+
 
 class Proxy:
     """Passes TCP on to a port. While `flowing` is clear, bytes wait and nothing is closed."""
@@ -68,6 +70,29 @@ class Proxy:
         self.flowing.wait()
         if drops == self._drops:
             _hang_up(sink)
+
+
+class ForgetfulProxy(Proxy):
+    """While `forgetting` is set, no acknowledgement of a publish comes back from the broker."""
+
+    def __init__(self, target_port):
+        super().__init__(target_port)
+        self.forgetting = threading.Event()
+
+    def _pump(self, source, sink, drops):
+        if source.getpeername() != self._target:
+            return super()._pump(source, sink, drops)
+        with suppress(OSError, IndexError), source.makefile("rb") as stream:
+            while True:
+                head, size = bytearray(stream.read(2)), 0
+                while head[-1] & 0x80:
+                    head.append(stream.read(1)[0])
+                for byte in reversed(head[1:]):
+                    size = size << 7 | byte & 0x7F
+                packet = head + stream.read(size)
+                if not (head[0] == _PUBACK and self.forgetting.is_set()):
+                    sink.sendall(packet)
+        return _hang_up(sink)
 
 
 def _hang_up(sock):

@@ -84,3 +84,9 @@ def test_names_and_passwords_that_look_like_numbers_stay_as_typed(load):
 def test_a_password_goes_to_another_computer_once_tls_is_stated(load, tls, port):
     config = load(f"mqtt: {{host: 10.0.0.5, username: u, password: p, tls: {tls}}}\n{LINES}").config
     assert config.mqtt.address == ("10.0.0.5", port)
+
+
+def test_a_shared_subscription_is_refused(tmp_path):
+    (tmp_path / "c.yaml").write_text("lines: {a: {model: m, topics: {spectrum: $share/g/scan}}}")
+    with pytest.raises(InputError, match="only some of its messages"):
+        load_setup(tmp_path / "c.yaml")

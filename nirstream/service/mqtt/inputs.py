@@ -5,13 +5,14 @@ import json
 import logging
 import sqlite3
 from collections.abc import Callable
+from contextlib import suppress
 
 from nirstream.config.schema import Config
 from nirstream.service.logs import Throttle
 from nirstream.service.mqtt.broker import Broker
 from nirstream.service.mqtt.subscriber import Delivery, Session, Subscriber
 from nirstream.store.settings import save_setting, setting
-from nirstream.store.transaction import transaction
+from nirstream.store.transaction import StorageError, transaction
 
 # What all lines together may read ahead of the store.
 _READ_AHEAD_BYTES = 4_000_000
@@ -49,7 +50,7 @@ class Inputs:
                     self._broker,
                     session,
                     self._arrived,
-                    self._log,
+                    self._changed,
                     self._stalled,
                 )
             self._subscribers[name].configure(line, _READ_AHEAD_BYTES // len(config.lines))
@@ -98,9 +99,11 @@ class Inputs:
             self._waiting[line] = None
             self._arrival.set()
 
-    def _log(self, line: str) -> None:
+    def _changed(self, line: str) -> None:
         if line not in self._subscribers:
             return
+        with suppress(StorageError):  # each tick tries again
+            self.keep_sessions()
         if problem := self._subscribers[line].problem:
             self._throttle.write("broker", logging.WARNING, f"{line}: {problem}")
         else:
