@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 
 # These run without outside data. `make bench-data` needs NIRSTREAM_DATA: see docs/performance.md.
-BENCHMARKS = daemon scoring commands files
+BENCHMARKS = daemon plc sending scoring commands files
 DATA_BENCHMARKS = accuracy solver fit_speed recalibration monitoring
 FAULT_BENCHMARKS = faults backlog years mutations soak
 

@@ -82,7 +82,7 @@ class Script(Program):
 class Bench:
     """One consumer on its own broker. `kind` is script, script+commit, or a payload format."""
 
-    def __init__(self, stack, kind, channels=1426, analytes=1, lines=1):
+    def __init__(self, stack, kind, channels=1426, analytes=1, lines=1, **config):
         folder = Path(stack.enter_context(TemporaryDirectory()))
         broker = stack.enter_context(Mosquitto(folder, "persistence false"))
         self.kind, self.lines, self.sent = kind, lines, 0
@@ -99,7 +99,8 @@ class Bench:
         else:
             save_model(synthetic.model(channels, analytes), folder / "model.json")
             line = {"model": "model.json", "format": kind, "header": kind == "float32"}
-            consumer = Daemon(folder, broker.port, {f"line{n}": line for n in range(lines)})
+            named = {f"line{n}": line for n in range(lines)}
+            consumer = Daemon(folder, broker.port, named, **config)
         self.consumer = stack.enter_context(consumer)
         self.process = psutil.Process(consumer.process.pid)
         self.sender = Wire(broker.port, "sender")

@@ -1,7 +1,6 @@
 """Options shared by the commands that work on a configuration's lines."""
 
 import os
-import pwd
 from collections.abc import Callable
 from datetime import datetime, tzinfo
 from math import inf
@@ -38,6 +37,8 @@ def _login() -> str:
 
 
 def _account() -> str:
+    import pwd  # Windows has none, and `nirstream --help` must work there for the sake of `send`
+
     try:
         return pwd.getpwuid(os.getuid()).pw_name
     except KeyError:

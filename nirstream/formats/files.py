@@ -4,7 +4,7 @@ import gzip
 import math
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -47,20 +47,25 @@ def list_files(paths: Sequence[Path], ignore: Path | None) -> tuple[list[Path], 
         if not path.is_dir():
             files.append(path)
             continue
-        inside = [f for f in path.iterdir() if f.is_file() and not f.name.startswith((".", "~$"))]
-        inside = [f for f in inside if not (ignore and f.samefile(ignore))]
-        inside.sort(key=_natural_order)
-        instruments = [f for f in inside if _INSTRUMENT_FILE.fullmatch(f.name)]
-        tables = [f for f in inside if _TABLE_FILE.fullmatch(f.name)]
+        inside = [f for f in path.iterdir() if f.is_file() and not (ignore and f.samefile(ignore))]
+        instruments, tables = by_kind(f.name for f in sorted(inside, key=natural_order))
         if not (instruments or tables):
             raise InputError(
                 f"{path}: the folder has no instrument file or table with a usual extension. "
                 f"Name the files themselves, as in {path}/*"
             )
         if instruments and tables:
-            notes.append(f"{path}: read its instrument files, not {some(f.name for f in tables)}")
-        files += instruments or tables
+            notes.append(f"{path}: read its instrument files, not {some(tables)}")
+        files += [path / name for name in instruments or tables]
     return files, notes
+
+
+def by_kind(names: Iterable[str]) -> tuple[list[str], list[str]]:
+    """Of the names in a folder, those of instrument files and those of tables."""
+    shown = [name for name in names if not name.startswith((".", "~$"))]
+    return list(filter(_INSTRUMENT_FILE.fullmatch, shown)), list(
+        filter(_TABLE_FILE.fullmatch, shown)
+    )
 
 
 def read_file(path: Path, *, spectra: bool, sheet: str | None) -> list[Table]:
@@ -141,6 +146,6 @@ def _content(path: Path) -> bytes:
             raise InputError(f"a damaged gzip file: {error}") from None
 
 
-def _natural_order(path: Path) -> str:
+def natural_order(path: Path) -> str:
     """s2 before s10."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name.casefold())

@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-import socket
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -10,7 +9,6 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
 
-import aiomqtt
 import msgspec
 import numpy as np
 
@@ -18,7 +16,8 @@ from nirstream.errors import InputError
 from nirstream.formats.times import format_time
 from nirstream.model.arrays import Floats
 from nirstream.model.quantity import Quantity, from_absorbance, to_absorbance
-from nirstream.service.mqtt.broker import Broker
+from nirstream.service.mqtt.broker import Broker, BrokerError
+from nirstream.service.mqtt.simple_client import connected
 from nirstream.simulator.faults import OPTICAL
 
 # Real scans of one sample differ. This share of a spectrum's range does not move a prediction.
@@ -104,18 +103,11 @@ async def play(
     conveyor: Conveyor, broker: Broker, topics: Mapping[str, str], scans: int | None = None
 ) -> None:
     """Publishes in real time on the `spectrum` and `lab` topics."""
-    client = aiomqtt.Client(
-        *broker.settings.address,
-        username=broker.settings.username,
-        password=broker.password,
-        tls_context=broker.tls,
-        socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
-    )
     try:
-        async with client:
+        async with connected(broker) as client:
             started = time.monotonic()
             for second, kind, payload in conveyor.messages(time.time(), scans):
                 await asyncio.sleep(started + second - time.monotonic())
-                await client.publish(topics[kind], payload, qos=1)
-    except aiomqtt.MqttError as error:
+                await client.deliver(topics[kind], payload)
+    except BrokerError as error:
         raise InputError(f"the broker at {broker}: {error}") from None
