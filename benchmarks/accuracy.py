@@ -1,4 +1,4 @@
-"""Test error of each method beside tuned PLS, with channels, intervals and wrong references.
+"""Test error of each method beside tuned PLS, with channels and wrong references.
 
 python -m benchmarks.accuracy [--seeds 0 1 2] [--methods auto aen en] [--others] [--wrong]
 
@@ -21,6 +21,9 @@ from nirstream.model.statistics import compare
 
 WRONG_SHARE, WRONG_BY = 0.03, 10
 
+# How PLS's folds fall can halve its test error, so it is tuned on several shuffles.
+SHUFFLES = 5
+
 
 def fit(train, methods):
     """A model for each method."""
@@ -39,11 +42,13 @@ def spoil(train, error, seed):
 
 
 def measure(name, analyte, seed, methods, wrong):
-    """Figures by their row in the table, and which test values lie in auto's interval."""
+    """Figures by their row in the table."""
     train, test = split(name, analyte, seed)
     lab = test.references[analyte]
-    baseline = compare(lab, tuned_pls(train, seed)(test.spectra)).rmse
-    figures, covered = {}, []
+    baseline = gmean(
+        [compare(lab, tuned_pls(train, s)(test.spectra)).rmse for s in range(SHUFFLES)]
+    )
+    figures = {}
     for method, model in fit(train, methods).items():
         (fitted,), predicted = model.analytes, model.predict(test.spectra)[:, 0]
         agreement = compare(lab, predicted)
@@ -51,7 +56,6 @@ def measure(name, analyte, seed, methods, wrong):
         figures[f"Share of channels: {method}"] = max(len(fitted.channels), 1) / len(train.axis)
         figures[f"MRPE (%): {method}"] = agreement.mrpe
         if method == "auto":
-            covered = np.abs(lab - predicted) <= fitted.interval
             figures["RMSEP / stated error: auto"] = agreement.rmse / fitted.error
         if method == "auto" and wrong:
             misled = fit(spoil(train, fitted.error, seed), [method])[method]
@@ -63,7 +67,7 @@ def measure(name, analyte, seed, methods, wrong):
         for figure in ("RMSEP / PLS's", "Share of channels"):
             ratio = figures[f"{figure}: aen"] / figures[f"{figure}: en"]
             figures[f"aen / en: {figure.split(' /')[0]}"] = ratio
-    return figures, covered
+    return figures
 
 
 def main():
@@ -75,10 +79,9 @@ def main():
     args = parser.parse_args()
     sets = OTHERS if args.others else BENCHMARK
 
-    table, covered, lost = defaultdict(lambda: defaultdict(list)), [], defaultdict(list)
+    table, lost = defaultdict(lambda: defaultdict(list)), defaultdict(list)
     for (name, analyte), seed in product(analytes(sets), args.seeds):
-        figures, inside = measure(name, analyte, seed, args.methods, args.wrong)
-        covered.extend(inside)
+        figures = measure(name, analyte, seed, args.methods, args.wrong)
         for row, value in figures.items():
             table[row][name].append(value)
         lost[f"{name} {analyte}"].append(figures[f"RMSEP / PLS's: {args.methods[0]}"])
@@ -88,8 +91,6 @@ def main():
     for row in sorted(table):
         means = [gmean(table[row][name]) for name in sets]
         print(f"| {row} |", " | ".join(f"{mean:.2f}" for mean in means), f"| {gmean(means):.3f} |")
-    if covered:
-        print(f"\nThe 95% interval covers {np.mean(covered):.1%} of {len(covered)} test values.")
     wins = [f"{key} ({gmean(ratios):.2f})" for key, ratios in lost.items() if gmean(ratios) > 1]
     print(f"PLS beats {args.methods[0]} on: {', '.join(wins) or 'nothing'}.")
 

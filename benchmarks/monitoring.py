@@ -135,7 +135,7 @@ def estimated(rng, splits):
             for analyte in analytes
             for split in splits
         ]
-        for name, analytes in datasets.BENCHMARK.items()
+        for name, analytes in datasets.SIX_SETS.items()
     }
     counts["all"] = [each for part in counts.values() for each in part]
     header = ["Set", "Lab values", "per false residual_drift", "per false rmse_high"]
@@ -224,7 +224,7 @@ def spike_move(model, spectrum):
 
 def spikes(*_):
     rows = []
-    for name, analytes in datasets.BENCHMARK.items():
+    for name, analytes in datasets.SIX_SETS.items():
         moves, added, count = [], 0, 0
         for model, test in (fitted(name, analyte) for analyte in analytes):
             never = (1e9,) * len(model.axis)

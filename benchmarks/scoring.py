@@ -30,7 +30,7 @@ def folded_numpy(model):
     """The kernel's arithmetic for one SNV correction, with BLAS for the products."""
     folded = fold(model.positions, model.analytes, model.screening)
     rows, count = np.vstack([folded.weights, folded.loadings]), len(folded.weights)
-    constants = folded.weights @ folded.centre + folded.analytes[:, 0]
+    constants = folded.weights @ folded.centre + folded.intercepts
 
     def score(spectra):
         z = spectra - spectra.mean(axis=1, keepdims=True)

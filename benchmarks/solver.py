@@ -13,7 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import enet_path, lars_path_gram
 from threadpoolctl import threadpool_limits
 
-from benchmarks.datasets import BENCHMARK, split
+from benchmarks.datasets import SIX_SETS, split
 from nirstream import elastic_net_path
 from nirstream.calibration.solver.nets import Design
 from nirstream.model.pretreatment import Pretreatment
@@ -61,7 +61,7 @@ def main():
         "| With duplicate and constant channels |\n|---|---|---|---|---|---|---|"
     )
     gains = []
-    for name, (analyte, *_) in BENCHMARK.items():
+    for name, (analyte, *_) in SIX_SETS.items():
         train, _ = split(name, analyte)
         treated = Pretreatment(scatter="snv").apply(train.spectra, train.axis)
         design = Design(treated, train.references[analyte])

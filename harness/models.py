@@ -5,10 +5,11 @@ from importlib.resources import files
 
 import numpy as np
 
-from nirstream.model.analyte import Analyte, Term
+from nirstream.model.analyte import Analyte
 from nirstream.model.model import Model
 from nirstream.model.pretreatment import Pretreatment
 from nirstream.model.screening import Screening
+from nirstream.model.term import Term
 
 TECATOR = files("nirstream.simulator") / "data/tecator.csv.gz"
 _noise = np.random.default_rng(0)

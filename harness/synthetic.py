@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from nirstream.model.analyte import Analyte, Term
+from nirstream.model.analyte import Analyte
 from nirstream.model.model import Model
 from nirstream.model.pretreatment import Pretreatment, SavitzkyGolay
 from nirstream.model.record import floats
 from nirstream.model.screening import Screening, kinks
+from nirstream.model.term import Term
 
 _COMPONENTS = 8
 

@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 import psutil
 
-from nirstream.model.analyte import Analyte, Term
+from nirstream.model.analyte import Analyte
 from nirstream.model.model import Model
 from nirstream.model.pretreatment import Pretreatment
 from nirstream.model.screening import Screening
+from nirstream.model.term import Term
 from nirstream.store.database import FILE_NAME
 
 CHANNELS = 1426

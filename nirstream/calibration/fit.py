@@ -1,5 +1,6 @@
 """From spectra and reference values to a finished model."""
 
+import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -7,11 +8,11 @@ import numpy as np
 from msgspec.structs import replace
 from threadpoolctl import threadpool_limits
 
-from nirstream.calibration.folds import assign_folds
+from nirstream.calibration.folds import assign_folds, batch_folds
 from nirstream.calibration.inputs import CalibrationSet, FitOptions, Method
 from nirstream.calibration.methods import winners
+from nirstream.calibration.methods.auto import fit_auto
 from nirstream.calibration.methods.candidates import USUAL_FILTERS, VARIED_FILTERS, pretreatments
-from nirstream.calibration.methods.distilling import channel_limit, distil, straightened
 from nirstream.calibration.methods.outliers import review
 from nirstream.calibration.methods.search import Problem, Solution
 from nirstream.calibration.provenance import stamp_fit
@@ -23,9 +24,10 @@ from nirstream.calibration.samples import (
     number_samples,
 )
 from nirstream.calibration.screening import find_wild, fit_screening, usable
-from nirstream.calibration.uncertainty import estimate
+from nirstream.calibration.uncertainty import cross_validated
 from nirstream.calibration.validation.judge import find_fault, marked
 from nirstream.calibration.validation.validate import validate
+from nirstream.calibration.widening import fit_leverage
 from nirstream.formats.tables.record import some
 from nirstream.model.analyte import Analyte, check_new_name
 from nirstream.model.arrays import Bools, Floats, Ints
@@ -84,15 +86,19 @@ def calibrate(
         check_new_name(name)
         _check_values(name, data.references[name][rows], samples[rows])
 
-    counter = _Progress(progress, len(known), len(varied) * (4 if options.compare else 3))
-    fits = []
+    counter = _Progress(progress, len(known), len(varied) * (6 if options.compare else 5))
+    fits, across_batches = [], []
     # The matrices are small: jobs use the cores better, and results do not depend on their number.
     with threadpool_limits(1, "blas"):
         wild = np.zeros_like(fine)
         wild[fine] = find_wild(spectra[fine], data.axis, samples[fine], ranges)
         for name, rows in known.items():
             y = np.asarray(data.references[name][rows], dtype=np.float64)
-            folds = assign_folds(samples[rows], y, options.seed)
+            folds = batch_folds(samples[rows], data.batches.numbers[rows]) if data.batches else None
+            if folds is None:
+                folds = assign_folds(samples[rows], y, options.seed)
+            else:
+                across_batches.append(name)
             problem = Problem(
                 spectra[rows], data.axis, y, samples[rows], folds, options.jobs, counter.tick
             )
@@ -101,7 +107,7 @@ def calibrate(
             )
             counter.finish_analyte()
         sound = fine & ~wild
-        screening = fit_screening(spectra[sound], data.axis, samples[sound], ranges)
+        screening = fit_screening(spectra[sound], data.axis, samples[sound], ranges, lenient=True)
 
     settings = tuple(f"{fit.name}: {fit.chosen.settings}" for fit in fits)
     model = replace(
@@ -119,17 +125,23 @@ def calibrate(
         )
         for fit in fits
     }
-    notes = _notes(data, fine, count_samples(named[fine]), count_samples(samples[fine]))
+    notes = _notes(data, fine, named, samples, across_batches)
     return Calibration(marked(model, faults), tuple(fits), faults, tested, notes)
 
 
-def _notes(data: CalibrationSet, fine: Bools, named: int, found: int) -> tuple[str, ...]:
+def _notes(
+    data: CalibrationSet, fine: Bools, named: Ints, samples: Ints, across_batches: list[str]
+) -> tuple[str, ...]:
     notes = []
     if ids := [data.ids[row] for row in np.flatnonzero(~fine)]:
         notes.append(f"{len(ids)} spectra are flat or incomplete, and were left out: {some(ids)}")
-    if found < named:
+    before, found = count_samples(named[fine]), count_samples(samples[fine])
+    if found < before:
+        notes.append(f"the data show replicates that ids do not: {before} samples count as {found}")
+    if data.batches and across_batches:
         notes.append(
-            f"the data show replicates that their ids do not: {named} samples count as {found}"
+            f"{some(across_batches)}: cross-validated across the column {data.batches.column}, "
+            "so that the error holds for what comes later"
         )
     return tuple(notes)
 
@@ -156,8 +168,9 @@ def _fit_analyte(
     solutions: dict[Method, Solution] = {}
     for method in dict.fromkeys([options.method, *(options.beside if options.compare else ())]):
         if method == "auto":
-            most = channel_limit(len(varied[0].channels(data.axis)), options.max_channels)
-            solutions[method] = distil(problem, *straightened(problem, varied, consensus), most)
+            solutions[method] = fit_auto(
+                problem, varied, consensus, options.max_channels, linear=options.linear
+            )
         else:
             limit = options.max_channels if method == options.method else None
             solutions[method] = winners.solve(problem, method, usual, limit)
@@ -165,6 +178,7 @@ def _fit_analyte(
         _finish(data, name, given.y, problem, method, solution)
         for method, solution in solutions.items()
     )
+    chosen = _with_leverage(chosen, problem)
 
     paths: tuple[PathTrace, ...] = ()
     if options.paths:
@@ -204,7 +218,10 @@ def _finish(
         intercept=solution.intercept,
         terms=solution.terms,
         curve=solution.curve,
-        **estimate(y - solution.held_out, problem.samples, trusted)._asdict(),
+        head=solution.head,
+        **cross_validated(
+            y - solution.held_out, problem.samples, problem.folds, trusted, solution.tuned
+        )._asdict(),
     )
     model = Model(
         axis=floats(data.axis),
@@ -215,3 +232,10 @@ def _finish(
     rmsecv = problem.rmse(solution.held_out)
     press = rmsecv**2 * int(trusted.sum())
     return Fitted(method, solution.settings, model, solution.held_out, press, rmsecv)
+
+
+def _with_leverage(fitted: Fitted, problem: Problem) -> Fitted:
+    (analyte,), trusted = fitted.model.analytes, problem.trusted
+    leverage = fit_leverage(analyte, problem.spectra[trusted], problem.axis, problem.folds[trusted])
+    model = replace(fitted.model, analytes=(replace(analyte, leverage=leverage),))
+    return dataclasses.replace(fitted, model=model)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from nirstream.calibration.batches import Batches
 from nirstream.calibration.inputs import CalibrationSet
 from nirstream.errors import InputError
 from nirstream.formats.table import Table
@@ -18,6 +19,7 @@ def calibration_set(
     targets: Sequence[str],
     *,
     group: str | None = None,
+    batches: Batches | None = None,
     units: Mapping[str, str] | None = None,
     axis_unit: str | None = None,
 ) -> CalibrationSet:
@@ -45,6 +47,7 @@ def calibration_set(
         axis_unit=axis_unit or table.axis_unit,
         units={name: _header_unit(table, name) for name in targets} | dict(units or {}),
         source=table.source,
+        batches=batches,
     )
 
 

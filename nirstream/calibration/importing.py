@@ -6,6 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
+from nirstream.calibration.folds import assign_folds
 from nirstream.calibration.inputs import CalibrationSet
 from nirstream.calibration.provenance import stamp
 from nirstream.calibration.samples import FEWEST_SAMPLES, count_samples, number_samples
@@ -13,14 +14,16 @@ from nirstream.calibration.screening import fit_screening, usable
 from nirstream.calibration.uncertainty import estimate, stated
 from nirstream.calibration.validation.judge import find_fault, marked, range_spread
 from nirstream.calibration.validation.validate import validate
+from nirstream.calibration.widening import fit_leverage
 from nirstream.errors import InputError
-from nirstream.model.analyte import Analyte, Term, check_new_name
+from nirstream.model.analyte import Analyte, check_new_name
 from nirstream.model.arrays import Floats
 from nirstream.model.axis import check_axis
 from nirstream.model.model import Model
 from nirstream.model.pretreatment import Pretreatment
 from nirstream.model.quantity import Quantity
 from nirstream.model.record import floats, require
+from nirstream.model.term import Term
 
 
 def import_linear(
@@ -42,8 +45,9 @@ def import_linear(
 
     There is one coefficient for each channel of the axis, or of the pretreatment's ranges.
     `validation` holds spectra that the calibration has not seen, with reference values under
-    `name`. It gives the screening, and the error and range unless those are stated. Without it,
-    state `error` (the RMSEP, from `error_samples` samples) and `value_range`.
+    `name`. It gives the screening, the widening of the interval, and the error and range unless
+    those are stated. Without it, state `error` (the RMSEP, from `error_samples` samples) and
+    `value_range`.
     """
     check_new_name(name)
     positions = np.asarray(axis, dtype=np.float64)
@@ -77,7 +81,9 @@ def import_linear(
             "the same, state its error",
         )
         ends = ends or (lab.min(), lab.max())
-        screening = fit_screening(spectra[fine], positions, samples[fine], term.pretreatment.ranges)
+        screening = fit_screening(
+            spectra[fine], positions, samples[fine], model.ranges, lenient=True
+        )
     if error is not None:
         require(
             0 < error < np.inf and error_samples >= 2,
@@ -90,6 +96,9 @@ def import_linear(
     low, high = floats(ends)
     require(-np.inf < low < high < np.inf, f"the range of {name} must run from low to high")
     analyte = replace(draft, low=low, high=high, **uncertainty._asdict())
+    if validation:
+        folds = assign_folds(samples[fine], np.zeros(fine.sum()), seed=0)
+        analyte = replace(analyte, leverage=fit_leverage(analyte, spectra[fine], positions, folds))
     provenance = stamp("imported", validation)
     model = replace(model, analytes=(analyte,), screening=screening, provenance=provenance)
     spread = range_spread(analyte) if value_range else 0.0

@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
+from nirstream.calibration.batches import Batches
 from nirstream.model.arrays import Floats
 from nirstream.model.axis import align, check_axis
 from nirstream.model.pretreatment import Pretreatment, Ranges
@@ -22,6 +23,7 @@ class CalibrationSet:
 
     A missing reference value is NaN. Rows that share a group, an id or a whole spectrum are
     replicates; an empty group or id joins nothing. `source` names the data in the provenance.
+    With `batches`, each is predicted from the others.
     """
 
     ids: tuple[str, ...]
@@ -33,6 +35,7 @@ class CalibrationSet:
     axis_unit: str = ""
     units: Mapping[str, str] = field(default_factory=dict)
     source: str = ""
+    batches: Batches | None = None
 
     def __post_init__(self) -> None:
         check_axis(self.axis)
@@ -42,6 +45,9 @@ class CalibrationSet:
             f"expected {rows} spectra of {len(self.axis)} channels, got {self.spectra.shape}",
         )
         require(self.groups is None or len(self.groups) == rows, "each spectrum needs one group")
+        require(
+            not self.batches or len(self.batches.numbers) == rows, "each spectrum needs a batch"
+        )
         require(self.references, "there is no analyte to calibrate")
         for name, values in self.references.items():
             require(values.shape == (rows,), f"{name} needs one reference value a spectrum")
@@ -65,6 +71,7 @@ class FitOptions:
     """How to fit.
 
     max_channels   the most that an analyte may select; PLS always uses all
+    linear         no curve and no head: the prediction is the intercept and the terms
     pretreatment   None searches several
     ranges         in axis units, for every pretreatment that has none of its own
     jobs           joblib's n_jobs; -1 is every core
@@ -75,6 +82,7 @@ class FitOptions:
 
     method: Method = "auto"
     max_channels: int | None = None
+    linear: bool = False
     pretreatment: Pretreatment | None = None
     ranges: Ranges = ()
     jobs: int = 1

@@ -19,6 +19,9 @@ COMPONENTS = 8
 PROBABILITY = 0.995  # for T2 and for Q, so 99% for both
 FEWEST_SPECTRA = 5
 
+# A new batch of sound product can pass those points, and foreign material passes them many times.
+_LENIENCE = 2.0
+
 # The most unusual sound spectra of real sets stay below this multiple of the median distance.
 _WILD = 100.0
 
@@ -59,11 +62,15 @@ def fit_screening(
     samples: Ints,
     ranges: Ranges = (),
     earlier: Screening | None = None,
+    *,
+    lenient: bool = False,
 ) -> Screening:
     """Screening for usable absorbance spectra (n, channels), of `samples` (n,) by number.
 
     With `earlier`, it is centred on these spectra but still allows the variation that was known
     before, which a few spectra from a changed instrument cannot show.
+
+    It may be `lenient` where each analyte has a leverage, and so knows what harms its number.
     """
     require(
         len(np.unique(samples)) >= FEWEST_SPECTRA,
@@ -79,6 +86,8 @@ def fit_screening(
     t2, residuals = _held_out(treated, samples, components, known, np.ones(len(treated), np.bool_))
     t2_limit = max(_limit(t2), float(stats.chi2.ppf(PROBABILITY, components)))
     q_limit = _limit(np.square(residuals).sum(axis=1))
+    if lenient:
+        t2_limit, q_limit = _LENIENCE * t2_limit, _LENIENCE * q_limit
     residual_spread = np.sqrt(np.square(residuals).mean(axis=0))
     usual_kinks = kinks(treated - pca.centre, pretreatment.channels(axis), len(axis))
     # Scaled to a standard deviation. Unlike that, it ignores a pixel that fails now and then.

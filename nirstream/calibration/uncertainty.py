@@ -1,11 +1,16 @@
 """An analyte's error and interval, from residuals of samples that the fit did not see."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
+from nirstream.calibration.samples import count_samples
 from nirstream.model.arrays import Bools, Floats, Ints
 from nirstream.model.statistics import t_point
+
+# What a cross-validated sample tells of the error, beside an independent one with a normal error.
+_WORTH = 0.5
 
 
 class Uncertainty(NamedTuple):
@@ -16,16 +21,30 @@ class Uncertainty(NamedTuple):
     interval: float
 
 
-def estimate(residuals: Floats, samples: Ints, trusted: Bools | None = None) -> Uncertainty:
-    """From held-out residuals (n,) and the number of each one's sample.
+def estimate(residuals: Floats, samples: Ints) -> Uncertainty:
+    """From the residuals (n,) of an independent test, and the number of each one's sample."""
+    return stated(max(float(np.sqrt(np.square(residuals).mean())), 1e-12), count_samples(samples))
+
+
+def cross_validated(
+    residuals: Floats, samples: Ints, folds: Ints, trusted: Bools, tuned: int
+) -> Uncertainty:
+    """From held-out residuals (n,), of a fit with `tuned` constants that saw every fold.
 
     The line will meet samples like the distrusted ones too. So they count, but as no more than
     five times the RMSE of the rest.
     """
-    squares = np.square(residuals)
-    if trusted is not None:
-        squares = np.where(trusted, squares, np.fmin(squares, 25 * squares[trusted].mean()))
-    return stated(max(float(np.sqrt(squares.mean())), 1e-12), len(np.unique(samples)))
+    most = 5 * np.sqrt(np.square(residuals[trusted]).mean())
+    residuals = np.where(trusted, residuals, np.nan_to_num(residuals, nan=most).clip(-most, most))
+    error, count, _ = estimate(residuals, samples)
+    # The part of the error that a fold has in common, such as a season's, is known from only as
+    # many values as there are folds. The rest has long tails, and comes from fits that overlap.
+    fold_of_row = np.unique(folds, return_inverse=True)[1]
+    sizes = np.bincount(fold_of_row)
+    common = float(np.sum(np.bincount(fold_of_row, residuals) ** 2 / sizes) / len(folds)) / error**2
+    degrees = 1 / (common**2 / len(sizes) + (1 - common) ** 2 / (_WORTH * count))
+    error *= math.sqrt(count / (count - tuned))
+    return Uncertainty(error, count, error * t_point(0.975, degrees))
 
 
 def stated(error: float, samples: int) -> Uncertainty:

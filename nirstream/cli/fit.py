@@ -51,6 +51,11 @@ if TYPE_CHECKING:
     help="auto is the most accurate sparse model.",
 )
 @click.option("--group", metavar="COLUMN", help="Rows that share its value stay in one fold.")
+@click.option(
+    "--batch",
+    metavar="COLUMN",
+    help="Validate across it, or across none.  [default: a season, batch or time column]",
+)
 @click.option("--test", type=EXISTING, multiple=True, metavar="DATA", help="A test set.")
 @click.option(
     "--test-rows",
@@ -63,6 +68,7 @@ if TYPE_CHECKING:
 @click.option("--unit", "units", multiple=True, metavar="[NAME=]UNIT", help="Such as % or fat=%.")
 @click.option("--axis-unit", type=click.Choice(["nm", "cm-1"]), help="If the file does not say.")
 @click.option("--max-channels", type=int, metavar="N", help="The most that an analyte may use.")
+@click.option("--linear", is_flag=True, help="No curve and no head: only coefficients.")
 @click.option("--seed", default=0, metavar="N", help="Shuffles the folds.")
 @click.option("--jobs", "-j", default=1, metavar="N", help="Parallel jobs; -1 is one a core.")
 @pretreatment_options
@@ -73,6 +79,7 @@ def command(
     output: Path,
     method: Method,
     group: str | None,
+    batch: str | None,
     test: tuple[Path, ...],
     test_rows: tuple[str, ...],
     report: Path | None,
@@ -80,6 +87,7 @@ def command(
     units: tuple[str, ...],
     axis_unit: str | None,
     max_channels: int | None,
+    linear: bool,
     seed: int,
     jobs: int,
     steps: Steps,
@@ -98,6 +106,7 @@ def command(
         raise InputError("a --target is given twice")
     table, test_table = _read(reading, data, targets, test, test_rows)
 
+    from nirstream.calibration.batches import batches_from, find_batches
     from nirstream.calibration.fit import calibrate
     from nirstream.calibration.from_table import analytes_with_values, calibration_set, doubts
     from nirstream.calibration.inputs import FitOptions
@@ -107,14 +116,23 @@ def command(
     options = FitOptions(
         method=method,
         max_channels=max_channels,
+        linear=linear,
         pretreatment=steps.pretreatment() if steps.stated else None,
         ranges=steps.ranges,
         jobs=jobs,
         seed=seed,
         paths=report is not None,
     )
+    batches = None
+    if batch != "none":
+        batches = batches_from(table, batch) if batch else find_batches(table, targets)
     samples = calibration_set(
-        table, targets, group=group, units=_parse_units(units, targets), axis_unit=axis_unit
+        table,
+        targets,
+        group=group,
+        batches=batches,
+        units=_parse_units(units, targets),
+        axis_unit=axis_unit,
     )
     unseen = None
     if test_table:

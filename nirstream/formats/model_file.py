@@ -1,6 +1,7 @@
 """The model file: versioned JSON, with no code in it."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -62,12 +63,16 @@ def load_model(path: str | os.PathLike[str]) -> Model:
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
     """Replaces the file in one step, so that a daemon never reads half a model."""
     path = Path(path)
-    content = encode_model(model)
+    content = _for_reading(encode_model(model))
+    if len(content) > MAX_MODEL_BYTES:
+        raise InputError(
+            f"{path}: the model would take over {MAX_MODEL_BYTES:,} bytes. Fit fewer analytes"
+        )
     decode_model(content, str(path))  # JSON has no NaN: find out now, not at the plant
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         with partial.open("wb") as file:
-            file.write(msgspec.json.format(content, indent=1) + b"\n")
+            file.write(content)
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
@@ -75,3 +80,8 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _for_reading(content: bytes) -> bytes:
+    """Indented, but with a list's numbers on one line. Text never holds a raw line break."""
+    return re.sub(rb"\n *(?=[-\d])", b"", msgspec.json.format(content, indent=1)) + b"\n"

@@ -8,8 +8,10 @@ from msgspec.structs import replace
 
 from nirstream.model import kernels
 from nirstream.model.arrays import Floats
-from nirstream.model.pretreatment import Pretreatment
+from nirstream.model.head import Head
+from nirstream.model.leverage import Leverage
 from nirstream.model.record import Record, floats, require
+from nirstream.model.term import Projection, Term, channels_of
 
 
 def check_new_name(name: str) -> None:
@@ -22,18 +24,6 @@ def check_new_name(name: str) -> None:
             not (0xD800 <= code <= 0xDFFF or 0xFDD0 <= code <= 0xFDEF or code & 0xFFFE == 0xFFFE),
             f"the analyte's name {name!a} holds U+{code:04X}, which an MQTT topic may not",
         )
-
-
-class Term(Record, frozen=True, kw_only=True):
-    """sum(coefficients * pretreated spectrum at channels). `channels` index the model's axis."""
-
-    pretreatment: Pretreatment = Pretreatment()
-    channels: tuple[int, ...]
-    coefficients: tuple[float, ...]
-
-    def __post_init__(self) -> None:
-        require(len(self.channels) == len(self.coefficients), "each channel needs one coefficient")
-        require(len(set(self.channels)) == len(self.channels), "channels must not repeat")
 
 
 class Curve(Record, frozen=True, kw_only=True):
@@ -53,10 +43,11 @@ class Curve(Record, frozen=True, kw_only=True):
 
 
 class Analyte(Record, frozen=True, kw_only=True):
-    """prediction = curve(intercept + sum of terms), in `unit`.
+    """prediction = head(curve(intercept + sum of terms)), in `unit`.
 
     `low` and `high` span the calibration's reference values. `error` is the RMSE on unseen
-    samples, from `error_samples` independent ones. The 95% interval is prediction +- `interval`.
+    samples, from `error_samples` independent ones. The 95% interval is prediction +- `interval`,
+    times the widening that `leverage` gives for each spectrum.
     """
 
     name: str
@@ -69,6 +60,8 @@ class Analyte(Record, frozen=True, kw_only=True):
     intercept: float
     terms: tuple[Term, ...]
     curve: Curve | None = None
+    head: Head | None = None
+    leverage: Leverage = Leverage()
 
     def __post_init__(self) -> None:
         require(
@@ -80,9 +73,14 @@ class Analyte(Record, frozen=True, kw_only=True):
         require(2 <= self.error_samples <= 10**9, "error_samples must be from 2 to 1e9")
 
     @property
+    def score(self) -> Projection:
+        return Projection(intercept=self.intercept, terms=self.terms)
+
+    @property
     def channels(self) -> frozenset[int]:
         """The selected channels, after pretreatment and once each. Their number is the NSIV."""
-        return frozenset(channel for term in self.terms for channel in term.channels)
+        in_head = (self.head.trend, *self.head.inputs) if self.head else ()
+        return channels_of((self.score, *in_head))
 
     def corrected(self, slope: float, offset: float) -> Self:
         """The analyte that predicts slope * prediction + offset, for a slope above 0."""
@@ -92,8 +90,8 @@ class Analyte(Record, frozen=True, kw_only=True):
             low=slope * self.curve.low + offset,
             high=slope * self.curve.high + offset,
         )
-        terms = tuple(
-            replace(term, coefficients=floats(slope * value for value in term.coefficients))
-            for term in self.terms
+        score, head = (
+            self.score.scaled(slope, offset),
+            self.head and self.head.corrected(slope, offset),
         )
-        return replace(self, intercept=slope * self.intercept + offset, terms=terms, curve=curve)
+        return replace(self, intercept=score.intercept, terms=score.terms, curve=curve, head=head)

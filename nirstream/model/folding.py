@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from nirstream.model.analyte import Analyte, Curve, Term
-from nirstream.model.arrays import Floats
+from nirstream.model import kernels
+from nirstream.model.analyte import Analyte
+from nirstream.model.arrays import Floats, Rows
+from nirstream.model.leverage import Leverage
 from nirstream.model.pretreatment import Pretreatment
 from nirstream.model.record import require
 from nirstream.model.screening import Screening
-
-_STRAIGHT = Curve(centre=0.0, quadratic=0.0, low=0.0, high=0.0)
+from nirstream.model.term import Projection, Term
 
 # A prediction this many calibrated ranges beyond the range is an outlier, even if screening is
 # missing or does not cover the channel at fault.
@@ -31,31 +32,143 @@ _MAX_WEIGHTS = 20_000_000
 class Folded(NamedTuple):
     """The arguments of `kernels.score`, which describes them."""
 
-    scatters: Floats
-    scatter_vectors: Floats
-    terms: Floats
+    scatters: Rows
+    masks: Floats
+    slope_weights: Floats
+    rows: Rows
     weights: Floats
-    analytes: Floats
+    leverage_weights: Floats
+    intercepts: Floats
+    analytes: Rows
+    head_centres: Floats
+    head_weights: Floats
     centre: Floats
     loadings: Floats
     variances: Floats
-    limits: Floats
+    limits: Rows
     spike_weights: Floats
 
 
 def fold(axis: Floats, analytes: Sequence[Analyte], screening: Screening | None) -> Folded:
-    """An analyte's terms that share a scatter correction become one row of weights."""
-    term_count = sum(len(analyte.terms) for analyte in analytes)
-    require(term_count * len(axis) <= _MAX_WEIGHTS, "the model has too many terms for its axis")
+    """A projection's terms that share a scatter correction become one row of weights."""
+    slots = [analyte.score for analyte in analytes]
+    of_values = [_value_entry(analyte, index, slots) for index, analyte in enumerate(analytes)]
+    value_slots = len(slots)
+    entries = [
+        entry | _leverage_entry(analyte.leverage, slots)
+        for entry, analyte in zip(of_values, analytes, strict=True)
+    ]
+    keys = {(slot, _scatter_part(t.pretreatment)) for slot, p in enumerate(slots) for t in p.terms}
+    require(len(keys) * len(axis) <= _MAX_WEIGHTS, "the model has too many terms for its axis")
     rows: dict[tuple[int, Pretreatment], Floats] = defaultdict(lambda: np.zeros(len(axis)))
-    for index, analyte in enumerate(analytes):
-        for term in analyte.terms:
-            rows[index, _scatter_part(term.pretreatment)] += _weights(term, axis)
+    for slot, projection in enumerate(slots):
+        for term in projection.terms:
+            rows[slot, _scatter_part(term.pretreatment)] += _weights(term, axis)
+    weights = np.array(list(rows.values())).reshape(-1, len(axis))
+    value_rows = sum(slot < value_slots for slot, _ in rows)
 
     corrections = list(dict.fromkeys([Pretreatment(), *(part for _, part in rows)]))
-    centre, loadings, variances = np.zeros(len(axis)), np.zeros((0, len(axis))), np.zeros(0)
     if screening:
         corrections.append(screening.pretreatment)
+    scatters = [correction.scatter_on(axis) for correction in corrections]
+    same_mask = [True, *(np.array_equal(a.mask, b.mask) for a, b in pairwise(scatters))]
+    return Folded(
+        _table(
+            kernels.SCATTER,
+            [
+                {"kind": s.kind, "reference_mean": s.reference_mean, "same_mask": same}
+                for s, same in zip(scatters, same_mask, strict=True)
+            ],
+        ),
+        np.array([scatter.mask for scatter in scatters]),
+        np.array([scatter.slope_weights for scatter in scatters]),
+        _table(
+            kernels.ROW,
+            [
+                {"slot": slot, "scatter": corrections.index(part), "weight_sum": row.sum()}
+                for (slot, part), row in rows.items()
+            ],
+        ),
+        weights[:value_rows],
+        weights[value_rows:],
+        np.array([projection.intercept for projection in slots], dtype=np.float64),
+        _table(kernels.ANALYTE, entries),
+        *_heads(analytes),
+        *_pca(axis, screening),
+        _table(kernels.LIMITS, [_limits(screening) if screening else {}]),
+        _spike_weights(axis, analytes, rows, screening) if screening else np.zeros(0),
+    )
+
+
+def is_finite(folded: Folded) -> bool:
+    return all(
+        np.isfinite(array.tolist() if array.dtype.names else array).all() for array in folded
+    )
+
+
+def _table(dtype: np.dtype[np.void], entries: Sequence[Mapping[str, float]]) -> Rows:
+    """A field that an entry does not name is 0."""
+    names = dtype.names or ()
+    return np.array([tuple(entry.get(name, 0) for name in names) for entry in entries], dtype)
+
+
+def _value_entry(analyte: Analyte, score_slot: int, slots: list[Projection]) -> dict[str, float]:
+    """The fields of the kernel's table for the value. A head's projections are added to `slots`."""
+    reach = _WILD_RANGES * (analyte.high - analyte.low)
+    entry = {
+        "score_slot": score_slot,
+        "lowest": analyte.low - reach,
+        "highest": analyte.high + reach,
+    }
+    if curve := analyte.curve:
+        entry |= {
+            "curve_centre": curve.centre,
+            "quadratic": curve.quadratic,
+            "curve_low": curve.low,
+            "curve_high": curve.high,
+        }
+    if head := analyte.head:
+        entry |= {
+            "trend_slot": len(slots),
+            "inputs_start": len(slots) + 1,
+            "inputs_stop": len(slots) + 1 + len(head.inputs),
+            "centre_count": len(head.centres),
+            "share": head.share,
+            "value_scale": head.value_scale,
+            "reach": head.reach,
+        }
+        slots += head.trend, *head.inputs
+    return entry
+
+
+def _leverage_entry(leverage: Leverage, slots: list[Projection]) -> dict[str, float]:
+    """The fields for the widening. Its projections are added to `slots`."""
+    start = len(slots)
+    slots += *leverage.probes, *leverage.gauges
+    return {
+        "probes_start": start,
+        "gauges_start": start + len(leverage.probes),
+        "gauges_stop": len(slots),
+        "widening_limit": leverage.limit,
+    }
+
+
+def _heads(analytes: Sequence[Analyte]) -> tuple[Floats, Floats]:
+    heads = {index: analyte.head for index, analyte in enumerate(analytes) if analyte.head}
+    most = max((len(head.centres) for head in heads.values()), default=0)
+    inputs = max((len(head.inputs) for head in heads.values()), default=0)
+    centres, weights = np.zeros((len(analytes), 1 + inputs, most)), np.zeros((len(analytes), most))
+    for index, head in heads.items():
+        centres[index, : 1 + len(head.inputs), : len(head.centres)] = np.transpose(head.centres)
+        weights[index, : len(head.weights)] = head.weights
+    return centres, weights
+
+
+def _pca(axis: Floats, screening: Screening | None) -> tuple[Floats, Floats, Floats]:
+    """The centre, loadings and variances, on the whole axis."""
+    variances = np.array(screening.variances if screening else (), dtype=np.float64)
+    centre, loadings = np.zeros(len(axis)), np.zeros((len(variances), len(axis)))
+    if screening:
         kept = screening.pretreatment.channels(axis)
         require(len(kept) == len(screening.centre), "screening needs one value a kept channel")
         require(
@@ -63,26 +176,8 @@ def fold(axis: Floats, analytes: Sequence[Analyte], screening: Screening | None)
             == {len(axis)},
             "screening's envelope and roughness need one value a channel",
         )
-        variances = np.array(screening.variances, dtype=np.float64)
-        loadings = np.zeros((len(variances), len(axis)))
         centre[kept], loadings[:, kept] = screening.centre, screening.loadings
-
-    scatters = [correction.scatter_on(axis) for correction in corrections]
-    same_mask = [True, *(np.array_equal(a.mask, b.mask) for a, b in pairwise(scatters))]
-    return Folded(
-        np.array([(s.kind, s.reference_mean, m) for s, m in zip(scatters, same_mask, strict=True)]),
-        np.array([(scatter.mask, scatter.slope_weights) for scatter in scatters]),
-        np.array(
-            [(index, corrections.index(part), row.sum()) for (index, part), row in rows.items()]
-        ).reshape(-1, 3),
-        np.array(list(rows.values())).reshape(-1, len(axis)),
-        np.array(list(map(_constants, analytes)), dtype=np.float64),
-        centre,
-        loadings,
-        variances,
-        np.array(_limits(screening) if screening else (), dtype=np.float64),
-        _spike_weights(axis, analytes, rows, screening) if screening else np.zeros(0),
-    )
+    return centre, loadings, variances
 
 
 def _spike_weights(
@@ -93,10 +188,12 @@ def _spike_weights(
 ) -> Floats:
     typical = np.add(screening.envelope_low, screening.envelope_high) / 2
     unit = screening.pretreatment.scatter_on(axis).scale(typical)
-    # By how many intervals each prediction moves when one channel of z moves by 1.
+    # By how many intervals each score moves when one channel of z moves by 1.
     gains = np.zeros((len(analytes), len(axis)))
-    for (index, part), row in rows.items():
-        gains[index] += row * unit / part.scatter_on(axis).scale(typical) / analytes[index].interval
+    for (slot, part), row in rows.items():
+        if slot < len(analytes):
+            scale = part.scatter_on(axis).scale(typical)
+            gains[slot] += row * unit / scale / analytes[slot].interval
     # A channel at the end of a range shows only in the kink of its neighbour.
     padded = np.pad(np.abs(gains).max(axis=0), 1)
     gain = np.max([padded[:-2], padded[1:-1], padded[2:]], axis=0)
@@ -104,15 +201,13 @@ def _spike_weights(
     return weights
 
 
-def _limits(screening: Screening) -> tuple[float, ...]:
-    level, reach = screening.level, screening.level_reach
-    return screening.t2_limit, screening.q_limit, level - reach, level + reach
-
-
-def _constants(analyte: Analyte) -> tuple[float, ...]:
-    curve, reach = analyte.curve or _STRAIGHT, _WILD_RANGES * (analyte.high - analyte.low)
-    bend = curve.centre, curve.quadratic, curve.low, curve.high
-    return analyte.intercept, *bend, analyte.low - reach, analyte.high + reach
+def _limits(screening: Screening) -> dict[str, float]:
+    return {
+        "t2": screening.t2_limit,
+        "q": screening.q_limit,
+        "lowest_level": screening.level - screening.level_reach,
+        "highest_level": screening.level + screening.level_reach,
+    }
 
 
 def _scatter_part(pretreatment: Pretreatment) -> Pretreatment:

@@ -15,10 +15,11 @@ from typing import Any
 
 import msgspec
 
-from nirstream.model.analyte import Analyte, Curve, Term
+from nirstream.model.analyte import Analyte, Curve
 from nirstream.model.pretreatment import Pretreatment, SavitzkyGolay
 from nirstream.model.record import Record, floats
 from nirstream.model.screening import Screening
+from nirstream.model.term import Term
 
 # The layout of the first model files. Never edit it.
 _FIRST_MODEL_FIELDS = "axis axis_unit quantity analytes screening"
@@ -34,7 +35,7 @@ _FIRST_FIELDS: dict[type[Record], str] = {
 
 # The fields of an analyte that have no part in its number. Any other counts, so that a new field
 # that is forgotten here costs a line its statistics, rather than lending it another's.
-_BESIDE_THE_NUMBER = {"name", "low", "high", "error", "error_samples", "interval"}
+_BESIDE_THE_NUMBER = {"name", "low", "high", "error", "error_samples", "interval", "leverage"}
 
 
 def model_id(model: Record) -> str:

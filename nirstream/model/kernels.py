@@ -4,15 +4,35 @@ Scatter correction turns a spectrum x into (x - offset) / scale. Linear filters 
 weights w beforehand, so a term's value is (w.x - offset sum(w)) / scale: one dot product.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 
-from nirstream.model.arrays import Floats, Ints
+from nirstream.model.arrays import Bools, Floats, Ints, Rows
 
 NO_SCATTER, SNV, MSC = 0, 1, 2
 
-# Columns that follow the analytes in the output of `score`.
-LEVEL, T2, Q, OUTLIER = -4, -3, -2, -1
+# The tables that `score` takes. A slot holds the value of one projection: an analyte's score, or
+# one of its head's or leverage's. Each span of slots runs from its start up to its stop.
+SCATTER = np.dtype([("kind", "i8"), ("reference_mean", "f8"), ("same_mask", "?")], align=True)
+ROW = np.dtype([("slot", "i8"), ("scatter", "i8"), ("weight_sum", "f8")], align=True)
+ANALYTE = np.dtype(
+    [
+        ("score_slot", "i8"),
+        *((name, "f8") for name in ("curve_centre", "quadratic", "curve_low", "curve_high")),
+        *((name, "i8") for name in ("trend_slot", "inputs_start", "inputs_stop", "centre_count")),
+        *((name, "f8") for name in ("share", "value_scale", "reach")),
+        *((name, "i8") for name in ("probes_start", "gauges_start", "gauges_stop")),
+        *((name, "f8") for name in ("widening_limit", "lowest", "highest")),
+    ]
+)
+LIMITS = np.dtype([(name, "f8") for name in ("t2", "q", "lowest_level", "highest_level")])
+
+# What `score` finds of each spectrum as a whole.
+FINDINGS = np.dtype(
+    [("level", "f8"), ("t2", "f8"), ("q", "f8"), ("outlier", "?"), ("usable", "?")], align=True
+)
 
 # A spectrum whose spread is below this share of its level holds only the rounding of a float32.
 _FLAT = 1e-6
@@ -55,8 +75,8 @@ def _dot(a: Floats, b: Floats) -> float:
 
 
 @_kernel
-def _dots(rows: Floats, spectra: Floats, out: Floats) -> None:
-    """out = spectra @ rows.T. Tiles of two spectra and four rows share their loads."""
+def _dots(rows: Floats, spectra: Floats, out: Floats, first: int) -> None:
+    """out[:, first:] = spectra @ rows.T. Tiles of two spectra and four rows share their loads."""
     tiled = len(rows) // 4 * 4
     for i in range(0, len(spectra), 2):
         k = min(i + 1, len(spectra) - 1)
@@ -67,11 +87,12 @@ def _dots(rows: Floats, spectra: Floats, out: Floats) -> None:
                 s, t, u, v = rows[r, j], rows[r + 1, j], rows[r + 2, j], rows[r + 3, j]
                 a, b, c, d = a + s * x, b + t * x, c + u * x, d + v * x
                 e, f, g, h = e + s * y, f + t * y, g + u * y, h + v * y
-            out[i, r], out[i, r + 1], out[i, r + 2], out[i, r + 3] = a, b, c, d
-            out[k, r], out[k, r + 1], out[k, r + 2], out[k, r + 3] = e, f, g, h
+            n = first + r
+            out[i, n], out[i, n + 1], out[i, n + 2], out[i, n + 3] = a, b, c, d
+            out[k, n], out[k, n + 1], out[k, n + 2], out[k, n + 3] = e, f, g, h
     for r in range(tiled, len(rows)):
         for i in range(len(spectra)):
-            out[i, r] = _dot(rows[r], spectra[i])
+            out[i, first + r] = _dot(rows[r], spectra[i])
 
 
 @_kernel
@@ -121,91 +142,141 @@ def bend(score: float, centre: float, quadratic: float, low: float, high: float)
 @_kernel
 def score(
     spectra: Floats,
-    scatters: Floats,
-    scatter_vectors: Floats,
-    terms: Floats,
+    scatters: Rows,
+    masks: Floats,
+    slope_weights: Floats,
+    rows: Rows,
     weights: Floats,
-    analytes: Floats,
+    leverage_weights: Floats,
+    intercepts: Floats,
+    analytes: Rows,
+    head_centres: Floats,
+    head_weights: Floats,
     centre: Floats,
     loadings: Floats,
     variances: Floats,
-    limits: Floats,
+    limits: Rows,
     spike_weights: Floats,
-) -> Floats:
-    """Predictions, then level, T2, Q, and above 0 for an outlier: (spectra, analytes + 4).
+) -> tuple[Floats, Floats, Bools, Rows]:
+    """Values, widenings and which are unsure, each (n, a); and the FINDINGS (n,).
 
-    An unusable spectrum gives NaN for all but its level.
+    An unusable spectrum gives NaN for all but its level, and is neither unsure nor an outlier.
 
-    spectra          (n, channels), absorbance
-    scatters         (s, 3): kind, reference mean, whether the mask is that of the row before.
-                     The first covers the whole spectrum, and the last is screening's
-    scatter_vectors  (s, 2, channels): mask, MSC slope weights
-    terms            (t, 3): analyte, scatter, sum of the weights
-    weights          (t, channels)
-    analytes         (a, 7): intercept; the curve's centre, quadratic, low and high; and the
-                     lowest and highest prediction that is no outlier
+    spectra        (n, channels), absorbance
+    scatters       (s,) SCATTER. The first covers the whole spectrum, and the last is screening's
+    masks, slope_weights   (s, channels): the channels of each, and MSC's weights for its slope
+    rows           (r,) ROW: the slot that each dot product adds to
+    weights, leverage_weights   (r, channels) together. Apart, so that no value changes in its
+                   last digit with whether its widening is asked for
+    intercepts     (slots,)
+    analytes       (a,) ANALYTE
+    head_centres, head_weights   (a, 1 + inputs, centres) and (a, centres), padded to the largest
     centre, loadings, variances   screening's PCA: (channels,), (c, channels), (c,).
-                     With no components, T2 and Q are NaN
-    limits           (4,): on T2 and Q; the lowest and highest level
-    spike_weights    (channels,): the inverse of the limit on each channel's kink
+                   With no components, T2 and Q are NaN
+    limits         (1,) LIMITS
+    spike_weights  (channels,): the inverse of the limit on each channel's kink
     """
-    out = np.empty((len(spectra), len(analytes) + 4))
+    shape = len(spectra), len(analytes)
+    values, widening, unsure = np.empty(shape), np.empty(shape), np.empty(shape, np.bool_)
+    findings = np.empty(len(spectra), FINDINGS)
     size = min(max(_BLOCK_VALUES // spectra.shape[1] // 2 * 2, 2), max(len(spectra), 1))
     offsets, scales = np.empty((size, len(scatters))), np.empty((size, len(scatters)))
-    products = np.empty((size, max(len(terms), len(loadings))))
+    products = np.empty((size, max(len(rows), len(loadings))))
+    slots, squares = np.empty(len(intercepts)), np.empty(head_weights.shape[1])
     centred = np.empty((size if len(loadings) else 0, spectra.shape[1]))
     for start in range(0, len(spectra), size):
-        block, rows = spectra[start : start + size], out[start : start + size]
-        _measure(block, scatters, scatter_vectors, offsets, scales, rows)
-        _dots(weights, block, products)
-        _predict(products, offsets, scales, terms, analytes, rows)
+        block, found = spectra[start : start + size], findings[start : start + size]
+        _measure(block, scatters, masks, slope_weights, offsets, scales, found)
+        _dots(weights, block, products, 0)
+        _dots(leverage_weights, block, products, len(weights))
+        for i in range(len(block)):
+            for slot in range(len(slots)):
+                slots[slot] = intercepts[slot]
+            for r in range(len(rows)):
+                s = rows[r].scatter
+                corrected = products[i, r] - offsets[i, s] * rows[r].weight_sum
+                slots[rows[r].slot] += corrected / scales[i, s]
+            for a in range(len(analytes)):
+                analyte = analytes[a]
+                value = _linear_value(analyte, slots)
+                if analyte.centre_count:
+                    value = _headed(
+                        value, analyte, slots, head_centres[a], head_weights[a], squares
+                    )
+                values[start + i, a], widening[start + i, a] = value, _widening(analyte, slots)
         if len(loadings):
-            _centre(block, offsets, scales, scatter_vectors[-1, 0], centre, centred, rows)
-            _dots(loadings, centred[: len(block)], products)
-            _screen(products, variances, limits, rows)
-            _count_spikes(centred, spike_weights, rows)
-        for i in range(len(rows)):
-            if np.isnan(rows[i, OUTLIER]):
-                rows[i, :LEVEL] = rows[i, T2] = rows[i, Q] = np.nan
-    return out
+            _centre(block, offsets, scales, masks[-1], centre, centred, found)
+            _dots(loadings, centred[: len(block)], products, 0)
+            _screen(products, variances, limits, found)
+            _find_spikes(centred, spike_weights, found)
+    _conclude(analytes, values, widening, unsure, findings)
+    return values, widening, unsure, findings
 
 
-# The steps of `score`. Each marks an unusable spectrum with NaN as its OUTLIER.
+# The steps of `score`.
 
 
 @_kernel
 def _measure(
-    block: Floats, scatters: Floats, vectors: Floats, offsets: Floats, scales: Floats, rows: Floats
+    block: Floats,
+    scatters: Rows,
+    masks: Floats,
+    slope_weights: Floats,
+    offsets: Floats,
+    scales: Floats,
+    found: Rows,
 ) -> None:
     for i in range(len(block)):
         x = block[i]
-        mean, spread = _mean_and_spread(x, vectors[0, 0])
-        rows[i, LEVEL], rows[i, OUTLIER] = mean, 0 * spread
-        rows[i, T2] = rows[i, Q] = np.nan
+        mean, spread = _mean_and_spread(x, masks[0])
+        found[i].level, found[i].t2, found[i].q = mean, np.nan, np.nan
+        found[i].usable, found[i].outlier = spread > 0, False
         for s in range(len(scatters)):
-            if not scatters[s, 2]:
-                mean, spread = _mean_and_spread(x, vectors[s, 0])
-            slope = _dot(vectors[s, 1], x) if scatters[s, 0] == MSC else 0.0
+            scatter = scatters[s]
+            if not scatter.same_mask:
+                mean, spread = _mean_and_spread(x, masks[s])
+            slope = _dot(slope_weights[s], x) if scatter.kind == MSC else 0.0
             offsets[i, s], scales[i, s] = _offset_and_scale(
-                int(scatters[s, 0]), mean, spread, slope, scatters[s, 1]
+                scatter.kind, mean, spread, slope, scatter.reference_mean
             )
 
 
 @_kernel
-def _predict(
-    products: Floats, offsets: Floats, scales: Floats, terms: Floats, analytes: Floats, rows: Floats
-) -> None:
-    for i in range(len(rows)):
-        for a in range(len(analytes)):
-            rows[i, a] = analytes[a, 0]
-        for t in range(len(terms)):
-            a, s = int(terms[t, 0]), int(terms[t, 1])
-            rows[i, a] += (products[i, t] - offsets[i, s] * terms[t, 2]) / scales[i, s]
-        for a in range(len(analytes)):
-            value = bend(rows[i, a], analytes[a, 1], analytes[a, 2], analytes[a, 3], analytes[a, 4])
-            rows[i, a] = value
-            if not analytes[a, 5] <= value <= analytes[a, 6]:
-                rows[i, OUTLIER] += 1 if abs(value) < ABSURD else np.nan
+def _linear_value(analyte: Any, slots: Floats) -> float:
+    centre, low, high = analyte.curve_centre, analyte.curve_low, analyte.curve_high
+    return bend(slots[analyte.score_slot], centre, analyte.quadratic, low, high)
+
+
+@_kernel
+def _headed(
+    value: float, analyte: Any, slots: Floats, centres: Floats, weights: Floats, squares: Floats
+) -> float:
+    """The formula of `Head`. `squares` is room for the squared distance to each centre."""
+    count, scaled = analyte.centre_count, value * analyte.value_scale
+    for c in range(count):
+        squares[c] = (scaled - centres[0, c]) ** 2
+    for k in range(analyte.inputs_stop - analyte.inputs_start):
+        along, coordinates = slots[analyte.inputs_start + k], centres[k + 1]
+        for c in range(count):
+            squares[c] += (along - coordinates[c]) ** 2
+    opinion, nearest = slots[analyte.trend_slot], np.inf
+    for c in range(count):
+        opinion += weights[c] / (1 + squares[c])
+    for c in range(count):
+        nearest = min(nearest, squares[c])
+    nearness = min(2 - np.sqrt(nearest) / analyte.reach, 1.0)
+    return value + analyte.share * nearness * (opinion - value) if nearness > 0 else value
+
+
+@_kernel
+def _widening(analyte: Any, slots: Floats) -> float:
+    total = 0.0
+    for slot in range(analyte.probes_start, analyte.gauges_start):
+        total += slots[slot] ** 2
+    for slot in range(analyte.gauges_start, analyte.gauges_stop):
+        if slots[slot] ** 2 > total:
+            total = slots[slot] ** 2
+    return 1.0 if total < 1 else float(np.sqrt(total))
 
 
 @_kernel
@@ -216,7 +287,7 @@ def _centre(
     mask: Floats,
     centre: Floats,
     centred: Floats,
-    rows: Floats,
+    found: Rows,
 ) -> None:
     """Leaves each centred spectrum's sum of squares as its Q."""
     for i in range(len(block)):
@@ -225,25 +296,46 @@ def _centre(
             z = ((block[i, j] - offset) * inverse - centre[j]) * mask[j]
             centred[i, j] = z
             squares += z * z
-        rows[i, Q] = squares
+        found[i].q = squares
 
 
 @_kernel
-def _screen(scores: Floats, variances: Floats, limits: Floats, rows: Floats) -> None:
-    for i in range(len(rows)):
-        t2, q = 0.0, rows[i, Q]
+def _screen(scores: Floats, variances: Floats, limits: Rows, found: Rows) -> None:
+    limit = limits[0]
+    for i in range(len(found)):
+        t2, q = 0.0, found[i].q
         for c in range(len(variances)):
             q -= scores[i, c] ** 2
             t2 += scores[i, c] ** 2 / variances[c]
-        rows[i, T2], rows[i, Q] = t2, max(q, 0.0)
-        if not (t2 <= limits[0] and q <= limits[1] and limits[2] <= rows[i, LEVEL] <= limits[3]):
-            rows[i, OUTLIER] += 1 if np.isfinite(t2 + q) else np.nan
+        found[i].t2, found[i].q = t2, max(q, 0.0)
+        lit = limit.lowest_level <= found[i].level <= limit.highest_level
+        found[i].outlier = not (t2 <= limit.t2 and q <= limit.q and lit)
+        found[i].usable &= np.isfinite(t2 + q)
 
 
 @_kernel
-def _count_spikes(centred: Floats, weights: Floats, rows: Floats) -> None:
-    for i in range(len(rows)):
+def _find_spikes(centred: Floats, weights: Floats, found: Rows) -> None:
+    for i in range(len(found)):
         z, spikes = centred[i], 0
         for j in range(len(z) - 2):
             spikes += abs(z[j + 1] - 0.5 * (z[j] + z[j + 2])) * weights[j + 1] > 1
-        rows[i, OUTLIER] += spikes
+        found[i].outlier |= spikes > 0
+
+
+@_kernel
+def _conclude(
+    analytes: Rows, values: Floats, widening: Floats, unsure: Bools, findings: Rows
+) -> None:
+    """A wild value makes an outlier, and so does a spectrum of which no analyte is sure."""
+    for i in range(len(findings)):
+        found, any_sure = findings[i], False
+        for a in range(len(analytes)):
+            found.usable &= abs(values[i, a]) < ABSURD and widening[i, a] < np.inf
+            found.outlier |= not analytes[a].lowest <= values[i, a] <= analytes[a].highest
+            unsure[i, a] = widening[i, a] > analytes[a].widening_limit
+            any_sure |= not unsure[i, a]
+        found.outlier |= not any_sure
+        if not found.usable:
+            found.t2, found.q, found.outlier = np.nan, np.nan, False
+            for a in range(len(analytes)):
+                values[i, a], widening[i, a], unsure[i, a] = np.nan, np.nan, False

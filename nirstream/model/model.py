@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
 from nirstream.errors import InputError
@@ -12,14 +13,17 @@ from nirstream.model import kernels
 from nirstream.model.analyte import Analyte
 from nirstream.model.arrays import Bools, Floats
 from nirstream.model.axis import check_axis
-from nirstream.model.folding import Folded, fold
+from nirstream.model.folding import Folded, fold, is_finite
 from nirstream.model.identity import model_id, predictor_id
+from nirstream.model.leverage import Leverage
 from nirstream.model.pretreatment import Ranges
 from nirstream.model.quantity import Quantity, to_absorbance
 from nirstream.model.record import Record, require
 from nirstream.model.screening import Screening, kinks
 
 MAX_ANALYTES = 100
+
+_MUCH_NOISIER = 2.0
 
 
 class Provenance(Record, frozen=True, kw_only=True):
@@ -50,8 +54,8 @@ class Scores:
 
     `level` is the mean absorbance. T2 and Q are NaN for a model without screening, and with the
     values for an unusable spectrum: one that is flat or not finite. An `outlier` is past the
-    limit on T2 or Q, far from the calibration's level, predicted far beyond its range, or has a
-    spike that could move a prediction by more than its interval.
+    limit on T2 or Q, far from the calibration's level, predicted far beyond its range, unsure for
+    every analyte, or has a spike that could move a prediction by more than its interval.
     """
 
     values: Floats
@@ -86,7 +90,7 @@ class Model(Record, frozen=True, kw_only=True, dict=True):
             "analytes' names must differ",
         )
         with np.errstate(all="ignore"):
-            finite = all(np.isfinite(array).all() for array in self._screened)
+            finite = is_finite(self._screened)
         require(finite, "the model's numbers must be finite")
 
     @cached_property
@@ -126,16 +130,16 @@ class Model(Record, frozen=True, kw_only=True, dict=True):
 
     def predict(self, spectra: ArrayLike) -> Floats:
         """Predictions (spectra, analytes). One spectrum gives one row; an unusable one, NaN."""
-        out: Floats = kernels.score(self._absorbance(spectra, self.quantity), *self._unscreened)
-        return out[:, : kernels.LEVEL]
+        values: Floats = kernels.score(self._absorbance(spectra, self.quantity), *self._bare)[0]
+        return values
 
     def score(self, spectra: ArrayLike, quantity: Quantity | None = None) -> Scores:
         """Predictions with screening. `quantity` is the spectra's, where it is not the model's."""
-        out = kernels.score(self._absorbance(spectra, quantity or self.quantity), *self._screened)
-        level, t2, q, outlier = out[:, kernels.LEVEL :].T
-        values = out[:, : kernels.LEVEL]
-        widening = np.ones_like(values)
-        return Scores(values, widening, widening > 1, level, t2, q, outlier > 0)
+        absorbance = self._absorbance(spectra, quantity or self.quantity)
+        values, widening, unsure, found = kernels.score(absorbance, *self._screened)
+        return Scores(
+            values, widening, unsure, found["level"], found["t2"], found["q"], found["outlier"]
+        )
 
     def spike(self, absorbance: Floats) -> float | None:
         """Where on the axis one spectrum has a spike that makes it an outlier, if it does."""
@@ -145,6 +149,16 @@ class Model(Record, frozen=True, kw_only=True, dict=True):
         sizes = kinks(screening.centred(absorbance[None], axis), kept, len(axis))[0]
         spikes = sizes * (sizes * self._screened.spike_weights > 1)
         return float(axis[spikes.argmax()]) if spikes.any() else None
+
+    def noise_advice(self, absorbance: Floats) -> str | None:
+        """What to say of spectra (n, channels) that are much noisier than the calibration's."""
+        ratio = self.screening.noise_ratio(absorbance, self.positions) if self.screening else 1
+        if ratio < _MUCH_NOISIER:
+            return None
+        return (
+            f"they are {ratio:.0f} times as noisy as the calibration's. If that was made from mean "
+            "spectra, `average` as many scans here, or calibrate on single ones"
+        )
 
     def _absorbance(self, spectra: ArrayLike, quantity: Quantity) -> Floats:
         # Read-only arrays are another type to numba, and would be compiled for separately.
@@ -160,6 +174,6 @@ class Model(Record, frozen=True, kw_only=True, dict=True):
         return fold(self.positions, self.analytes, self.screening)
 
     @cached_property
-    def _unscreened(self) -> Folded:
-        folded = self._screened
-        return folded._replace(loadings=folded.loadings[:0], variances=folded.variances[:0])
+    def _bare(self) -> Folded:
+        """Only what the values need."""
+        return fold(self.positions, [replace(a, leverage=Leverage()) for a in self.analytes], None)

@@ -116,8 +116,7 @@ class Pretreatment(Record, frozen=True, kw_only=True):
             starts, weights = self._filter(self.savgol, axis)
             sources = starts[:, None] + np.arange(self.savgol.window)
             shares = coefficients[:, None] * weights
-            coefficients = np.zeros(len(kept))
-            np.add.at(coefficients, sources.ravel(), shares.ravel())
+            coefficients = np.bincount(sources.ravel(), shares.ravel(), len(kept)).astype(float)
         folded = np.zeros(len(axis))
         folded[kept] = self._detrended(coefficients, axis[kept])  # a projection is symmetric
         return folded

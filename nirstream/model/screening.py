@@ -11,6 +11,12 @@ from nirstream.model.record import Record, require
 # A spectrum whose level is this far from the calibration's is an outlier, which SNV would hide.
 _WILD_SPREADS = 5
 
+# The median size of a normal deviate, in standard deviations.
+_MEDIAN_SIZE = 0.6745
+
+# Noise bends the other way at more than this share of the channels, and a change of shape does not.
+_NOISE_TURNS = 0.3
+
 
 class Screening(Record, frozen=True, kw_only=True, dict=True):
     """A PCA of scatter-corrected spectra. With z = pretreated spectrum - centre:
@@ -72,6 +78,16 @@ class Screening(Record, frozen=True, kw_only=True, dict=True):
         centred = self.centred(spectra, axis)
         unexplained: Floats = centred - centred @ loadings.T @ loadings
         return unexplained
+
+    def noise_ratio(self, spectra: Floats, axis: Floats) -> float:
+        """How many times as noisy as the calibration's these are, over most of the axis."""
+        centred, usual = self.centred(spectra, axis), np.array(self.roughness)
+        signs = np.nan_to_num(np.sign(np.diff(centred, 2)))
+        turns = signs[:, 1:] != signs[:, :-1]
+        if not (turns.size and usual.any()) or turns.mean() < _NOISE_TURNS:
+            return 1.0
+        sizes = kinks(centred, self.pretreatment.channels(axis), len(axis))
+        return float(np.nanmedian(sizes[:, usual > 0] / usual[usual > 0])) / _MEDIAN_SIZE
 
     def centred(self, spectra: Floats, axis: Floats) -> Floats:
         """z for absorbance spectra (n, channels)."""

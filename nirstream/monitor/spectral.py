@@ -20,6 +20,7 @@ _LONGEST_STEP_S = 1.5
 
 _LEVEL_SPREADS = 3.0
 _REGIONS = 3
+_ANALYTES = 10
 
 
 class SpectralTrend(Saved):
@@ -33,7 +34,10 @@ class SpectralTrend(Saved):
     def observe(self, scored: ScoredSpectrum, screening: Screening, step_s: float) -> None:
         weight = 1 - math.exp(-min(step_s, _LONGEST_STEP_S) / _AVERAGE_S)
         level = (scored.level - screening.level) / (screening.level_unit or math.inf)
-        self.strange += weight * ((scored.outlier or abs(level) > _LEVEL_SPREADS) - self.strange)
+        # The alarm holds for every analyte, so a few that are unsure are doubtful on their own.
+        unsure = 2 * sum(scored.unsure) >= len(scored.unsure) > 0
+        strange = scored.outlier or unsure or abs(level) > _LEVEL_SPREADS
+        self.strange += weight * (strange - self.strange)
         # Capped, so that one wild spectrum does not colour the averages for minutes.
         self.t2 += weight * (min(scored.t2 / screening.t2_limit, 100) - self.t2)
         self.q += weight * (min(scored.q / screening.q_limit, 100) - self.q)
@@ -53,6 +57,8 @@ def describe_drift(scored: ScoredSpectrum, model: Model, screening: Screening) -
         )
     elif (spike := model.spike(spectrum)) is not None:
         findings.append(f"they have a spike or noise at {spike:.0f} {model.axis_unit}".strip())
+    elif any(scored.unsure):
+        findings.append(f"their shape has changed, most at {_regions(spectrum, model, screening)}")
     if scored.t2 > screening.t2_limit:
         findings.append(
             f"they are extreme (T2 is {scored.t2 / screening.t2_limit:.1f} times its limit)"
@@ -63,9 +69,22 @@ def describe_drift(scored: ScoredSpectrum, model: Model, screening: Screening) -
             f"{light} light arrives (mean absorbance {scored.level:.3g}, "
             f"calibrated at {screening.level:.3g})"
         )
-    return (
-        f"The spectra are unlike the calibration's: {'; '.join(findings) or 'most are outliers'}."
-    )
+    if advice := model.noise_advice(spectrum[None]):
+        findings.append(advice)
+    what = "; ".join(findings) or "most are outliers"
+    return f"The spectra are unlike the calibration's: {what}.{_effects(scored, model)}"
+
+
+def _effects(scored: ScoredSpectrum, model: Model) -> str:
+    """Each analyte's interval for this spectrum, the widest first. A fixed one tells nothing."""
+    widened = sorted(zip(scored.widening, model.analytes, strict=True), key=lambda pair: -pair[0])
+    effects = [
+        f"{analyte.name} by {widening * analyte.interval:.2g} {analyte.unit}".strip()
+        + f" (usually {analyte.interval:.2g})"
+        for widening, analyte in widened[:_ANALYTES]
+        if analyte.leverage.probes
+    ]
+    return f" The values may be off: {', '.join(effects)}." if effects else ""
 
 
 def _regions(spectrum: Floats, model: Model, screening: Screening) -> str:

@@ -37,7 +37,7 @@ def prediction_chart(analyte: Analyte, sets: Sequence[Points], caption: str) -> 
         _scatter(axes, sets)
         axes.set(xlim=ends, ylim=ends, xlabel=f"Reference {title(analyte)}", ylabel="Prediction")
 
-    caption = f"{caption} The band is the 95% interval."
+    caption = f"{caption} The band is the 95% interval of a usual spectrum."
     return chart(draw, "Prediction against reference", caption, height_in=2.9)
 
 
@@ -93,7 +93,7 @@ def screening_chart(screening: Screening, sets: Sequence[Points]) -> Chart:
     caption = (
         "T² is how extreme a spectrum is among the calibration's kinds of variation, and Q how "
         "much of it is of another kind. Past either limit it is flagged as an outlier, as it is "
-        "for a spike on one channel or a far-off signal level."
+        "for a spike, a far-off signal level, or intervals that have all grown too far."
     )
     return chart(draw, "T² against Q", caption, wide=True, height_in=2.7)
 

@@ -1,12 +1,15 @@
 """The figures of a fit: the chosen model beside EN and PLS, in calibration and on a test set."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from nirstream.calibration.inputs import CalibrationSet
+from nirstream.calibration.methods.disturbances import SIZES
 from nirstream.calibration.results import AnalyteFit, Calibration, Fitted
+from nirstream.calibration.sensitivity import sensitivities
 from nirstream.calibration.validation.checks import AnalyteValidation
 from nirstream.model.analyte import Analyte
 from nirstream.model.arrays import Floats
@@ -51,13 +54,17 @@ class MethodSummary:
 
 @dataclass(frozen=True, eq=False)
 class AnalyteSummary:
-    """The first of `methods` is the chosen one. `fault` says why it is no good."""
+    """The first of `methods` is the chosen one. `fault` says why it is no good.
+
+    `moves` are how far each kind of disturbance moves its predictions.
+    """
 
     analyte: Analyte
     fit: AnalyteFit
     methods: tuple[MethodSummary, ...]
     test: AnalyteValidation | None
     fault: str | None
+    moves: Mapping[str, float]
 
     @property
     def title(self) -> str:
@@ -110,12 +117,22 @@ class AnalyteSummary:
         ]
         return rows if self.test else [row[:-1] for row in rows]
 
+    def sensitivity_table(self) -> list[list[str]]:
+        return [
+            ["Fault", "Of a size of", "Moves it by", "In errors"],
+            *(
+                [kind, SIZES[kind], number(move), fixed(move / self.analyte.error, 2)]
+                for kind, move in self.moves.items()
+            ),
+        ]
+
     def figures(self) -> dict[str, object]:
         chosen, *others = self.methods
         return chosen.figures() | {
             "count": int(self.fit.trusted.sum()),
             "interval": self.analyte.interval,
             "fault": self.fault,
+            "sensitivity": dict(self.moves),
             "distrusted": [{"id": d.id, "reason": d.reason} for d in self.fit.distrusted],
             "comparisons": {other.fitted.method: other.figures() for other in others},
         }
@@ -131,14 +148,19 @@ class CalibrationSummary:
 
 def summarise(data: CalibrationSet, calibration: Calibration) -> CalibrationSummary:
     test, analytes = calibration.test, []
-    for analyte, fit in zip(calibration.model.analytes, calibration.analytes, strict=True):
+    model, spectra = calibration.model, data.absorbance_on(data.axis)
+    scores = model.score(spectra, "absorbance")
+    sound = scores.usable & ~scores.outlier
+    all_moves = sensitivities(model, spectra[sound if sound.any() else scores.usable])
+    for column, (analyte, fit) in enumerate(zip(model.analytes, calibration.analytes, strict=True)):
+        moves = {kind: float(each[column]) for kind, each in all_moves.items()}
         own_test = test.of(fit.name) if test else None
         methods = tuple(
             _summarise_method(fitted, fit, data, test.data if test else None, own_test)
             for fitted in (fit.chosen, *fit.comparisons)
         )
         analytes.append(
-            AnalyteSummary(analyte, fit, methods, own_test, calibration.faults[fit.name])
+            AnalyteSummary(analyte, fit, methods, own_test, calibration.faults[fit.name], moves)
         )
     notes = calibration.notes + (test.notes if test else ())
     return CalibrationSummary(data, calibration, tuple(analytes), notes)

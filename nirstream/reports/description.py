@@ -9,6 +9,7 @@ from msgspec.structs import asdict
 from nirstream.model.analyte import Analyte
 from nirstream.model.axis import describe_axis
 from nirstream.model.model import Model
+from nirstream.model.term import channels_of
 
 Facts = list[tuple[str, str]]
 
@@ -64,7 +65,7 @@ def analyte_facts(model: Model, analyte: Analyte) -> Facts:
     facts = [
         ("Range", f"{analyte.low:g} to {analyte.high:g}"),
         ("Error", f"{number(analyte.error)} (RMSE on {analyte.error_samples} unseen samples)"),
-        ("95% interval", f"prediction ± {number(analyte.interval)}"),
+        ("95% interval", _interval(analyte)),
         ("Channels", f"{len(analyte.channels)} of {len(model.axis)}"),
         *(
             (f"Term {index}", f"{term.pretreatment}: {len(term.channels)} selected")
@@ -74,7 +75,25 @@ def analyte_facts(model: Model, analyte: Analyte) -> Facts:
     if curve := analyte.curve:
         bend = f"score {curve.quadratic:+.3g} (score - {number(curve.centre)})^2"
         facts.append(("Curve", f"{bend}, straight outside {curve.low:.3g} to {curve.high:.3g}"))
+    if head := analyte.head:
+        facts.append(
+            (
+                "Head",
+                f"follows curvature, from {len(head.inputs)} further dot products on "
+                f"{len(channels_of(head.inputs))} of the channels and {len(head.centres)} "
+                f"calibration samples. It has a share of {head.share:.0%}, which falls to none "
+                "away from them",
+            )
+        )
     return facts
+
+
+def _interval(analyte: Analyte) -> str:
+    usual = f"prediction ± {number(analyte.interval)}"
+    if not analyte.leverage.probes:
+        return usual
+    most = number(analyte.interval * analyte.leverage.limit)
+    return f"{usual} for a usual spectrum and wider for others; beyond ± {most} it is unsure"
 
 
 def bands(model: Model, analyte: Analyte) -> list[str]:
@@ -105,6 +124,8 @@ def model_figures(model: Model) -> dict[str, object]:
                 "error": analyte.error,
                 "error_samples": analyte.error_samples,
                 "interval": analyte.interval,
+                "widest_interval": analyte.interval * analyte.leverage.limit,
+                "linear": not (analyte.curve or analyte.head),
                 "nsiv": len(analyte.channels),
                 "pretreatments": [str(term.pretreatment) for term in analyte.terms],
                 "selected": [model.axis[channel] for channel in sorted(analyte.channels)],

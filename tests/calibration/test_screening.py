@@ -8,6 +8,7 @@ from nirstream.calibration.importing import import_linear, model_from_pls
 from nirstream.calibration.inputs import CalibrationSet
 from nirstream.calibration.screening import find_wild, fit_screening
 from nirstream.formats.table import read_table
+from nirstream.model.leverage import Leverage
 from nirstream.model.pretreatment import Pretreatment
 
 
@@ -52,6 +53,7 @@ def test_no_single_channel_moves_a_prediction_far_past_its_interval_unflagged(sc
     pretreatment = Pretreatment(scatter=scatter).learn(train.spectra, train.axis)
     pls = PLSRegression(16).fit(pretreatment.apply(train.spectra, train.axis), train.numbers("fat"))
     model = model_from_pls(pls, "fat", train.axis, pretreatment=pretreatment, validation=data)
+    model = replace(model, analytes=(replace(model.analytes[0], leverage=Leverage()),))
     blind = replace(model, screening=replace(model.screening, roughness=(1e9,) * len(test.axis)))
     sound = test.spectra[0]
     sizes = np.geomspace(1e-5, 0.1, 40)[:, None, None]

@@ -101,6 +101,7 @@ def test_the_report_is_self_contained_and_keeps_users_text_as_text(tmp_path):
         "T² against Q",
     ]
     assert {link[:5] for link in re.findall(r'(?:src|href)="([^"]+)', page)} == {"data:", "#anal"}
+    assert "0.1 channels along the axis" in page
     assert "<i>" not in page
     assert "&lt;i&gt;$\\fat$ 脂肪" in page
     assert load_model(tmp_path / "m.json").id in page
@@ -140,3 +141,27 @@ def test_rounds_of_replicates_cannot_make_noise_look_like_a_calibration(tmp_path
     assert json.loads(result.stdout)["analytes"]["fat"]["rmsecv"] == pytest.approx(6.5, rel=0.2)
     assert "45 samples count as 15" in result.stderr
     assert load_model(tmp_path / "m.json").provenance.no_good == ("fat",)
+
+
+@pytest.mark.parametrize(
+    ("options", "column"),
+    [([], "Season"), (["--batch", "shift"], "shift"), (["--batch", "none"], None)],
+)
+def test_a_season_is_validated_across_unasked(tmp_path, options, column):
+    rows = np.arange(60)
+    tecator().head(60).assign(Season=rows // 20, shift=rows % 4).to_csv(
+        tmp_path / "d.csv", index=False
+    )
+    result = run(
+        "fit", tmp_path / "d.csv", "-t", "fat", *QUICK, *options, "-o", tmp_path / "m.json"
+    )
+    assert re.findall(r"across the column (\w+)", result.stderr) == ([column] if column else [])
+
+
+@pytest.mark.parametrize("linear", [True, False])
+def test_show_explains_a_head_and_a_linear_model_has_none(tmp_path, linear):
+    options = ["--linear"] if linear else []
+    run("fit", TECATOR, "-t", "fat", "--scatter", "snv", *options, "-o", tmp_path / "m.json")
+    assert ("follows curvature" not in run("model", "show", tmp_path / "m.json").stdout) == linear
+    shown = run("model", "show", tmp_path / "m.json", "--coefficients")
+    assert ("--linear" not in shown.stderr) == linear

@@ -1,4 +1,5 @@
 import json
+import re
 from hashlib import sha256
 
 import numpy as np
@@ -39,7 +40,11 @@ def test_predict_prints_the_models_values_exactly(model_file, unseen):
     assert list(results)[:4] == ["id", "fat", "protein", "status"]
     assert results.id.tolist() == unseen.sample_id.tolist()
     np.testing.assert_array_equal(results[["fat", "protein"]], model.predict(spectra_of(unseen)))
-    np.testing.assert_allclose(results.fat_high - results.fat, model.analytes[0].interval)
+    widening = model.score(spectra_of(unseen)).widening[:, 0]
+    assert widening.min() == 1 < widening.max()
+    np.testing.assert_allclose(
+        results.fat_high - results.fat, widening * model.analytes[0].interval
+    )
 
 
 def test_predict_flags_what_cannot_be_trusted(model_file, unseen, saved):
@@ -139,3 +144,13 @@ def test_a_validation_gives_the_hash_of_its_data(model_file, unseen, saved, tmp_
     assert expected in run("validate", model_file, path, "--report", report).stdout
     assert expected in report.read_text(encoding="utf-8")
     assert "Signature" in report.read_text(encoding="utf-8")
+
+
+def test_noisy_scans_are_told_apart_from_another_product(model_file, unseen, saved):
+    channels = spectra_of(unseen).columns
+    unseen[channels] += np.random.default_rng(0).normal(0, 0.01, (len(unseen), len(channels)))
+    for command in ("predict", "validate"):
+        assert re.search(
+            "times as noisy.*`average`", run(command, model_file, saved(unseen)).stderr
+        )
+    assert run_csv("predict", model_file, saved(unseen)).unsure[0] == "fat protein"

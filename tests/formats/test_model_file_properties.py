@@ -18,8 +18,11 @@ from harness.rig import Rig
 from nirstream.errors import InputError
 from nirstream.formats.model_file import decode_model, encode_model
 from nirstream.formats.payloads.result_encoder import as_backlog
-from nirstream.model.analyte import Curve, Term
+from nirstream.model.analyte import Curve
+from nirstream.model.head import Head
+from nirstream.model.leverage import Leverage
 from nirstream.model.pretreatment import Pretreatment, SavitzkyGolay
+from nirstream.model.term import Term
 
 seeded = repeatable(100, suppress_health_check=list(HealthCheck))
 
@@ -33,7 +36,19 @@ def _with_every_part():
     )
     terms = [Term(pretreatment=p, channels=(1, 2), coefficients=(1.0, -1.0)) for p in pretreatments]
     curve = Curve(centre=25, quadratic=0.01, low=10, high=40)
-    return replace(model, analytes=(replace(fat, terms=(*fat.terms, *terms), curve=curve),))
+    parts = (fat.score.scaled(0.01, 0),)
+    head = Head(
+        share=0.5,
+        value_scale=0.1,
+        inputs=parts,
+        trend=fat.score,
+        centres=((2, 0.2),),
+        weights=(1,),
+        reach=1,
+    )
+    leverage = Leverage(probes=parts, gauges=parts, limit=2)
+    whole = replace(fat, terms=(*fat.terms, *terms), curve=curve, head=head, leverage=leverage)
+    return replace(model, analytes=(whole,))
 
 
 def _places(node, path=()):

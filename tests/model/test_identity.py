@@ -8,10 +8,15 @@ from msgspec.structs import asdict, replace
 
 from harness.models import plain_model
 from nirstream.formats.model_file import decode_model, encode_model
-from nirstream.model.analyte import Analyte, Curve, Term
+from nirstream.model.analyte import Analyte, Curve
+from nirstream.model.head import Head
+from nirstream.model.leverage import Leverage
 from nirstream.model.model import Model, Provenance
+from nirstream.model.term import Term
 
 SAMPLE = (Path(__file__).parents[1] / "formats/samples/model-1.json").read_bytes()
+SCORE = plain_model().analytes[0].score
+HEAD = Head(share=1, value_scale=1, inputs=(), trend=SCORE, centres=((20,),), weights=(1,), reach=1)
 
 
 def with_analyte(**changes):
@@ -35,6 +40,12 @@ def test_models_keep_the_ids_of_the_first_release():
 def test_predictors_keep_their_ids():
     assert plain_model().predictors == {"fat": "660e7dbc13df"}
     assert decode_model(SAMPLE, "sample").predictors == {"fat": "9b26649af20a"}
+
+
+def test_a_model_of_version_2_keeps_its_ids():
+    model = with_analyte(head=HEAD, leverage=Leverage(probes=(SCORE,), gauges=(SCORE,), limit=2))
+    for each in (model, decode_model(encode_model(model), "saved")):
+        assert (each.id, each.predictors["fat"]) == ("acda003becf6", "418d639ebb85")
 
 
 class GrownTerm(Term, frozen=True, kw_only=True):
@@ -78,6 +89,7 @@ def test_a_file_that_is_edited_by_hand_gets_a_new_id():
         replace(plain_model(), screening=None, quantity="reflectance", axis_unit=""),
         replace(plain_model(), provenance=Provenance(no_good=("fat",))),
         plain_model(names=("fat", "protein")),
+        with_analyte(leverage=Leverage(probes=(SCORE,), limit=2)),
     ],
 )
 def test_a_predictor_outlives_what_has_no_part_in_its_number(changed):
@@ -88,6 +100,7 @@ def test_a_predictor_outlives_what_has_no_part_in_its_number(changed):
     "changed",
     [
         with_analyte(unit="g/kg"),
+        with_analyte(head=HEAD),
         with_analyte(intercept=1e-9),
         with_analyte(terms=(Term(channels=(1,), coefficients=(100.0,)),)),
         with_analyte(curve=Curve(centre=20, quadratic=0.01, low=10, high=40)),

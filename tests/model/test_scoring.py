@@ -4,14 +4,19 @@ from importlib.resources import files
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
+from scipy import stats
 from scipy.signal import savgol_filter
 
 from harness.models import plain_model
-from nirstream.model.analyte import Analyte, Curve, Term
+from nirstream.model.analyte import Analyte, Curve
+from nirstream.model.head import Head
+from nirstream.model.leverage import Leverage
 from nirstream.model.model import Model
 from nirstream.model.pretreatment import Pretreatment, SavitzkyGolay
 from nirstream.model.record import floats
 from nirstream.model.screening import Screening
+from nirstream.model.term import Projection, Term
 
 AXIS = np.linspace(850, 1050, 100)
 SPECTRA = np.loadtxt(
@@ -187,3 +192,70 @@ def test_a_prediction_does_not_depend_on_the_batch_that_it_is_in():
 def test_a_spectrum_that_is_flat_in_single_precision_is_unusable():
     spectrum = 3 + 3e-7 * np.array([1, -1, 1, -1])
     assert not plain_model().score(spectrum).usable[0]
+
+
+def random_projections(cases, rng):
+    """Projections of mean 0 and standard deviation 1, and their values (spectra, projections)."""
+    terms, values = zip(*(random_term(case, rng) for case in cases), strict=True)
+    projections = tuple(
+        Projection(intercept=-value.mean(), terms=(term,)).scaled(1 / value.std(), 0)
+        for term, value in zip(terms, values, strict=True)
+    )
+    return projections, stats.zscore(np.transpose(values))
+
+
+def headed(name, rng, inputs, centres):
+    """An analyte with a head, and its predictions by the formula."""
+    (score, trend, *rest), values = random_projections(["snv", "raw", *inputs], rng)
+    points = np.column_stack([0.7 * (values[:, 0] + 3), values[:, 2:]])
+    head = Head(
+        share=0.6,
+        value_scale=0.7,
+        inputs=tuple(rest),
+        trend=trend,
+        centres=tuple(map(floats, points[:centres])),
+        weights=floats(rng.normal(size=centres)),
+        reach=0.5,
+    )
+    distances = np.linalg.norm(points[:, None] - points[:centres], axis=2)
+    opinion = values[:, 1] + 1 / (1 + distances**2) @ head.weights
+    nearness = np.clip(2 - distances.min(axis=1) / 0.5, 0, 1)
+    assert {0, 1} < set(nearness)
+    linear = values[:, 0] + 3
+    made = replace(analyte(name, score.terms, head=head), intercept=score.intercept + 3)
+    return made, linear + 0.6 * nearness * (opinion - linear)
+
+
+def test_heads_of_several_sizes_match_the_formula_and_survive_a_correction():
+    rng = np.random.default_rng(3)
+    small, large = (
+        headed("a", rng, ["msc"], 3),
+        headed("b", rng, ["ranges", "snv", "smoothing"], 21),
+    )
+    corrected = replace(large[0].corrected(2, -1), name="c")
+    model = Model(axis=floats(AXIS), analytes=(small[0], large[0], corrected))
+    expected = [small[1], large[1], 2 * large[1] - 1]
+    np.testing.assert_allclose(model.predict(SPECTRA).T, expected, atol=1e-8)
+    np.testing.assert_array_equal(model.score(SPECTRA).values, model.predict(SPECTRA))
+
+
+def test_widening_matches_the_formula_and_no_sure_analyte_makes_an_outlier():
+    rng, analytes, expected = np.random.default_rng(4), [], []
+    for name in ("fat", "protein"):
+        projections, values = random_projections(["snv", "msc", "raw", "ranges"], rng)
+        leverage = Leverage(probes=projections[:2], gauges=projections[2:], limit=1.5)
+        analytes.append(analyte(name, [], leverage=leverage))
+        sizes = np.column_stack([np.hypot(*values.T[:2]), np.abs(values[:, 2:])])
+        expected.append(sizes.max(axis=1).clip(1))
+    scores = Model(axis=floats(AXIS), analytes=tuple(analytes)).score(SPECTRA)
+    unsure = np.transpose(expected) > 1.5
+    np.testing.assert_allclose(scores.widening.T, expected)
+    np.testing.assert_array_equal(scores.unsure, unsure)
+    np.testing.assert_array_equal(scores.outlier, unsure.all(axis=1))
+    assert 0 < scores.outlier.sum() < unsure.any(axis=1).sum()
+
+
+def test_without_a_leverage_the_interval_is_fixed():
+    scores = snv_model()[0].score(SPECTRA + np.sin(AXIS))
+    assert (scores.widening == 1).all()
+    assert not scores.unsure.any()

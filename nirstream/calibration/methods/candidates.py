@@ -19,7 +19,9 @@ VARIED_FILTERS = ((15, 0), (7, 1), (15, 1), (31, 2))
 def pretreatments(
     axis: Floats, options: FitOptions, filters: Sequence[tuple[int, int]]
 ) -> tuple[Pretreatment, ...]:
-    """Raw and SNV spectra, bare and with each filter, and MSC with detrending.
+    """Raw and SNV spectra, bare and with each filter, and SNV with detrending.
+
+    MSC is never tried: it divides by a slope that an odd spectrum can bring to zero.
 
     Windows widen on a very fine axis, and narrow to a third of the shortest range.
     """
@@ -40,5 +42,14 @@ def pretreatments(
         for savgol in (None, *savgols)
     ]
     if shortest >= 12:
-        found.append(Pretreatment(ranges=ranges, scatter="msc", detrend=2))
+        found.append(Pretreatment(ranges=ranges, scatter="snv", detrend=2))
     return tuple(found)
+
+
+def smooth_ones(candidates: Sequence[Pretreatment]) -> Sequence[Pretreatment]:
+    """Those with the wider filters, which lose little on a thin grid of channels; else all."""
+    windows = [each.savgol.window for each in candidates if each.savgol]
+    usual = np.median(windows) if windows else 0
+    return [
+        each for each in candidates if each.savgol and each.savgol.window >= usual
+    ] or candidates

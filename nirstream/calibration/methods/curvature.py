@@ -25,14 +25,6 @@ class Bend:
     def apply(self, scores: Floats) -> Floats:
         return self.curve.apply(self.slope * scores + self.offset)
 
-    def straighten(self, y: Floats) -> Floats:
-        """The scores that would predict `y`."""
-        low, high = self.curve.low, self.curve.high
-        far = 100 * (high - low)
-        grid = np.r_[low - far, np.linspace(low, high, 500), high + far]
-        straight: Floats = np.interp(y, self.curve.apply(grid), grid)
-        return (straight - self.offset) / self.slope
-
 
 def find_bend(problem: Problem, held_out: Floats) -> Bend | None:
     """The quadratic of y on held-out scores (n,), if it is beyond doubt and rises throughout.

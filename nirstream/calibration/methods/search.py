@@ -2,17 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
 from joblib import Parallel, delayed
 
+from nirstream.calibration.methods.disturbances import response
 from nirstream.calibration.solver.nets import Design, Split, Sweep
 from nirstream.calibration.solver.path import GRAM_CHANNELS
-from nirstream.model.analyte import Curve, Term
+from nirstream.model.analyte import Curve
 from nirstream.model.arrays import Bools, Floats, Ints
+from nirstream.model.head import Head
 from nirstream.model.pretreatment import Pretreatment
 from nirstream.model.record import floats
+from nirstream.model.term import Term
 
 
 def _unwatched() -> None:
@@ -24,6 +28,7 @@ class Problem:
     """Absorbance spectra (n, channels) with values `y`, and each row's sample and fold.
 
     A row whose y is NaN is predicted, but teaches nothing. `tick` is called after each job.
+    The fit resists the `disturbances`, rows (r, channels) as that module makes them.
     """
 
     spectra: Floats
@@ -33,6 +38,7 @@ class Problem:
     folds: Ints
     jobs: int = 1
     tick: Callable[[], None] = _unwatched
+    disturbances: Floats | None = None
 
     @property
     def trusted(self) -> Bools:
@@ -42,8 +48,17 @@ class Problem:
     def without(self, rows: Bools) -> Self:
         return replace(self, y=np.where(rows, np.nan, self.y))
 
+    def moves(self, pretreatment: Pretreatment, rows: Floats) -> Floats:
+        """What these disturbances do to a typical spectrum under a pretreatment."""
+        typical = self.spectra[self.trusted].mean(axis=0)
+        return response(partial(pretreatment.apply, axis=self.axis), typical, rows)
+
+    def squares(self, predictions: Floats) -> Floats:
+        """The squared errors of the trusted rows."""
+        return np.square(self.y - predictions)[self.trusted]
+
     def rmse(self, predictions: Floats) -> float:
-        return float(np.sqrt(np.nanmean(np.square(self.y - predictions))))
+        return float(np.sqrt(self.squares(predictions).mean()))
 
 
 class Family(NamedTuple):
@@ -86,13 +101,18 @@ class Pool:
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """A method's answer. `held_out` (n,) comes from fits and choices made without a row's fold."""
+    """A method's answer. `held_out` (n,) comes from fits and choices made without a row's fold.
+
+    All but `tuned` of the choices, that is: so many constants were chosen on every fold.
+    """
 
     settings: str
     terms: tuple[Term, ...]
     intercept: float
     held_out: Floats
     curve: Curve | None = None
+    head: Head | None = None
+    tuned: int = 0
 
 
 def make_split(problem: Problem, pretreatment: Pretreatment, family: Family) -> tuple[Split, int]:
@@ -102,12 +122,15 @@ def make_split(problem: Problem, pretreatment: Pretreatment, family: Family) -> 
     stride = -(-len(pretreatment.channels(axis)) // widest)
     outs = [problem.folds == fold for fold in np.unique(problem.folds)]
     designs: list[Design] = []
-    held_out = []
+    held_out, moves = [], None
     for out in (*outs, np.zeros_like(trusted)):
         train = trusted & ~out
         if not designs or pretreatment.scatter == "msc":  # only MSC learns from the rows
-            X = pretreatment.learn(spectra[train], axis).apply(spectra, axis)[:, ::stride]
-        designs.append(Design(X[train], problem.y[train], family.standardise))
+            learnt = pretreatment.learn(spectra[train], axis)
+            X = learnt.apply(spectra, axis)[:, ::stride]
+            if problem.disturbances is not None:
+                moves = problem.moves(learnt, problem.disturbances)[:, ::stride]
+        designs.append(Design(X[train], problem.y[train], family.standardise, moves))
         held_out.append(X[out])
     return Split(designs, held_out[:-1], np.concatenate([problem.y[out] for out in outs])), stride
 

@@ -14,11 +14,12 @@ from nirstream.calibration.repair.vouching import vouch
 from nirstream.calibration.samples import number_samples
 from nirstream.calibration.screening import fit_screening
 from nirstream.calibration.validation.judge import marked
+from nirstream.calibration.widening import recentred
 from nirstream.model.arrays import Floats, Ints
 from nirstream.model.model import Model
 from nirstream.model.record import require
 
-# When more of the pairs' scans than this are outliers, the instrument or product has changed.
+# When more of the pairs' scans than this are outliers or unsure, something has changed.
 _UNFAMILIAR = 0.25
 
 # Screening is renewed from about this many scans.
@@ -70,35 +71,44 @@ def recalibrate(
         sound = [vouched.scans[sample] for sample in kept]
         means = np.vstack([nothing, *(scans.mean(axis=0) for scans in sound)])
         scans, scanned = _some_scans([*sound, vouched.present if averaged else nothing])
-        outliers = model.score(scans, "absorbance").outlier
-        unfamiliar = bool(outliers.sum() > _UNFAMILIAR * len(scans))
+        seen = model.score(scans, "absorbance")
+        unfamiliar = (seen.unsure | seen.outlier[:, None]).sum(axis=0) > _UNFAMILIAR * len(scans)
 
         predictions, numbers = model.score(means, "absorbance").values, number_samples(means)
         repairs = []
-        for analyte, predicted in zip(model.analytes, predictions.T, strict=True):
+        for analyte, predicted, changed in zip(
+            model.analytes, predictions.T, unfamiliar.tolist(), strict=True
+        ):
             y = values.get(analyte.name, np.full(len(samples), np.nan))[kept]
             rows = np.isfinite(y) & np.isfinite(predicted)
             pairs = Pairs(means[rows], y[rows], predicted[rows], numbers[rows])
-            repairs.append(repair(model, analyte, pairs, original, unfamiliar, jobs))
+            repairs.append(repair(model, analyte, pairs, original, changed, jobs))
 
         unlike, verdict = len(samples) - len(kept), _verdict(repairs)
         if not any(each.corrects for each in repairs):
             return Recalibration(None, tuple(repairs), False, unlike, verdict)
-        notes = tuple(f"{each.analyte.name}: {each.verdict}" for each in repairs)
-        candidate = replace(
-            model,
-            analytes=tuple(each.analyte for each in repairs),
-            provenance=stamp_repair(model, original, means, notes),
-        )
-        # New limits would pass an unchecked analyte's numbers as sound.
-        renew = all(each.remedy for each in repairs)
-        if renew:
-            screening = fit_screening(
-                scans, model.positions, scanned, model.ranges, model.screening
-            )
-            candidate = replace(candidate, screening=screening)
+        candidate = _candidate(model, repairs, scans, scanned)
+    notes = tuple(f"{each.analyte.name}: {each.verdict}" for each in repairs)
+    candidate = replace(candidate, provenance=stamp_repair(model, original, means, notes))
     faults = {each.analyte.name: each.fault for each in repairs if each.corrects or each.fault}
-    return Recalibration(marked(candidate, faults), tuple(repairs), renew, unlike, verdict)
+    renewed = candidate.screening != model.screening
+    return Recalibration(marked(candidate, faults), tuple(repairs), renewed, unlike, verdict)
+
+
+def _candidate(model: Model, repairs: Sequence[Repair], scans: Floats, scanned: Ints) -> Model:
+    """With the repairs, and taking these scans as usual wherever lab values have checked it."""
+    axis, screening = model.positions, model.screening
+    analytes = tuple(
+        replace(each.analyte, leverage=recentred(each.analyte.leverage, scans, axis))
+        if each.corrects
+        else each.analyte
+        for each in repairs
+    )
+    # New limits would pass an unchecked analyte's numbers as sound.
+    if all(each.remedy for each in repairs):
+        lenient = all(analyte.leverage.probes for analyte in analytes)
+        screening = fit_screening(scans, axis, scanned, model.ranges, screening, lenient=lenient)
+    return replace(model, analytes=analytes, screening=screening)
 
 
 def _some_scans(samples: Sequence[Floats]) -> tuple[Floats, Ints]:

@@ -5,12 +5,13 @@ from msgspec.structs import replace
 
 from nirstream.calibration.folds import assign_folds
 from nirstream.calibration.inputs import CalibrationSet, FitOptions
+from nirstream.calibration.methods.auto import fit_auto
 from nirstream.calibration.methods.candidates import VARIED_FILTERS, pretreatments
 from nirstream.calibration.methods.consensus import fit_consensus
-from nirstream.calibration.methods.distilling import channel_limit, distil, straightened
 from nirstream.calibration.methods.outliers import WRONG
 from nirstream.calibration.methods.search import Problem
 from nirstream.calibration.samples import FEWEST_SAMPLES, count_samples, number_samples
+from nirstream.calibration.widening import fit_leverage
 from nirstream.model.analyte import Analyte
 from nirstream.model.arrays import Floats, Ints
 from nirstream.model.model import Model
@@ -46,8 +47,9 @@ def refit(
     )
     options = FitOptions(ranges=model.ranges)
     varied = pretreatments(model.positions, options, VARIED_FILTERS)
-    fitted = straightened(problem, varied, fit_consensus(problem, varied))
-    solution = distil(problem, *fitted, channel_limit(len(varied[0].channels(model.positions))))
+    # One that was linear may have been asked to be, and a few pairs are no reason to change that.
+    linear = not (analyte.curve or analyte.head)
+    solution = fit_auto(problem, varied, fit_consensus(problem, varied), linear=linear)
     refitted = replace(
         analyte,
         low=min(analyte.low, float(lab.min())),
@@ -55,8 +57,10 @@ def refit(
         intercept=solution.intercept,
         terms=solution.terms,
         curve=solution.curve,
+        head=solution.head,
     )
-    return refitted, solution.held_out[: len(lab)]
+    leverage = fit_leverage(refitted, problem.spectra, problem.axis, problem.folds)
+    return replace(refitted, leverage=leverage), solution.held_out[: len(lab)]
 
 
 def _sound_rows(

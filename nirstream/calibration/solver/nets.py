@@ -20,9 +20,14 @@ class Design:
 
     `standardise` scales each channel to unit sum of squares, as the paper does. Without it all
     share one scale, which leaves noisy channels small.
+
+    `moves` (r, channels) are what disturbances do to a row. They join as rows whose y is 0, and
+    weigh as if each row had suffered them.
     """
 
-    def __init__(self, X: Floats, y: Floats, standardise: bool = True) -> None:
+    def __init__(
+        self, X: Floats, y: Floats, standardise: bool = True, moves: Floats | None = None
+    ) -> None:
         self.mean, self.y_mean = X.mean(axis=0), float(y.mean())
         centred = X - self.mean
         norms = np.linalg.norm(centred, axis=0)
@@ -32,6 +37,9 @@ class Design:
             norms[:] = np.sqrt(np.mean(norms**2))
         self.scale = np.divide(1, norms, out=np.zeros_like(norms), where=varying)
         self.X, self.y = centred * self.scale, y - self.y_mean
+        if moves is not None:
+            self.X = np.vstack([self.X, np.sqrt(len(X)) * moves * self.scale])
+            self.y = np.pad(self.y, (0, len(moves)))
         self.xty = self.y @ self.X
 
     @cached_property

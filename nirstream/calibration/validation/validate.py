@@ -75,4 +75,6 @@ def validate(
     for what, flagged in flags.items():
         if ids := [data.ids[row] for row in np.flatnonzero(flagged).tolist()]:
             notes.append(f"{len(ids)} of {len(spectra)} test spectra {what}: {some(ids)}")
+    if scores.outlier.any() and (advice := model.noise_advice(spectra[scores.usable])):
+        notes.append(f"the test spectra are unlike the calibration's: {advice}")
     return Validation(model, data, scores, tuple(analytes), tuple(notes))

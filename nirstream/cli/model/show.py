@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from nirstream.cli.data_options import EXISTING_FILE
-from nirstream.cli.printing import csv_stdout, print_json, print_table, say
+from nirstream.cli.printing import csv_stdout, print_json, print_notes, print_table, say
 
 
 @click.command(short_help="Describe a model file.")
@@ -18,6 +18,12 @@ def command(model_file: Path, as_json: bool, coefficients: bool) -> None:
 
     model = load_model(model_file)
     if coefficients:
+        print_notes(
+            f"{analyte.name} also has a curve or a head, so these alone do not give its "
+            "predictions. For that, fit with --linear"
+            for analyte in model.analytes
+            if analyte.curve or analyte.head
+        )
         header = ["analyte", "term", "pretreatment", "channel", "coefficient"]
         write_csv(csv_stdout(), header, description.coefficient_rows(model))
     elif as_json:
