@@ -8,8 +8,9 @@ from typing import Literal, TypeAlias, get_args
 import numpy as np
 
 from nirstream.calibration.batches import Batches
+from nirstream.model.alignment import TargetAxis, align
 from nirstream.model.arrays import Floats
-from nirstream.model.axis import align, check_axis
+from nirstream.model.axis import check_axis
 from nirstream.model.pretreatment import Pretreatment, Ranges
 from nirstream.model.quantity import Quantity, to_absorbance
 from nirstream.model.record import require
@@ -55,7 +56,7 @@ class CalibrationSet:
 
     def absorbance_on(self, axis: Floats) -> Floats:
         """The spectra as absorbance, on an axis that is their own or its reverse."""
-        aligned = np.asarray(align(self.spectra, self.axis, axis), dtype=np.float64)
+        aligned = np.asarray(align(self.spectra, self.axis, TargetAxis(axis)), dtype=np.float64)
         return to_absorbance(aligned, self.quantity)
 
     def sha256(self) -> str:

@@ -15,6 +15,7 @@ from nirstream.errors import InputError
 
 if TYPE_CHECKING:
     from nirstream.formats.table import Table
+    from nirstream.model.alignment import TargetAxis
     from nirstream.model.arrays import Floats
     from nirstream.model.quantity import Quantity
 
@@ -63,7 +64,10 @@ class Reading(NamedTuple):
     join_on: str | None = None
 
     def read(
-        self, paths: Sequence[Path], analytes: Sequence[str] = (), axis: Floats | None = None
+        self,
+        paths: Sequence[Path],
+        analytes: Sequence[str] = (),
+        axis: Floats | TargetAxis | None = None,
     ) -> Table:
         """The chosen rows, on `axis` if given and with their reference values. Prints the notes."""
         from dataclasses import replace

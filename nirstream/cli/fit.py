@@ -176,7 +176,7 @@ def _read(
         table = reading.read(data, targets)
         if not (test and len(table.axis)):
             return table, None
-        test_table = reading._replace(rows=test_rows).read(test, targets, table.axis)
+        test_table = reading._replace(rows=test_rows).read(test, targets, table.target)
     else:
         whole = reading._replace(rows=()).read(data, targets)
         tested = select_rows(whole, test_rows)

@@ -25,11 +25,11 @@ def command(model_file: Path, data: tuple[Path, ...], reading: Reading) -> None:
 
     from nirstream.formats.csv_out import write_csv
     from nirstream.formats.model_file import load_model
-    from nirstream.model.quantity import to_absorbance
+    from nirstream.model.missing import score_with_gaps
 
     model = load_model(model_file)
-    table = reading.read(data, axis=model.positions)
-    scores = model.score(table.spectra, table.quantity)
+    table = reading.read(data, axis=model.target)
+    absorbance, scores = score_with_gaps(table.spectra, table.quantity, model)
     status = np.where(scores.usable, np.where(scores.outlier, "outlier", "ok"), "rejected")
     bounds = {}
     for column, analyte in enumerate(model.analytes):
@@ -49,6 +49,6 @@ def command(model_file: Path, data: tuple[Path, ...], reading: Reading) -> None:
     )
     counts = {"rejected": (~scores.usable).sum(), "outliers": scores.outlier.sum()}
     print_notes(f"{kind}: {n:,} of {len(table):,} spectra" for kind, n in counts.items() if n)
-    flagged = table.spectra[np.flatnonzero(scores.outlier)[:_NOISE_SPECTRA]]
-    if advice := model.noise_advice(to_absorbance(flagged, table.quantity or model.quantity)):
+    flagged = absorbance[np.flatnonzero(scores.outlier)[:_NOISE_SPECTRA]]
+    if advice := model.noise_advice(flagged):
         print_notes([f"as for the outliers, {advice}"])

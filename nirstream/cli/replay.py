@@ -143,7 +143,7 @@ def _replay_tables(
 
     models = [line.active[product], *(t.models[product] for t in trials if product in t.models)]
     analytes = lab_analytes([(product, model) for model in models], line.config)
-    table = reading.read(data, [analyte.name for analyte in analytes], models[0].positions)
+    table = reading.read(data, [analyte.name for analyte in analytes], models[0].target)
     form = TimeFormat(time_column, date_order, line.config.time_zone or UTC, interval)
     tables, config, notes = timeline(table, lab, analytes, form), line.config, []
     print_notes(tables.notes)

@@ -41,7 +41,7 @@ def command(
 
     check_outputs([report], [model_file, *data, reading.reference])
     model = load_model(model_file)
-    table = reading.read(data, model.names, model.positions)
+    table = reading.read(data, model.names, model.target.whole)
     original = find_unrecorded(model, table, [Path.cwd(), model_file.parent, data[0].parent])
     validation = validate(model, set_for(model, table), original)
     digest = validation.data.sha256()

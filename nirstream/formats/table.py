@@ -12,8 +12,8 @@ from nirstream.formats.files import list_files, read_file
 from nirstream.formats.tables.ids import with_ids
 from nirstream.formats.tables.limits import MAX_VALUES, check_limit
 from nirstream.formats.tables.record import Table, name_key, some
+from nirstream.model.alignment import TargetAxis, align, in_unit_of
 from nirstream.model.arrays import Floats
-from nirstream.model.axis import align
 from nirstream.model.quantity import to_absorbance
 
 __all__ = ["Table", "read_table"]
@@ -27,7 +27,7 @@ def read_table(
     id_column: str | None = None,
     sheet: str | None = None,
     spectra: bool = True,
-    axis: Floats | None = None,
+    axis: Floats | TargetAxis | None = None,
     resample: bool = False,
     ignore: Path | None = None,
     progress: Callable[[int, int], None] | None = None,
@@ -48,44 +48,39 @@ def read_table(
             check_limit(values := values + table.spectra.size, MAX_VALUES, "values in all files")
         if progress:
             progress(done, len(files))
-    _check_units(tables)
     owner = "the model's" if axis is not None else f"that of {tables[0].source}"
     if axis is None:
-        axis = _shared_axis(tables) if resample else tables[0].axis
-    tables = [_on_axis(table, axis, owner, resample) for table in tables]
+        axis = _shared_axis(tables, resample)
+    target = axis if isinstance(axis, TargetAxis) else TargetAxis(axis)
+    tables = [_on_axis(table, target, owner, resample) for table in tables]
     source = str(names[0]) + (" and others" if len(names) > 1 else "")
     table = tables[0] if len(tables) == 1 else _stack(tables, source)
     return replace(table, notes=(*notes, *table.notes))
 
 
-def _check_units(tables: list[Table]) -> None:
-    """Wavelengths and wavenumbers overlap as numbers, so they could be resampled into nonsense."""
-    sources = {table.axis_unit: table.source for table in reversed(tables) if table.axis_unit}
-    if len(sources) > 1:
-        places = " and ".join(f"{source} in {unit}" for unit, source in reversed(sources.items()))
-        raise InputError(f"the axes differ in unit: {places}. Export all in one")
+def _shared_axis(tables: list[Table], resample: bool) -> TargetAxis:
+    """The first table's axis or, to resample, the part of it that every table covers."""
+    first = tables[0].target
+    if not first.unit:  # so that files in different units cannot meet by way of one without any
+        first = first._replace(unit=next((t.axis_unit for t in tables if t.axis_unit), ""))
+    shared = first.positions
+    for table in tables[1:] if resample and len(shared) else ():
+        if len(own := in_unit_of(first, table.axis, table.axis_unit)):
+            shared = shared[(own.min() <= shared) & (shared <= own.max())]
+    return first._replace(positions=shared) if len(shared) > 1 else first
 
 
-def _shared_axis(tables: list[Table]) -> Floats:
-    """The part of the first table's axis that every table covers."""
-    axis = tables[0].axis
-    for table in tables[1:]:
-        if len(table.axis):
-            axis = axis[(table.axis.min() <= axis) & (axis <= table.axis.max())]
-    return axis if len(axis) > 1 else tables[0].axis
-
-
-def _on_axis(table: Table, axis: Floats, owner: str, resample: bool) -> Table:
-    if table.axis is axis or len(axis) == 0:
+def _on_axis(table: Table, target: TargetAxis, owner: str, resample: bool) -> Table:
+    if table.axis is target.positions or len(target.positions) == 0:
         return table
     try:
-        with np.errstate(all="ignore"):
-            spectra = align(table.spectra, table.axis, axis, resample=resample)
+        spectra = align(table.spectra, table.axis, target, table.axis_unit, resample=resample)
     except InputError as error:
         hint = "" if resample else ". If it is the same kind of spectrum, --resample interpolates"
         problem = str(error).replace("the model's", owner)
         raise InputError(f"{table.source}: {problem}{hint}") from None
-    return replace(table, axis=axis, spectra=spectra)
+    unit = target.unit or table.axis_unit
+    return replace(table, axis=target.positions, axis_unit=unit, spectra=spectra)
 
 
 def _in_one_quantity(tables: list[Table]) -> list[Table]:

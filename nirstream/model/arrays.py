@@ -1,9 +1,12 @@
-"""Names for the array types."""
+"""Names for the array types, and the largest number that one may hold."""
 
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+# Beyond this it holds an instrument's mark for "no value", such as the largest float32.
+ABSURD = 1e20
 
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]

@@ -1,14 +1,18 @@
-"""Putting spectra on a model's axis."""
+"""The positions of a spectrum's channels, and their units."""
+
+from typing import Literal, TypeAlias
 
 import numpy as np
 
 from nirstream.errors import InputError
 from nirstream.model.arrays import Floats
+from nirstream.model.interpolation import TOLERANCE
 
 MAX_CHANNELS = 100_000
 
-# Headers are rounded when saved. A twentieth of the spacing covers that and no real shift.
-_TOLERANCE = 0.05
+AxisUnit: TypeAlias = Literal["nm", "um", "cm-1"]
+_NM_IN = {"nm": 1.0, "um": 1e3}
+_NM_IN_A_CM = 1e7
 
 
 def check_axis(axis: Floats) -> None:
@@ -21,7 +25,7 @@ def check_axis(axis: Floats) -> None:
 
 def same_axis(axis: Floats, other: Floats) -> bool:
     return axis.shape == other.shape and bool(
-        (np.abs(axis - other) <= _TOLERANCE * np.abs(np.gradient(other))).all()
+        (np.abs(axis - other) <= TOLERANCE * np.abs(np.gradient(other))).all()
     )
 
 
@@ -31,25 +35,11 @@ def describe_axis(axis: Floats) -> str:
     return f"{len(axis)} channels from {axis[0]:g} to {axis[-1]:g}"
 
 
-def align(spectra: Floats, axis: Floats, target: Floats, *, resample: bool = False) -> Floats:
-    """Spectra (..., len(axis)) on `target`: as they are, reversed, or on request interpolated."""
-    if same_axis(axis, target):
-        return spectra
-    if same_axis(axis[::-1], target):
-        return spectra[..., ::-1]
-    mismatch = f"the axis has {describe_axis(axis)}, but the model's has {describe_axis(target)}"
-    if not resample:
-        if axis.shape == target.shape:
-            worst = np.argmax(np.abs(axis - target))
-            mismatch += f"; channel {worst + 1} is at {axis[worst]:g}, not {target[worst]:g}"
-        raise InputError(mismatch)
-    check_axis(axis)
-    if axis[0] > axis[-1]:
-        axis, spectra = axis[::-1], spectra[..., ::-1]
-    slack = _TOLERANCE * np.diff(axis)[[0, -1]]
-    if target.min() < axis[0] - slack[0] or target.max() > axis[-1] + slack[1]:
-        raise InputError(f"{mismatch}, and spectra are never extrapolated")
-    right = np.searchsorted(axis, target).clip(1, len(axis) - 1)
-    share = ((target - axis[right - 1]) / (axis[right] - axis[right - 1])).clip(0, 1)
-    resampled: Floats = spectra[..., right - 1] * (1 - share) + spectra[..., right] * share
-    return resampled
+def convert_axis(axis: Floats, unit: str, wanted: str) -> Floats:
+    if unit == wanted:
+        return axis
+    if not {unit, wanted} <= {*_NM_IN, "cm-1"} or (axis <= 0).any():
+        raise InputError(f"an axis of {describe_axis(axis)} {unit} cannot be put in {wanted}")
+    with np.errstate(over="ignore", divide="ignore"):
+        nm = axis * _NM_IN[unit] if unit in _NM_IN else _NM_IN_A_CM / axis
+        return nm / _NM_IN[wanted] if wanted in _NM_IN else _NM_IN_A_CM / nm

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from nirstream.model.arrays import Bools, Floats, Ints, Rows
+from nirstream.model.arrays import ABSURD, Bools, Floats, Ints, Rows
 
 NO_SCATTER, SNV, MSC = 0, 1, 2
 
@@ -36,9 +36,6 @@ FINDINGS = np.dtype(
 
 # A spectrum whose spread is below this share of its level holds only the rounding of a float32.
 _FLAT = 1e-6
-
-# Beyond this it holds an instrument's mark for "no value", such as the largest float32.
-ABSURD = 1e20
 
 # `score` works on blocks of spectra with about this many values, which stay in the fastest cache.
 _BLOCK_VALUES = 2048

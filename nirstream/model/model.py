@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from nirstream.errors import InputError
 from nirstream.model import kernels
+from nirstream.model.alignment import TargetAxis
 from nirstream.model.analyte import Analyte
 from nirstream.model.arrays import Bools, Floats
 from nirstream.model.axis import check_axis
@@ -110,6 +111,18 @@ class Model(Record, frozen=True, kw_only=True, dict=True):
     def positions(self) -> Floats:
         """The axis as an array."""
         return np.array(self.axis, dtype=np.float64)
+
+    @cached_property
+    def read_channels(self) -> Bools:
+        """Those on which a prediction, its interval or the screening depends."""
+        folded = self._screened
+        readers = np.vstack([folded.weights, folded.leverage_weights, folded.masks[1:]])
+        return np.asarray(readers.any(axis=0))
+
+    @cached_property
+    def target(self) -> TargetAxis:
+        """What a spectrum must cover to be scored."""
+        return TargetAxis(self.positions, self.axis_unit, self.read_channels)
 
     @cached_property
     def names(self) -> tuple[str, ...]:

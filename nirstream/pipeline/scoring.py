@@ -7,9 +7,8 @@ from math import isnan
 import numpy as np
 
 from nirstream.errors import InputError
-from nirstream.model.arrays import Floats
-from nirstream.model.axis import align
-from nirstream.model.kernels import ABSURD
+from nirstream.model.alignment import align
+from nirstream.model.arrays import ABSURD, Floats
 from nirstream.model.model import Model
 from nirstream.model.quantity import Quantity, to_absorbance
 from nirstream.monitor.products import product_named
@@ -78,7 +77,7 @@ def on_axis(values: Floats, axis: Floats | None, model: Model) -> Floats:
         raise InputError(
             f"the spectrum has {len(values)} channels, and the model {len(model.axis)}"
         )
-    return values if axis is None else align(values, axis, model.positions)
+    return values if axis is None else align(values, axis, model.target)
 
 
 def _why_unusable(absorbance: Floats) -> str:

@@ -84,10 +84,10 @@ def command(
     pretreatment = steps.pretreatment(by_channel=not per_axis_unit)
     if msc_reference:
         plain = Reading((), None, None, reading.quantity, reading.resample)
-        reference = plain.read([msc_reference], axis=vector.axis)
+        reference = plain.read([msc_reference], axis=vector.target)
         absorbance = to_absorbance(reference.spectra, reference.quantity or "absorbance")
         pretreatment = pretreatment.learn(absorbance, vector.axis)
-    table = reading.read(validation, [target], vector.axis) if validation else None
+    table = reading.read(validation, [target], vector.target) if validation else None
     checked = calibration_set(table, [target]) if table else None
     model = import_linear(
         target,

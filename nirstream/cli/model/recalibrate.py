@@ -89,7 +89,7 @@ def command(
     model = evidence.model
     original: CalibrationSet | None
     if data:
-        original = set_for(model, reading.read(data, model.names, model.positions), group)
+        original = set_for(model, reading.read(data, model.names, model.target.whole), group)
     else:
         folders = [Path.cwd(), settings.all_products[chosen].model.parent]
         original = find_original(model, folders, group)

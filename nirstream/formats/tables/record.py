@@ -11,6 +11,7 @@ import numpy as np
 
 from nirstream.errors import InputError
 from nirstream.formats.tables.numbers import decimal_marks, read_number, read_value
+from nirstream.model.alignment import TargetAxis
 from nirstream.model.arrays import Bools, Floats, Ints
 from nirstream.model.quantity import Quantity
 
@@ -65,6 +66,11 @@ class Table:
     quantity: Quantity | None = None
     axis_unit: str = ""
     notes: tuple[str, ...] = ()
+
+    @property
+    def target(self) -> TargetAxis:
+        """Its axis, for other spectra to be put on."""
+        return TargetAxis(self.axis, self.axis_unit)
 
     def __len__(self) -> int:
         return len(self.ids)

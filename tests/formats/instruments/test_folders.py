@@ -24,7 +24,7 @@ def test_another_axis_is_resampled_only_on_request_and_never_extrapolated(tmp_pa
         read_table(tmp_path)
     table = read_table(tmp_path, resample=True)
     assert table.axis.tolist() == [1102, 1104, 1106]
-    assert table.spectra.tolist() == [[2, 3, 4], [1.5, 2.5, 3.5]]
+    np.testing.assert_allclose(table.spectra, [[2, 3, 4], [1.5, 2.5, 3.5]])
     with pytest.raises(InputError, match="never extrapolated"):
         read_table(tmp_path, axis=np.array([1100.0, 1103]), resample=True)
 
@@ -32,7 +32,7 @@ def test_another_axis_is_resampled_only_on_request_and_never_extrapolated(tmp_pa
 def test_wavelengths_and_wavenumbers_do_not_mix(tmp_path):
     (tmp_path / "a.jdx").write_text(block([1, 2, 3, 4]))
     (tmp_path / "b.jdx").write_text(block([1, 2, 3, 4], XUNITS="1/CM"))
-    with pytest.raises(InputError, match=r"a.jdx in nm and .*b.jdx in cm-1"):
+    with pytest.raises(InputError, match=r"b.jdx: .* 1106 cm-1, but .* 1106 nm"):
         read_table(tmp_path, resample=True)
 
 
