@@ -9,12 +9,16 @@ import re
 import timeit
 
 import numpy as np
+from msgspec.structs import replace
 from numba import njit
 from threadpoolctl import threadpool_limits
 
 from benchmarks import plain_script, synthetic
+from nirstream.calibration.fit import calibrate
+from nirstream.calibration.inputs import CalibrationSet, FitOptions
 from nirstream.model import kernels
 from nirstream.model.folding import fold
+from nirstream.model.leverage import Leverage
 
 SIZES = [(100, 1), (700, 1), (1426, 1), (1426, 10), (8000, 1), (8000, 10)]
 BATCH = 10_000
@@ -84,6 +88,26 @@ def row(channels, analytes):
     )
 
 
+def fitted_row(channels):
+    """A real fit whose values bend, beside itself without its head and leverage."""
+    spectra = synthetic.spectra(BATCH, channels)
+    first, second = (spectra[:300, channels * part // 10] for part in (2, 7))
+    y = 100 * first + 2000 * (first - first.mean()) * (second - second.mean())
+    y += np.random.default_rng(0).normal(0, 0.1, len(y))
+    ids, axis = tuple(map(str, range(len(y)))), np.linspace(1000, 2200, channels)
+    data = CalibrationSet(ids, axis, spectra[: len(y)], {"y": y})
+    model = calibrate(data, FitOptions(compare=False)).model
+    (analyte,) = model.analytes
+    bare = replace(model, analytes=(replace(analyte, head=None, leverage=Leverage()),))
+    times = [
+        best_s(call, x) / len(x) * 1e6
+        for call in (model.predict, model.score, bare.score)
+        for x in (spectra[:1], spectra)
+    ]
+    cells = [f"{one:.1f}, {many:.1f}" for one, many in zip(times[::2], times[1::2], strict=True)]
+    return f"| {channels:,} | {'yes' if analyte.head else 'no'} | {' | '.join(cells)} |"
+
+
 if __name__ == "__main__":
     print(
         "\n| Channels / analytes | `predict`, one | `predict`, 10,000 | With T2 and Q, 10,000 "
@@ -92,4 +116,10 @@ if __name__ == "__main__":
     with threadpool_limits(1):
         for size in SIZES:
             print(row(*size), flush=True)
+        print(
+            "\nMicroseconds a spectrum, alone and in a batch.\n\n| Channels | Head | `predict` "
+            "| `score` | `score`, with no head or leverage |\n|---|---|---|---|---|"
+        )
+        for channels in (100, 700, 1426):
+            print(fitted_row(channels), flush=True)
     print(f"\nThe kernel holds {len(vector_instructions())} vector multiply-add instructions.")

@@ -24,7 +24,7 @@ from nirstream.calibration.samples import (
     number_samples,
 )
 from nirstream.calibration.screening import find_wild, fit_screening, usable
-from nirstream.calibration.uncertainty import cross_validated
+from nirstream.calibration.uncertainty import cross_validated, usual_share
 from nirstream.calibration.validation.judge import find_fault, marked
 from nirstream.calibration.validation.validate import validate
 from nirstream.calibration.widening import fit_leverage
@@ -236,6 +236,10 @@ def _finish(
 
 def _with_leverage(fitted: Fitted, problem: Problem) -> Fitted:
     (analyte,), trusted = fitted.model.analytes, problem.trusted
-    leverage = fit_leverage(analyte, problem.spectra[trusted], problem.axis, problem.folds[trusted])
-    model = replace(fitted.model, analytes=(replace(analyte, leverage=leverage),))
+    spectra, folds = problem.spectra[trusted], problem.folds[trusted]
+    leverage, widenings = fit_leverage(analyte, spectra, problem.axis, folds)
+    interval = analyte.interval * usual_share(problem.squares(fitted.held_out), widenings)
+    model = replace(
+        fitted.model, analytes=(replace(analyte, leverage=leverage, interval=interval),)
+    )
     return dataclasses.replace(fitted, model=model)

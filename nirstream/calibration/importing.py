@@ -98,7 +98,8 @@ def import_linear(
     analyte = replace(draft, low=low, high=high, **uncertainty._asdict())
     if validation:
         folds = assign_folds(samples[fine], np.zeros(fine.sum()), seed=0)
-        analyte = replace(analyte, leverage=fit_leverage(analyte, spectra[fine], positions, folds))
+        leverage, _ = fit_leverage(analyte, spectra[fine], positions, folds)
+        analyte = replace(analyte, leverage=leverage)
     provenance = stamp("imported", validation)
     model = replace(model, analytes=(analyte,), screening=screening, provenance=provenance)
     spread = range_spread(analyte) if value_range else 0.0

@@ -12,6 +12,8 @@ from nirstream.model.statistics import t_point
 # What a cross-validated sample tells of the error, beside an independent one with a normal error.
 _WORTH = 0.5
 
+_TAKEN = 1 / 3
+
 
 class Uncertainty(NamedTuple):
     """The fields of an `Analyte` that say how good it is."""
@@ -45,6 +47,16 @@ def cross_validated(
     degrees = 1 / (common**2 / len(sizes) + (1 - common) ** 2 / (_WORTH * count))
     error *= math.sqrt(count / (count - tuned))
     return Uncertainty(error, count, error * t_point(0.975, degrees))
+
+
+def usual_share(squares: Floats, widenings: Floats) -> float:
+    """The share of the interval that a usual spectrum needs, from squared held-out errors (n,).
+
+    Unusual spectra err most, and have wider intervals of their own. Only a part of what that saves
+    is taken: the rest is a margin for faults that are still too small to be seen.
+    """
+    squares = squares + np.finfo(float).tiny
+    return float(np.sqrt(np.sum(squares / widenings**2) / squares.sum()) ** _TAKEN)
 
 
 def stated(error: float, samples: int) -> Uncertainty:

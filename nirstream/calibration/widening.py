@@ -31,6 +31,9 @@ from nirstream.model.term import Projection, Term
 _DOUBT = 20.0
 _PROBES = 12
 
+# However exact the fit, it knows no more than stored spectra hold, or than can be solved for.
+_SINGLE_PRECISION, _SINGULAR = 1e-7, 1e-6
+
 # The interval starts to widen beyond this quantile of the held-out h.
 _USUAL = 0.7
 
@@ -89,18 +92,26 @@ class _Knowledge:
         return vectors - pinned
 
 
-def fit_leverage(analyte: Analyte, spectra: Floats, axis: Floats, folds: Ints) -> Leverage:
-    """From the absorbance spectra (n, channels) that the analyte is known to be right on."""
+def fit_leverage(
+    analyte: Analyte, spectra: Floats, axis: Floats, folds: Ints
+) -> tuple[Leverage, Floats]:
+    """From absorbance spectra (n, channels) that the analyte is known to be right on.
+
+    Also returns the widening (n,) that each would get, had its fold not been known.
+    """
+    fixed = Leverage(), np.ones(len(spectra))
     if not (terms := _watched(analyte, axis)):
-        return Leverage()
+        return fixed
     features = partial(_contributions, terms, axis=axis)
-    F, unit = features(spectra), _DOUBT / analyte.error
+    F = features(spectra)
     typical = F.mean(axis=0)
+    blur = max(_SINGLE_PRECISION * np.linalg.norm(F), _SINGULAR * np.linalg.norm(F - typical))
+    unit = 1 / max(analyte.error / _DOUBT, float(blur))
     knowledge = _Knowledge((F - typical) * unit, folds)
     distances = np.sqrt(knowledge.held_out_h())
     usual = float(np.quantile(distances, _USUAL))
     if not usual > 0:
-        return Leverage()
+        return fixed
 
     model, mean = Model(axis=floats(axis), analytes=(analyte,)), spectra.mean(axis=0)
     estimates = np.column_stack(
@@ -119,11 +130,13 @@ def fit_leverage(analyte: Analyte, spectra: Floats, axis: Floats, folds: Ints) -
     def projections(vectors: Floats) -> tuple[Projection, ...]:
         return tuple(_projection(terms, factors, typical) for factors in unit * vectors.T)
 
-    return Leverage(
+    widenings = _widenings(distances / usual, noise / quiet)
+    leverage = Leverage(
         probes=projections(knowledge.draws(_PROBES) / usual),
         gauges=projections(estimates / quiet),
-        limit=_limit(distances / usual, noise / quiet),
+        limit=_limit(widenings),
     )
+    return leverage, widenings
 
 
 def recentred(leverage: Leverage, spectra: Floats, axis: Floats) -> Leverage:
@@ -145,7 +158,7 @@ def recentred(leverage: Leverage, spectra: Floats, axis: Floats) -> Leverage:
         projection.scaled(1 / scale, -middle / scale)
         for projection, scale, middle in zip(projections, scales, middles.tolist(), strict=True)
     )
-    limit = max(leverage.limit, _limit(distances / usual, noise / quiet))
+    limit = max(leverage.limit, _limit(_widenings(distances / usual, noise / quiet)))
     return Leverage(probes=moved[:count], gauges=moved[count:], limit=limit)
 
 
@@ -190,6 +203,9 @@ def _projection(terms: Sequence[Term], factors: Floats, typical: Floats) -> Proj
     return Projection(intercept=-float(factors @ typical), terms=scaled)
 
 
-def _limit(distances: Floats, gauges: Floats) -> float:
-    widenings = np.column_stack([distances, gauges]).max(axis=1)
+def _widenings(distances: Floats, gauges: Floats) -> Floats:
+    return np.asarray(np.column_stack([distances, gauges]).max(axis=1).clip(1))
+
+
+def _limit(widenings: Floats) -> float:
     return float(np.clip(np.quantile(widenings, _RARE), *_LIMITS))

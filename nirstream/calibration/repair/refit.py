@@ -59,7 +59,7 @@ def refit(
         curve=solution.curve,
         head=solution.head,
     )
-    leverage = fit_leverage(refitted, problem.spectra, problem.axis, problem.folds)
+    leverage, _ = fit_leverage(refitted, problem.spectra, problem.axis, problem.folds)
     return replace(refitted, leverage=leverage), solution.held_out[: len(lab)]
 
 
