@@ -3,7 +3,7 @@
 import sqlite3
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from math import nan
 from typing import Any, NamedTuple
@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from nirstream.monitor.lab.sample_ids import sample_key
-from nirstream.monitor.result import Result, Verdict
+from nirstream.monitor.result import Result
 from nirstream.store.rows import PAGE, insert_all
-from nirstream.store.verdicts import VerdictCodec
+from nirstream.store.verdicts import VerdictCodec, decode_values, unusable
 
 _COUNTED_PAGE = 100_000
 
@@ -73,7 +73,8 @@ class Judged(NamedTuple):
     line: str
     moment: float
     product: str
-    verdicts: dict[str, Verdict]
+    values: dict[str, float]
+    unusable: Collection[str]
 
 
 _STORED = f"SELECT {', '.join(StoredResult._fields)} FROM results LEFT JOIN spectra USING (serial)"
@@ -199,8 +200,8 @@ def first_in_each_slot(
 
 
 def _judged(db: sqlite3.Connection, query: str, parameters: Sequence[object]) -> list[Judged]:
-    decode = VerdictCodec(db).decode
-    return [
-        Judged(line, moment, product, decode(predictions, trust, health))
-        for line, moment, product, predictions, trust, health in db.execute(query, parameters)
-    ]
+    found = []
+    for line, moment, product, predictions, trust, health in db.execute(query, parameters):
+        values = decode_values(predictions)
+        found.append(Judged(line, moment, product, values, unusable(values, trust, health)))
+    return found

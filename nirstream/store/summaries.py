@@ -1,13 +1,12 @@
 """Each minute's `ok` predictions in a few figures, which are kept for good."""
 
 import sqlite3
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
-from nirstream.monitor.health import USABLE
-from nirstream.monitor.result import Verdict
-from nirstream.store.results import last_serial, measured
+from nirstream.store.results import Judged, last_serial, measured
 from nirstream.store.rows import PAGE
 from nirstream.store.settings import save_setting, setting
 
@@ -36,13 +35,20 @@ def summarise(db: sqlite3.Connection) -> bool:
     if done == last:
         return False
     upto = min(last, done + PAGE)
-    groups: dict[tuple[str, float, str, str], list[Verdict]] = defaultdict(list)
-    for line, moment, product, verdicts in measured(db, range(done + 1, upto + 1)):
-        for analyte, verdict in verdicts.items():
-            groups[line, moment // 60 * 60, product, analyte].append(verdict)
+    groups: dict[tuple[str, float, str], list[Judged]] = defaultdict(list)
+    for result in measured(db, range(done + 1, upto + 1)):
+        groups[result.line, result.moment // 60 * 60, result.product].append(result)
     for key, group in groups.items():
-        values = [verdict.value for verdict in group]
-        usable = sum(verdict.health in USABLE for verdict in group)
+        _add_minute(db, key, group)
+    save_setting(db, "summarised", str(upto))
+    return upto < last
+
+
+def _add_minute(db: sqlite3.Connection, key: tuple[str, float, str], results: list[Judged]) -> None:
+    unusable = Counter(chain.from_iterable(result.unusable for result in results))
+    for analyte in set().union(*(result.values for result in results)):
+        values = [result.values[analyte] for result in results if analyte in result.values]
+        usable = len(values) - unusable[analyte]
         db.execute(
             """INSERT INTO summaries
                 (line, minute, product, analyte, count, usable, total, low, high)
@@ -51,10 +57,8 @@ def summarise(db: sqlite3.Connection) -> bool:
             SET count = count + excluded.count, usable = usable + excluded.usable,
                 total = total + excluded.total,
                 low = min(low, excluded.low), high = max(high, excluded.high)""",
-            (*key, len(values), usable, sum(values), min(values), max(values)),
+            (*key, analyte, len(values), usable, sum(values), min(values), max(values)),
         )
-    save_setting(db, "summarised", str(upto))
-    return upto < last
 
 
 def minutes(db: sqlite3.Connection, line: str, since: float, until: float) -> Iterator[Summary]:

@@ -4,12 +4,12 @@ Most results repeat the reason of the one before, so each reason is kept once, b
 """
 
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from math import nan
 
 import msgspec
 
-from nirstream.monitor.health import RANK, STATUSES, HealthStatus
+from nirstream.monitor.health import RANK, STATUSES, USABLE, HealthStatus
 from nirstream.monitor.result import Verdict
 from nirstream.store.rows import insert
 
@@ -86,3 +86,10 @@ class VerdictCodec:
 def unfamiliar(trust: str) -> list[str]:
     """The analytes whose calibration does not know such a spectrum."""
     return [name for name, entry in _decode_trust(trust).items() if entry.unfamiliar]
+
+
+def unusable(values: Mapping[str, float], trust: str, health: HealthStatus) -> Collection[str]:
+    """The analytes whose values were not to be acted on."""
+    if entries := _decode_trust(trust):
+        return [name for name, entry in entries.items() if STATUSES[entry.rank] not in USABLE]
+    return () if health in USABLE else values

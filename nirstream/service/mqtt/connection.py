@@ -8,6 +8,7 @@ import asyncio
 import socket
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
+from io import BytesIO
 from math import inf
 from typing import Any, Literal
 
@@ -24,10 +25,28 @@ from nirstream.service.threads import in_thread
 
 _MAX_IN_FLIGHT = 1000
 _PACKETS_A_TURN = 500
+_READ_BYTES = 65536
 _UNSUPPORTED_PROTOCOL, _NO_RETAINING, _NO_QOS = 0x84, 0x9A, 0x9B
 
 # Besides its topic and payload.
 _PACKET_HEAD_BYTES = 12
+
+
+class _BufferedClient(Client):
+    """paho asks the socket for each packet in three or more pieces, at a system call each."""
+
+    _buffer, _buffered = BytesIO(), 0
+
+    @property
+    def has_unread(self) -> bool:
+        return self._buffer.tell() < self._buffered
+
+    def _sock_recv(self, bufsize: int) -> bytes:
+        if piece := self._buffer.read(bufsize):
+            return piece
+        received = super()._sock_recv(max(bufsize, _READ_BYTES))
+        self._buffer, self._buffered = BytesIO(received), len(received)
+        return self._buffer.read(bufsize)
 
 
 class Connection:
@@ -60,7 +79,7 @@ class Connection:
         self.on_published: Callable[[int, str], None] = lambda _id, _refusal: None
         self.after_reading: Callable[[], None] = lambda: None
 
-        client = self._client = Client(
+        client = self._client = _BufferedClient(
             CallbackAPIVersion.VERSION2,
             client_id,
             clean_session=None if self._version5 else not self._persistent,
@@ -251,8 +270,7 @@ class Connection:
                     or before == self._packets
                 ):
                     break
-            # Bytes that TLS has already decrypted do not make the socket readable.
-            if self._broker.tls and self._fd >= 0 and not self.paused and self._socket.pending():
+            if self._fd >= 0 and not self.paused and self._has_unread():
                 self._loop.call_soon(self._read)
             self.after_reading()
             self.flush()
@@ -260,6 +278,10 @@ class Connection:
             self._unwatch()
             if not self._ended.done():
                 self._ended.set_exception(bug)
+
+    def _has_unread(self) -> bool:
+        """Bytes that are buffered, or that TLS has decrypted, do not make the socket readable."""
+        return self._client.has_unread or bool(self._broker.tls and self._socket.pending())
 
     def _cork(self, corked: bool) -> None:
         if hasattr(socket, "TCP_CORK"):

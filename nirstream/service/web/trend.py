@@ -6,7 +6,6 @@ from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
-from nirstream.monitor.health import USABLE
 from nirstream.store.results import first_in_each_slot
 from nirstream.store.summaries import in_steps
 
@@ -62,11 +61,10 @@ def _samples(
     points = []
     for result in first_in_each_slot(db, subject.line, first, SLOTS, step_s):
         if start <= result.moment <= end:
-            verdict = result.verdicts.get(subject.analyte)
-            if verdict and result.product == subject.product:
-                points.append(Point(result.moment, verdict.value, verdict.health not in USABLE))
-            else:
-                points.append(Point(result.moment))
+            value = (
+                result.values.get(subject.analyte) if result.product == subject.product else None
+            )
+            points.append(Point(result.moment, value, subject.analyte in result.unusable))
     return points
 
 
