@@ -35,13 +35,13 @@ def command(
     from nirstream.service.checking import check_control_systems
     from nirstream.service.mqtt import probe
     from nirstream.service.mqtt.broker import Broker
-    from nirstream.service.outputs.notifications import Notice, open_senders
+    from nirstream.service.outputs.notifications import Notice, open_routes
     from nirstream.service.warming import warm_up
     from nirstream.service.web.client import await_reload
 
     setup = load_setup(config_path)
     warm_up(setup)
-    broker, senders = Broker(setup.config.mqtt), open_senders(setup.config.notifications)
+    broker, senders = Broker(setup.config.mqtt), open_routes(setup.config.notifications)
     for line, products in setup.models.items():
         for product, model in products.items():
             spectra = f"{model.quantity} on {describe_axis(model.positions)}"

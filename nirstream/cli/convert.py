@@ -29,6 +29,6 @@ def command(files: tuple[Path, ...], absorbance: bool, reading: Reading) -> None
     elif table.quantity not in (None, "absorbance"):
         print_notes([f"the values are not absorbance. Read them with --quantity {table.quantity}"])
     headers = [header for header, cells in table.columns.items() if cells != table.ids]
-    names = [header + "_2" * (name_key(header) == "id") for header in headers]
+    names = [f"{header}_2" if name_key(header) == "id" else header for header in headers]
     rows = zip(table.ids, *map(table.plain, headers), strict=True)
     write_spectra_csv(csv_stdout(), ["id", *names], rows, table.axis, spectra)

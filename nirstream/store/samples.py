@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from msgspec.structs import asdict, replace
 
 from nirstream.monitor.commands import MAX_COMPOSITE_S
-from nirstream.monitor.lab.occasions import ID_REACH_S, RECENT_S, TOGETHER_S
+from nirstream.monitor.lab.occasions import RECENT_S, TOGETHER_S
 from nirstream.monitor.lab.records import MINUTE_S, Mark, Sample
-from nirstream.monitor.lab.sample_ids import sample_key
+from nirstream.monitor.lab.sample_ids import ID_REACH_S, sample_key
 from nirstream.store.rows import LineRows
 
 _ON_EACH_SIDE = 5

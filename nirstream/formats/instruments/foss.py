@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from nirstream.errors import InputError
-from nirstream.formats.instruments.scans import Scan, binary, text_field, to_tables
+from nirstream.formats.instruments.scans import StoredScan, binary, text_field, to_tables
 from nirstream.formats.tables.record import Table
 from nirstream.model.arrays import Floats
 
@@ -53,7 +53,9 @@ def read_foss(path: Path, content: bytes) -> list[Table]:
         values = [float(str(value)) or np.nan for value in sample["references"][:analytes]]
         references = {name: value for name, value in zip(names, values, strict=True) if name}
         name = text_field(sample["number"])
-        scans.append(Scan(axis, sample["values"][:points], "nm", "absorbance", name, references))
+        scans.append(
+            StoredScan(axis, sample["values"][:points], "nm", "absorbance", name, references)
+        )
     return to_tables(path, scans, named=True)
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from nirstream.errors import InputError
-from nirstream.formats.instruments.scans import Scan, binary, text_field, to_tables
+from nirstream.formats.instruments.scans import StoredScan, binary, text_field, to_tables
 from nirstream.formats.tables.labels import Stated
 from nirstream.formats.tables.record import Table
 
@@ -51,7 +51,9 @@ def read_omnic(path: Path, content: bytes) -> list[Table]:
             "beam, an interferogram or Kubelka-Munk units"
         )
     name = text_field(content[30:286])
-    return to_tables(path, [Scan(axis, values, _AXIS_UNITS[x_type], _QUANTITIES[y_type], name)])
+    return to_tables(
+        path, [StoredScan(axis, values, _AXIS_UNITS[x_type], _QUANTITIES[y_type], name)]
+    )
 
 
 def _directory(content: bytes) -> Iterator[tuple[int, int, int]]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from nirstream.errors import InputError
-from nirstream.formats.instruments.scans import Scan, to_tables
+from nirstream.formats.instruments.scans import StoredScan, to_tables
 from nirstream.formats.tables.labels import Stated
 from nirstream.formats.tables.limits import check_limit
 from nirstream.formats.tables.record import Table, some
@@ -39,7 +39,7 @@ def read_opus(path: Path, content: bytes) -> list[Table]:
     return to_tables(path, scans)
 
 
-def _scans(content: bytes) -> list[Scan]:
+def _scans(content: bytes) -> list[StoredScan]:
     from brukeropus.file.block import pair_data_and_status_blocks
 
     blocks = _blocks(content)
@@ -55,7 +55,10 @@ def _scans(content: bytes) -> list[Scan]:
     axis = np.linspace(status["fxv"], status["lxv"], status["npt"])
     unit, stated = _AXIS_UNITS.get(status.get("dxu"), ""), _BLOCKS[block.get_data_key()]
     names = [b.data["snm"] for b in blocks if b.is_sm_param() and "snm" in (b.data or ())]
-    return [Scan(axis, values, unit, stated, str(names[-1]) if names else "") for values in spectra]
+    return [
+        StoredScan(axis, values, unit, stated, str(names[-1]) if names else "")
+        for values in spectra
+    ]
 
 
 def _blocks(content: bytes) -> list[Any]:

@@ -17,7 +17,7 @@ from nirstream.model.arrays import Floats
 
 
 @dataclass(frozen=True, eq=False)
-class Scan:
+class StoredScan:
     """One spectrum. `name` is the sample's, and `references` are its values by analyte."""
 
     axis: Floats
@@ -29,7 +29,7 @@ class Scan:
 
 
 def to_tables(
-    path: Path, scans: Sequence[Scan], *, named: bool = False, notes: Sequence[str] = ()
+    path: Path, scans: Sequence[StoredScan], *, named: bool = False, notes: Sequence[str] = ()
 ) -> list[Table]:
     """One table for each run of scans that share an axis and a quantity.
 
@@ -67,13 +67,18 @@ def text_field(field: bytes) -> str:
     return field.partition(b"\0")[0].decode("cp1252", errors="replace").strip()
 
 
-def _alike(scan: Scan, other: Scan) -> bool:
+def _alike(scan: StoredScan, other: StoredScan) -> bool:
     same_axis = scan.axis is other.axis or np.array_equal(scan.axis, other.axis)
     return same_axis and (scan.axis_unit, scan.stated) == (other.axis_unit, other.stated)
 
 
 def _table(
-    source: str, file: str, scans: Sequence[Scan], ids: list[str], start: int, notes: Sequence[str]
+    source: str,
+    file: str,
+    scans: Sequence[StoredScan],
+    ids: list[str],
+    start: int,
+    notes: Sequence[str],
 ) -> Table:
     first = scans[0]
     check_positions(first.axis, first.axis_unit)

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from nirstream.errors import InputError
-from nirstream.formats.instruments.scans import Scan, binary, to_tables
+from nirstream.formats.instruments.scans import StoredScan, binary, to_tables
 from nirstream.formats.tables.labels import Stated
 from nirstream.formats.tables.limits import check_limit
 from nirstream.formats.tables.record import Table
@@ -44,7 +44,7 @@ def read_spc(path: Path, content: bytes) -> list[Table]:
     return to_tables(path, scans)
 
 
-def _read_new(content: bytes) -> list[Scan]:
+def _read_new(content: bytes) -> list[StoredScan]:
     flags, exponent, points, first, last, count, *types = struct.unpack_from("<B2xbIddIBB", content)
     unit, stated = _meaning(*types)
     offset, directory = 512, 0
@@ -72,12 +72,12 @@ def _read_new(content: bytes) -> list[Scan]:
                 scale - 8 * size
             )
         offset += size * len(axis)
-        scans.append(Scan(axis, values, unit, stated))
+        scans.append(StoredScan(axis, values, unit, stated))
         check_limit(len(scans) * len(axis), len(content), "points for its size")
     return scans
 
 
-def _read_old(content: bytes) -> list[Scan]:
+def _read_old(content: bytes) -> list[StoredScan]:
     flags, exponent, points, first, last, *types = struct.unpack_from("<BxhfffBB", content)
     if flags & (_SHORT_VALUES | _OWN_AXES | _LISTED_AXIS):
         raise InputError("an unusual SPC file of the old format. Export it as JCAMP-DX or CSV")
@@ -89,7 +89,7 @@ def _read_old(content: bytes) -> list[Scan]:
         # Each integer has its high word first.
         words = np.frombuffer(content, "<i2, <u2", len(axis), offset + _SPECTRUM_HEADER)
         values = (words["f0"] * 65536.0 + words["f1"]) * 2.0 ** (scale - 32)
-        scans.append(Scan(axis, values, unit, stated))
+        scans.append(StoredScan(axis, values, unit, stated))
     return scans
 
 

@@ -9,7 +9,7 @@ from decimal import Decimal
 from statistics import median
 
 from nirstream.errors import InputError
-from nirstream.formats.lab.results import Result
+from nirstream.formats.lab.results import Determination
 from nirstream.formats.lab.vocabulary import ORIGIN, REVISION, TEST, named
 from nirstream.formats.tables.numbers import read_number
 from nirstream.formats.tables.record import Table, name_key, some
@@ -23,7 +23,9 @@ _MOST = 0.15
 _HARMLESS = 0.01
 
 
-def settle(table: Table, groups: Sequence[Sequence[Result]]) -> tuple[list[float], list[str]]:
+def settle(
+    table: Table, groups: Sequence[Sequence[Determination]]
+) -> tuple[list[float], list[str]]:
     """A value for each group of one analyte's results, and notes on what that took."""
     name, notes = groups[0][0].analyte, []
     revisions = [table.columns[header] for header in named(REVISION, table.columns)]
@@ -47,20 +49,20 @@ def settle(table: Table, groups: Sequence[Sequence[Result]]) -> tuple[list[float
     return [_mean(group) for group in latest], notes
 
 
-def _usable(group: Sequence[Result]) -> Sequence[Result]:
+def _usable(group: Sequence[Determination]) -> Sequence[Determination]:
     """A lab may report on dry matter as well as in the model's unit, but not in its place."""
     if usable := [result for result in group if not result.problem]:
         return usable
     raise InputError(group[0].problem)
 
 
-def _latest(group: Sequence[Result], revisions: Sequence[str]) -> Sequence[Result]:
+def _latest(group: Sequence[Determination], revisions: Sequence[str]) -> Sequence[Determination]:
     numbers = [n[0] if (n := read_number(revisions[r.position])) else 0 for r in group]
     last = max(numbers)
     return [result for result, number in zip(group, numbers, strict=True) if number == last]
 
 
-def _check_origin(table: Table, group: Sequence[Result], headers: Sequence[str]) -> None:
+def _check_origin(table: Table, group: Sequence[Determination], headers: Sequence[str]) -> None:
     """Two lines may use one id, and one of two methods may be the NIR's own result."""
     for header in headers:
         cells = [table.columns[header][result.position] for result in group]
@@ -74,7 +76,7 @@ def _check_origin(table: Table, group: Sequence[Result], headers: Sequence[str])
             )
 
 
-def _check_spreads(table: Table, duplicates: Sequence[Sequence[Result]]) -> None:
+def _check_spreads(table: Table, duplicates: Sequence[Sequence[Determination]]) -> None:
     # Rounding alone parts two values by a step of their last digit.
     step = min(map(_last_digit, {result.value for group in duplicates for result in group}))
     usual = max(median(map(_spread, duplicates)), step)
@@ -97,17 +99,17 @@ def _last_digit(value: float) -> float:
     return 10.0 ** min(int(Decimal(str(value)).normalize().as_tuple().exponent), 0)
 
 
-def _spread(group: Sequence[Result]) -> float:
+def _spread(group: Sequence[Determination]) -> float:
     values = [result.value for result in group]
     return max(values) - min(values)
 
 
-def _mean(group: Sequence[Result]) -> float:
+def _mean(group: Sequence[Determination]) -> float:
     """In decimals, so that it is the number that a person would have typed, in any order."""
     if len(group) == 1:
         return group[0].value
     return float(sum(Decimal(str(result.value)) for result in group) / len(group))
 
 
-def _rows(table: Table, results: Iterable[Result]) -> str:
+def _rows(table: Table, results: Iterable[Determination]) -> str:
     return some(sorted({int(table.rows[result.position]) for result in results}))

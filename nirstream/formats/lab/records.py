@@ -1,11 +1,11 @@
 """What the reader of lab exports is asked for, and what it gives."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from nirstream.monitor.commands import LabSample
-from nirstream.monitor.lab.sample_ids import sample_key
+from nirstream.monitor.lab.sample_ids import ID_REACH_S, sample_key
 
 
 @dataclass(frozen=True)
@@ -42,9 +42,14 @@ class LabTable:
     notes: tuple[str, ...]
 
     def samples(self) -> list[LabSample]:
-        """The rows as a line takes them. Two with one id are two samples."""
-        keys = [sample_key(row.sample_id or "") for row in self.rows]
-        uses = Counter(keys)
+        """The rows as a line takes them. Two with one id are two samples, however near."""
+        timed = sorted(
+            (sample_key(r.sample_id), r.time, r.row) for r in self.rows if r.sample_id and r.time
+        )
+        crowded: set[int] = set()
+        for (key, time, row), (next_key, next_time, next_row) in pairwise(timed):
+            if key == next_key and next_time - time <= ID_REACH_S:
+                crowded |= {row, next_row}
         return [
             LabSample(
                 values=dict(row.values),
@@ -52,7 +57,7 @@ class LabTable:
                 time=row.time,
                 precision_s=row.precision_s,
                 end=row.end,
-                apart=bool(key) and uses[key] > 1,
+                apart=row.row in crowded,
             )
-            for row, key in zip(self.rows, keys, strict=True)
+            for row in self.rows
         ]

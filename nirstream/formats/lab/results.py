@@ -18,7 +18,7 @@ from nirstream.monitor.lab.units import convert_unit, is_known_unit, is_same_uni
 _WITH_UNIT = re.compile(r"(.*?\d)\s*([^\d\s.,].*)")
 
 
-class Result(NamedTuple):
+class Determination(NamedTuple):
     """One determination, in the row at `position`. One in another unit has a `problem`."""
 
     position: int
@@ -30,10 +30,10 @@ class Result(NamedTuple):
 
 def read_results(
     table: Table, layout: Layout, chosen: Collection[str]
-) -> tuple[list[Result], list[str]]:
+) -> tuple[list[Determination], list[str]]:
     """The results in the order of their rows, and notes. `chosen` is as for `Companions`."""
     companions = Companions(table, layout, chosen)
-    results: list[Result] = []
+    results: list[Determination] = []
     notes: list[str] = []
     voided: dict[int, str] = {}
     stated: dict[LabAnalyte, dict[str, None]] = defaultdict(dict)
@@ -95,7 +95,9 @@ def _units(
         yield tuple(units)
 
 
-def _result(table: Table, series: Series, index: int, value: float, units: Sequence[str]) -> Result:
+def _result(
+    table: Table, series: Series, index: int, value: float, units: Sequence[str]
+) -> Determination:
     analyte = series.label.analyte
     try:
         converted = {convert_unit(value, unit, analyte.unit) for unit in units} or {value}
@@ -104,14 +106,14 @@ def _result(table: Table, series: Series, index: int, value: float, units: Seque
         if series.label.doubtful:
             advice += f". If that is no unit, add {series.label.text!r} to the analyte's lab_names"
         problem = f"{_place(table, series, index)}: {error}. {advice}"
-        return Result(index, series.label.text, analyte.name, math.nan, problem)
+        return Determination(index, series.label.text, analyte.name, math.nan, problem)
     if len(converted) > 1:
         raise InputError(
             f"{_place(table, series, index)} is stated both in {' and in '.join(units)}"
         )
     if abs(value := converted.pop()) >= MAX_VALUE:
         raise InputError(f"{_place(table, series, index)}: {value:g} is too large for a lab value")
-    return Result(index, series.label.text, analyte.name, value)
+    return Determination(index, series.label.text, analyte.name, value)
 
 
 def _place(table: Table, series: Series, index: int) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from nirstream.errors import InputError
 from nirstream.formats.lab.duplicates import settle
 from nirstream.formats.lab.records import LabRow
-from nirstream.formats.lab.results import Result
+from nirstream.formats.lab.results import Determination
 from nirstream.formats.lab.sampling_times import Sampled
 from nirstream.formats.tables.record import Table
 from nirstream.monitor.lab.sample_ids import sample_key
@@ -26,14 +26,14 @@ class _Sample(NamedTuple):
 
 def gather(
     table: Table,
-    results: Sequence[Result],
+    results: Sequence[Determination],
     id_header: str | None,
     when: Callable[[int], Sampled | None],
 ) -> tuple[list[LabRow], list[str]]:
     """Rows with one id and time are one sample. `when` gives the time of the row at an index."""
     positions = dict.fromkeys(result.position for result in results)
     sample_of = _identify(_describe(table, index, id_header, when(index)) for index in positions)
-    groups: dict[str, dict[_Sample, list[Result]]] = defaultdict(lambda: defaultdict(list))
+    groups: dict[str, dict[_Sample, list[Determination]]] = defaultdict(lambda: defaultdict(list))
     for result in results:
         groups[result.analyte][sample_of[result.position]].append(result)
     values: dict[_Sample, dict[str, float]] = {sample: {} for sample in sample_of.values()}

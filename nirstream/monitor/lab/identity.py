@@ -17,8 +17,9 @@ from math import inf
 from typing import NamedTuple
 
 from nirstream.monitor.lab.history import History
-from nirstream.monitor.lab.occasions import ID_REACH_S, RECENT_S, TOGETHER_S, Occasions
+from nirstream.monitor.lab.occasions import RECENT_S, TOGETHER_S, Occasions
 from nirstream.monitor.lab.records import MINUTE_S, Sample
+from nirstream.monitor.lab.sample_ids import ID_REACH_S
 from nirstream.monitor.moments import clock_text
 
 # The lab's clock and this computer's may differ by this much.
@@ -27,7 +28,7 @@ _CLOCKS_S = 300
 
 class Report(NamedTuple):
     """A sample as one message describes it. It is a `repeat` if that may have come before, and
-    `apart` if its file has other samples with the same id."""
+    `apart` if its file has the same id again within hours."""
 
     sample: Sample
     values: Mapping[str, float | None]
@@ -88,7 +89,7 @@ class Identifier:
         """For a new sample: the only one with its id, if that has its values on another day."""
         new = report.sample
         others = (
-            self._history.samples.around(new.key, new.near) if new.key and not report.apart else []
+            self._history.samples.around(new.key, new.near) if new.key and not report.repeat else []
         )
         if len(others) == 1 and new.near <= others[0].received and self._agrees(others[0], report):
             return others[0]

@@ -6,9 +6,7 @@ from typing import NamedTuple
 
 from nirstream.monitor.lab.history import History
 from nirstream.monitor.lab.records import Mark, Run, Sample
-
-# Plants reuse ids, often daily. Further than this from a stated time, it is another sample's.
-ID_REACH_S = 12 * 3600
+from nirstream.monitor.lab.sample_ids import ID_REACH_S
 
 # A mark this near to a run, or to a sample's time, is of the same sample.
 TOGETHER_S = 3600

@@ -41,7 +41,7 @@ class Notice(NamedTuple):
     kind: str = "info"
 
 
-class Sender:
+class AppriseRoute:
     """One route's service. Its URL holds a secret, and so appears in no message."""
 
     def __init__(self, name: str, route: Route) -> None:
@@ -73,8 +73,8 @@ class Sender:
         )
 
 
-def open_senders(routes: Mapping[str, Route]) -> dict[str, Sender]:
-    return {name: Sender(name, route) for name, route in routes.items()}
+def open_routes(routes: Mapping[str, Route]) -> dict[str, AppriseRoute]:
+    return {name: AppriseRoute(name, route) for name, route in routes.items()}
 
 
 class Notifier(Output):
@@ -82,7 +82,7 @@ class Notifier(Output):
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db, self._last_event = db, last_event_number(db)
-        self._senders: Mapping[str, Sender] = {}
+        self._senders: Mapping[str, AppriseRoute] = {}
         self._news: dict[str, asyncio.Event] = {}
         self._new_routes: asyncio.Queue[tuple[str, int]] = asyncio.Queue()
         # While nothing can be stored, these are all there is.
@@ -91,7 +91,7 @@ class Notifier(Output):
         self.routes: dict[str, RouteStatus] = {}
 
     def prepare(self, config: Config) -> Callable[[], None]:
-        return partial(self._use, open_senders(config.notifications))
+        return partial(self._use, open_routes(config.notifications))
 
     def deliver(self, committed: Committed) -> None:
         if committed.events:
@@ -107,7 +107,7 @@ class Notifier(Output):
     async def close(self) -> None:
         self._keep_places()
 
-    def _use(self, senders: Mapping[str, Sender]) -> None:
+    def _use(self, senders: Mapping[str, AppriseRoute]) -> None:
         self._senders = senders
         for name in senders.keys() - self._news.keys():
             self._news[name], self.routes[name] = asyncio.Event(), RouteStatus()
@@ -157,7 +157,7 @@ class Notifier(Output):
                 if setting(self._db, f"notified:{name}") != (place := str(min(cursor, stored))):
                     save_setting(self._db, f"notified:{name}", place)
 
-    async def _send(self, name: str, sender: Sender, notice: Notice) -> bool:
+    async def _send(self, name: str, sender: AppriseRoute, notice: Notice) -> bool:
         sent = await in_thread(lambda: sender.send(notice))
         before = self.routes[name]
         self.routes[name] = RouteStatus(before.sent + sent, before.failed + (not sent))

@@ -71,7 +71,7 @@ def reports_of(draw, truth, daily):
         }[draw(st.sampled_from(forms))]
         id, values = draw(st.sampled_from([truth.id, truth.id.lower()])), {"fat": truth.lab}
         own = revision if route in ROUTES[:2] else None
-        sample = LabSample(values, id, time, own, precision_s, apart=daily and route == "file")
+        sample = LabSample(values, id, time, own, precision_s)
         facts.append(Fact(route, sample))
     if truth.slip:
         lab, time = (

@@ -5,6 +5,7 @@ import pytest
 from harness.models import plain_model
 from harness.rig import START, Rig
 from nirstream.errors import InputError
+from nirstream.formats.lab.records import LabRow, LabTable
 from nirstream.monitor.commands import AddLab, AmendLab, ConfirmLab, LabSample, UndoLab
 from nirstream.store.sample_log import StoredSampleLog
 
@@ -26,10 +27,8 @@ def scan_at(rig, time, value, **fields):
     rig.tick(0)
 
 
-def imported(rig, *rows, precision_s=60, apart=False):
-    samples = (
-        LabSample({"fat": fat}, id, time, None, precision_s, apart=apart) for id, time, fat in rows
-    )
+def imported(rig, *rows, precision_s=60):
+    samples = (LabSample({"fat": fat}, id, time, None, precision_s) for id, time, fat in rows)
     return rig.do(AddLab(tuple(samples), imported=True))
 
 
@@ -89,6 +88,12 @@ def test_an_id_that_is_reused_with_times_is_a_new_sample_even_with_the_same_valu
         rig.time += 600
         rig.lab(21, sample_id="R1", time=START + 3600 * hour)
     assert pairs(rig) == [(21, 20)] * 4
+
+
+def test_rows_of_one_file_are_samples_of_their_own_though_alike_in_all_but_time(rig):
+    rows = (LabRow(n, "R1", START + 3600 * n, 60, None, {"fat": 26}) for n in range(3))
+    rig.do(AddLab(tuple(LabTable(tuple(rows), ()).samples()), imported=True))
+    assert pairs(rig) == [(26, 15), (26, 25), (26, 35)]
 
 
 def test_a_late_repeat_of_a_value_under_a_much_used_id_is_a_question(rig):
@@ -175,9 +180,9 @@ def test_daily_ids_with_only_a_date_pair_with_their_own_day(spectra_first):
     for day in range(3):
         if not spectra_first:
             rig.time = MIDNIGHT + DAY * day
-            imported(rig, *rows[: day + 1], precision_s=DAY, apart=day > 0)
+            imported(rig, *rows[: day + 1], precision_s=DAY)
         scan_at(rig, START + DAY * day, 15 + day, sample_id="D1")
-    imported(rig, *rows, ("D1", MIDNIGHT - DAY, 30), precision_s=DAY, apart=True)
+    imported(rig, *rows, ("D1", MIDNIGHT - DAY, 30), precision_s=DAY)
     assert pairs(rig) == [(20, 15), (21, 16), (22, 17)]
     assert "on that day" in rig.rows("lab_values")[-1]["reason"]
 

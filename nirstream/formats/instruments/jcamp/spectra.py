@@ -9,7 +9,7 @@ import numpy as np
 from nirstream.errors import InputError
 from nirstream.formats.instruments.jcamp.records import DATA_LABELS, Block, number, read_blocks
 from nirstream.formats.instruments.jcamp.values import read_values
-from nirstream.formats.instruments.scans import Scan, to_tables
+from nirstream.formats.instruments.scans import StoredScan, to_tables
 from nirstream.formats.tables.counts import Role, are_counts, reflectance_of, role_of
 from nirstream.formats.tables.labels import axis_unit, stated_quantity
 from nirstream.formats.tables.limits import MAX_VALUES, check_limit
@@ -62,7 +62,7 @@ def _other_kind(block: Block) -> str | None:
     return None
 
 
-def _scan(block: Block) -> Scan:
+def _scan(block: Block) -> StoredScan:
     axis, values = read_values(block)
     _check_scale(block, values)
     references = {}
@@ -72,7 +72,9 @@ def _scan(block: Block) -> Scan:
                 raise InputError(f"##CONCENTRATIONS has a decimal comma in the value of {name}")
             references[f"{name} ({unit.strip()})" if unit.strip() else name] = parsed[0]
     unit, stated = axis_unit(block.get("XUNITS", "")), stated_quantity(block.get("YUNITS", ""))
-    return Scan(axis, values, unit, stated, " ".join(block.get("TITLE", "").split()), references)
+    return StoredScan(
+        axis, values, unit, stated, " ".join(block.get("TITLE", "").split()), references
+    )
 
 
 def _check_scale(block: Block, values: Floats) -> None:
@@ -82,10 +84,10 @@ def _check_scale(block: Block, values: Floats) -> None:
         raise InputError(f"its first value is {values[0]:g}, not {first:g}: ##YFACTOR is missing")
 
 
-def _without_references(scans: list[Scan]) -> tuple[list[Scan], list[str]]:
+def _without_references(scans: list[StoredScan]) -> tuple[list[StoredScan], list[str]]:
     """Ocean Optics writes the counts of a sample, the dark and the white as three blocks, all
     labelled as the quantity that was on the screen."""
-    roles: dict[Role | None, list[Scan]] = {"dark": [], "white": [], None: []}
+    roles: dict[Role | None, list[StoredScan]] = {"dark": [], "white": [], None: []}
     for scan in scans:
         role = role_of(scan.name.rpartition(":")[2])
         roles[None if role == "sample" else role].append(scan)
