@@ -54,7 +54,7 @@ class LabSample(Struct, frozen=True, omit_defaults=True):
     """The lab's values for one sample. None withdraws a value.
 
     It was taken at `time` or up to `precision_s` later, and a composite from then until `end`.
-    `units` are those that a message states. `apart` says that its file has the id again within hours.
+    `units` are those that a message states. `apart` means that its file reuses the id within hours.
     """
 
     values: Annotated[dict[Name, Value | None], Meta(min_length=1, max_length=100)]

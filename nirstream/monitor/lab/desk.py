@@ -20,10 +20,11 @@ from nirstream.monitor.commands import (
     check_sampling,
 )
 from nirstream.monitor.lab.history import History
-from nirstream.monitor.lab.identity import Report, same_time
 from nirstream.monitor.lab.ledger import Ledger, Receipt
+from nirstream.monitor.lab.matching import Report
 from nirstream.monitor.lab.records import LabValue, Mark, Sample
 from nirstream.monitor.lab.sample_ids import sample_key
+from nirstream.monitor.lab.sampling_times import same_time
 from nirstream.monitor.lab.units import convert_unit
 from nirstream.monitor.moments import Now, clock_text
 from nirstream.monitor.product_watch import ProductWatch
@@ -107,30 +108,16 @@ class LabDesk:
     def take_sample(self, command: TakeSample, now: Now) -> str:
         if not command.sample_id:
             raise InputError("a sample needs a sample_id")
-        key, time, samples = (
-            sample_key(command.sample_id),
-            command.time or now.wall,
-            self._history.samples,
-        )
-        check_sampling(command.sample_id, time, command.end, now.wall)
-        earlier = samples.mark_near(key, time)
-        if (
-            earlier
-            and command.repeated
-            and command.time is None
-            and time - earlier.time <= 2 * BACKLOG_S
-        ):
-            time = earlier.time
-        elif (
-            not (
-                earlier and command.time and same_time((earlier.time, 0), (time, 0), same_id=False)
-            )
-            or command.end
-        ):
-            samples.add_mark(command.sample_id, Mark(time, command.end))
-            samples.unsettle(key, time)
+        key, mark = sample_key(command.sample_id), Mark(command.time or now.wall, command.end)
+        check_sampling(command.sample_id, *mark, now.wall)
+        earlier = self._history.samples.mark_near(key, mark.time)
+        if earlier and _is_repeat(command, mark, earlier):
+            mark = earlier
+        else:
+            self._history.samples.add_mark(command.sample_id, mark)
+            self._history.samples.unsettle(key, mark.time)
             self.settle(now)
-        return f"Sample {command.sample_id!r} was taken at {clock_text(time)}"
+        return f"Sample {command.sample_id!r} was taken at {clock_text(mark.time)}"
 
     def located(self, command: C) -> C:
         """With its sample named by id and time too, since a replay numbers values differently."""
@@ -242,3 +229,11 @@ class LabDesk:
             return "; ".join([*(f"{count} {text}" for text, count in counts.items()), *notes])
         shown = [value for value in values if value.value is not None or not notes]
         return "; ".join([*map(describe, shown), *notes])
+
+
+def _is_repeat(command: TakeSample, mark: Mark, earlier: Mark) -> bool:
+    if command.time is None:  # a later redelivery is refused, as its time is unknown
+        return command.repeated and mark.time - earlier.time <= 2 * BACKLOG_S
+    return mark.end in (None, earlier.end) and same_time(
+        (earlier.time, 0), (mark.time, 0), same_id=False
+    )

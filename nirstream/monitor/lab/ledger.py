@@ -1,7 +1,4 @@
-"""Changing what is known of samples. Nothing is replaced without a record of what it was.
-
-A message that only repeats what was said before changes nothing, so it undoes no correction.
-"""
+"""Changing what is known of samples. Nothing is replaced without a record of what it was."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -11,10 +8,11 @@ from msgspec.structs import replace
 from nirstream.errors import InputError
 from nirstream.monitor.commands import Signed
 from nirstream.monitor.lab.history import History
-from nirstream.monitor.lab.identity import Identifier, Report, same_time
+from nirstream.monitor.lab.matching import Identifier, Report
 from nirstream.monitor.lab.occasions import RECENT_S, Occasions
 from nirstream.monitor.lab.pairing import Pairing
-from nirstream.monitor.lab.records import MINUTE_S, LabChange, LabValue, Sample, Statement
+from nirstream.monitor.lab.precedence import has_moved, higher, outdated, redescribed, time_revision
+from nirstream.monitor.lab.records import LabChange, LabValue, Sample, Statement
 from nirstream.monitor.moments import Now, clock_text
 from nirstream.monitor.settings import MonitorSettings
 
@@ -58,9 +56,9 @@ class Ledger:
         lookalike = None if known or question else self._identifier.lookalike(report)
         said = self._history.log.said_of(known) if known else []
         if known:
-            sample = self._described(known, given, said)
+            sample = redescribed(known, given, said, self._route)
         else:
-            sample = replace(given, question=question, revision=_time_revision(given))
+            sample = replace(given, question=question, revision=time_revision(given))
         receipt = self._update(known, sample, report, said)
         if lookalike:
             receipt.notes.append(
@@ -117,91 +115,56 @@ class Ledger:
                 "so only values that have spectra are taken"
             )
 
-    def _described(self, known: Sample, given: Sample, said: list[Statement]) -> Sample:
-        """With the id and time of a report, where those are better than what is known."""
-        revision = _time_revision(given)
-        revised = (revision or 0) - (known.revision or 0)
-        if given.time is None or (revised < 0 and revision is not None):
-            return known
-        sample = replace(known, sample_id=known.sample_id or given.sample_id)
-        if revised > 0:
-            sample = replace(sample, revision=revision)
-        when = given.time, given.precision_s
-        if given.stated_at is None:
-            better = known.time is None
-        elif known.stated_at is None:
-            better, sample = True, replace(sample, question="")
-        elif same_time((known.stated_at, known.precision_s), when, same_id=True):
-            better = _roundness(given.time) < _roundness(known.stated_at)
-        else:
-            old = any(
-                s.time and same_time((s.time, s.precision_s), when, same_id=True) for s in said
-            )
-            better = (
-                not old or (revised > 0 and known.revision is not None) or self._route == "person"
-            )
-        if better:
-            return replace(sample, time=given.time, precision_s=given.precision_s, end=given.end)
-        return replace(sample, end=given.end) if given.end and given.time == known.time else sample
-
     def _update(
         self, known: Sample | None, sample: Sample, report: Report, said: list[Statement]
     ) -> Receipt:
-        values, receipt = self._history.values.of(known) if known else {}, Receipt()
-        before, replaced = dict(values), []
+        """Saves what was `known` as `sample`, with the report's values, and records the change."""
+        before, receipt = self._history.values.of(known) if known else {}, Receipt()
+        values = dict(before)
         for analyte, value in report.values.items():
-            old, revision = values.get(analyte), report.sample.revision
-            if old is None:
-                values[analyte] = LabValue(
-                    sample=sample.number, analyte=analyte, value=value, route=self._route,
-                    received=self._now.wall, revision=revision,
-                )  # fmt: skip
-            elif old.value == value:
-                values[analyte] = replace(old, revision=_higher(old.revision, revision))
-            elif why := self._outdated(old, value, report, said):
+            old = before.get(analyte)
+            if (
+                old
+                and old.value != value
+                and (why := outdated(old, value, report, said, self._route))
+            ):
                 receipt.notes.append(f"{analyte} {_amount(value)} of {known} is ignored: {why}")
             else:
-                values[analyte] = replace(
-                    old, value=value, route=self._route, revision=_higher(old.revision, revision),
-                    confirmed=False, held=False,
-                )  # fmt: skip
-                replaced.append(old)
+                values[analyte] = self._stated(old, analyte, value, report.sample.revision)
         if sample != known or values != before:
-            moved = known is not None and _has_moved(known, sample)
+            moved = known is not None and has_moved(known, sample)
             sample, saved = self._pair(sample, values, moved=moved)
             values, receipt.news = {value.analyte: value for value in saved}, True
         receipt.values = [values[name] for name in report.values or values]
         if known:
             receipt.notes += self._record_moves(known, sample)
-            receipt.notes += [
-                self._record_value(known, sample, old, values[old.analyte]) for old in replaced
-            ]
-            receipt.replaced = any(
-                values[old.analyte].value is not None and old.value is not None for old in replaced
-            )
-        given = report.sample
-        for analyte, value in report.values.items() or [("", None)]:
-            statement = Statement(
-                sample.number, given.key, given.time, given.precision_s, analyte, value
-            )
-            if statement not in said:
-                self._history.log.add_statement(statement)
-                receipt.news = True
+            for analyte, old in before.items():
+                if (new := values[analyte]).value != old.value:
+                    receipt.notes.append(self._record_value(known, sample, old, new))
+                    receipt.replaced |= None not in (old.value, new.value)
+        receipt.news |= self._remember(sample, report, said)
         return receipt
 
-    def _outdated(
-        self, old: LabValue, value: float | None, report: Report, said: list[Statement]
-    ) -> str:
-        """Why a value that differs from the present one does not replace it, if so."""
-        revision = report.sample.revision
-        if self._route == "person":
-            return ""
-        if revision is not None and old.revision is not None and revision != old.revision:
-            return f"revision {old.revision} is newer" if revision < old.revision else ""
-        changed_back = self._route == old.route and not report.repeat
-        if not changed_back and any((s.analyte, s.value) == (old.analyte, value) for s in said):
-            return f"it has since been corrected to {_amount(old.value)}"
-        return ""
+    def _stated(
+        self, old: LabValue | None, analyte: str, value: float | None, revision: int | None
+    ) -> LabValue:
+        if old is None:
+            old = LabValue(analyte=analyte, value=value, route=self._route, received=self._now.wall)
+        elif old.value != value:
+            old = replace(old, value=value, route=self._route, confirmed=False, held=False)
+        return replace(old, revision=higher(old.revision, revision))
+
+    def _remember(self, sample: Sample, report: Report, said: list[Statement]) -> bool:
+        """What a report says, even if that is only an id and a time. True if any of it is new."""
+        given = report.sample
+        statements = [
+            Statement(sample.number, given.key, given.time, given.precision_s, analyte, value)
+            for analyte, value in (report.values or {"": None}).items()
+        ]
+        new = [statement for statement in statements if statement not in said]
+        for statement in new:
+            self._history.log.add_statement(statement)
+        return bool(new)
 
     def _twin(self, sample: Sample) -> Sample | None:
         if sample.stated_at is not None:
@@ -227,7 +190,7 @@ class Ledger:
         self._history.samples.merge(known, twin)
         self.analytes.update(own)
         said = self._history.log.said_of(twin)
-        merged = replace(self._described(twin, sample, said), question="")
+        merged = replace(redescribed(twin, sample, said, self._route), question="")
         receipt = self._update(twin, merged, Report(sample, values), said)
         twin = self._history.samples.get(twin.number)
         listed = ", ".join(f"{name} {value:g}" for name, value in values.items())
@@ -247,7 +210,7 @@ class Ledger:
         texts = []
         if known.sample_id and known.sample_id != sample.sample_id:
             texts.append(f"{known} was given the id {sample.sample_id!r}")
-        if known.sampled_at and _span(known) != _span(sample) and _has_moved(known, sample):
+        if known.sampled_at and _span(known) != _span(sample) and has_moved(known, sample):
             name = f"sample {sample.sample_id!r}" if sample.sample_id else "a sample"
             texts.append(f"the time of {name} was corrected from {_span(known)} to {_span(sample)}")
         return [self._record(known, sample, text) for text in texts]
@@ -276,36 +239,9 @@ class Ledger:
         return text
 
 
-def _time_revision(given: Sample) -> int | None:
-    """A report without a time of day outranks no other's."""
-    return None if given.stated_at is None else given.revision
-
-
-def _has_moved(known: Sample, sample: Sample) -> bool:
-    """By more than a finer time does."""
-    if (known.key and known.key != sample.key) or known.end != sample.end:
-        return True
-    was, now = known.sampled_at or 0, sample.stated_at
-    if now is None or now == known.stated_at:
-        return False
-    if known.stated_at is None:
-        return abs(now - was) >= MINUTE_S
-    return not same_time(
-        (known.stated_at, known.precision_s), (now, sample.precision_s), same_id=True
-    )
-
-
 def _span(sample: Sample) -> str:
     times = dict.fromkeys(filter(None, (sample.sampled_at, sample.until)))
     return " until ".join(clock_text(time, seconds=True) for time in times) or "none"
-
-
-def _roundness(time: float) -> int:
-    return (time % MINUTE_S == 0) + (time % 1 == 0)
-
-
-def _higher(*revisions: int | None) -> int | None:
-    return max((revision for revision in revisions if revision is not None), default=None)
 
 
 def _amount(value: float | None) -> str:

@@ -10,9 +10,10 @@ from math import fsum
 from msgspec.structs import replace
 
 from nirstream.monitor.lab.history import History
-from nirstream.monitor.lab.identity import ambiguity, same_time
+from nirstream.monitor.lab.matching import ambiguity
 from nirstream.monitor.lab.occasions import Occasion, Occasions
 from nirstream.monitor.lab.records import LabValue, Prediction, Sample
+from nirstream.monitor.lab.sampling_times import is_finer, same_time
 from nirstream.monitor.moments import duration_text
 from nirstream.monitor.settings import MonitorSettings
 
@@ -88,7 +89,7 @@ class Pairing:
             if mark and mark.end:
                 start, end = mark
         elif mark and same_time((start, sample.precision_s), (mark.time, 0), same_id=True):
-            start, end = max(start, mark.time, key=lambda time: time % 60), end or mark.end
+            start, end = mark.time if is_finer(mark.time, start) else start, end or mark.end
         return replace(sample, sampled_at=start, until=end or start), occasion
 
     def _predictions(self, sample: Sample, occasion: Occasion | None) -> list[Prediction]:

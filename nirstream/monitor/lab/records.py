@@ -58,7 +58,7 @@ class LabValue(Struct, frozen=True, kw_only=True):
     Otherwise `reason` says why not. `sample_id`, `sampled_at` and `until` are its sample's.
     """
 
-    sample: int
+    sample: int = 0
     sample_id: str = ""
     analyte: str
     value: float | None

@@ -16,10 +16,13 @@ from itertools import pairwise
 from math import inf
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from nirstream.monitor.lab.history import History
 from nirstream.monitor.lab.occasions import RECENT_S, TOGETHER_S, Occasions
-from nirstream.monitor.lab.records import MINUTE_S, Sample
+from nirstream.monitor.lab.records import Sample
 from nirstream.monitor.lab.sample_ids import ID_REACH_S
+from nirstream.monitor.lab.sampling_times import same_time
 from nirstream.monitor.moments import clock_text
 
 # The lab's clock and this computer's may differ by this much.
@@ -43,17 +46,6 @@ class Match(NamedTuple):
     question: str = ""
 
 
-def same_time(one: tuple[float, float], other: tuple[float, float], *, same_id: bool) -> bool:
-    """Of two times with their precisions. One may be the other, cut or rounded: to the minute where
-    its file has no seconds, and under the same id wherever it is a whole minute or second."""
-    for (coarse, precision_s), (fine, _) in (one, other), (other, one):
-        for step_s in MINUTE_S, 1:
-            may_be_cut = coarse % step_s == 0 and (same_id or precision_s >= step_s)
-            if may_be_cut and -step_s / 2 <= fine - coarse < step_s:
-                return True
-    return one[0] == other[0]
-
-
 class Identifier:
     def __init__(self, history: History, occasions: Occasions) -> None:
         self._history, self._occasions = history, occasions
@@ -66,7 +58,7 @@ class Identifier:
             return self._by_date(report, new.time)
         if known := self.namesake(new) or self._once_named(new):
             return Match(known)
-        if new.key and (match := self._corrected(report, new.time)) != Match():
+        if new.key and not report.apart and (match := self._corrected(report, new.time)):
             return match
         return self._by_time_alone(report, new.time)
 
@@ -76,12 +68,12 @@ class Identifier:
             return None
         others = [s for s in self._history.samples.around(new.key, time) if s.number != new.number]
         for other in sorted(others, key=lambda other: abs(other.near - time)):
-            if other.stated_at is not None:
-                if other.stated_at == time or (
-                    self._at_same_time(other, new) and self._together(other, new)
-                ):
+            if other.stated_at is None:
+                if not other.question and self._awaits(other, new, time):
                     return other
-            elif not other.question and self._awaits(other, new, time):
+            elif other.stated_at == time or (
+                self._at_same_time(other, new) and self._together(other, new)
+            ):
                 return other
         return None
 
@@ -96,19 +88,15 @@ class Identifier:
         return None
 
     def _once_named(self, new: Sample) -> Sample | None:
+        """The sample that was once given this id with this time or date, and has moved since."""
         for said in self._history.log.said_under(new.key, new.time):
-            if (
-                said.time is None
-                or new.time is None
-                or (said.precision_s > MINUTE_S) != (new.precision_s > MINUTE_S)
-            ):
-                continue
-            known = self._history.samples.get(said.sample)
-            times = (said.time, said.precision_s), (new.time, new.precision_s)
-            if said.time == new.time or (
-                same_time(*times, same_id=bool(new.key)) and self._together(known, new)
-            ):
-                return known
+            then = replace(new, time=said.time, precision_s=said.precision_s)
+            if (then.time, then.stated_at) == (new.time, new.stated_at):
+                return self._history.samples.get(said.sample)
+            if self._at_same_time(then, new):
+                known = self._history.samples.get(said.sample)
+                if self._together(known, new):
+                    return known
         return None
 
     def _awaits(self, other: Sample, new: Sample, time: float) -> bool:
@@ -119,35 +107,33 @@ class Identifier:
         own, its = self._occasions.of(other), self._occasions.of(new)
         return own.is_same(its) if own and its else abs(other.sampled_at - time) <= TOGETHER_S
 
-    def _corrected(self, report: Report, time: float) -> Match:
-        new, others = report.sample, self._history.samples.around(report.sample.key, time)
+    def _corrected(self, report: Report, time: float) -> Match | None:
+        others = self._history.samples.around(report.sample.key, time)
         times = [other.sampled_at for other in others if other.sampled_at]
         often_reused = any(later - earlier <= ID_REACH_S for earlier, later in pairwise(times))
         for other in sorted(others, key=lambda other: abs(other.near - time)):
-            # No value is reported before its sample is taken.
-            if report.apart or time > other.received + _CLOCKS_S:
-                continue
-            if other.stated_at is None:
-                if other.question and self._agrees(other, report):  # its time is the answer
-                    return Match(other)
-                continue
-            if not self._together(other, new):
-                continue
-            agrees, revised = (
-                self._agrees(other, report),
-                (new.revision or 0) - (other.revision or 0),
-            )
-            doubt = Match(question=f"it may correct the time of {other}, or be another sample")
-            if abs(other.near - time) > ID_REACH_S:
-                if agrees and revised and new.revision is not None:
-                    return Match(other)
-            elif revised > 0 or (revised and agrees):
-                return Match(other)
-            elif agrees:
-                return doubt if often_reused else Match(other)
-            elif (revised and new.revision is not None) or self._share_an_occasion(other, new):
-                return doubt
-        return Match()
+            could_be = time <= other.received + _CLOCKS_S  # none is reported before it is taken
+            if could_be and (match := self._as_correction(other, report, often_reused)):
+                return match
+        return None
+
+    def _as_correction(self, known: Sample, report: Report, often_reused: bool) -> Match | None:
+        """None if a report with the same id and another time is surely of another sample."""
+        new, agrees = report.sample, self._agrees(known, report)
+        if known.stated_at is None:  # the time may be the answer to its question
+            return Match(known) if known.question and agrees else None
+        if not self._together(known, new):
+            return None
+        revised = 0 if new.revision is None else new.revision - (known.revision or 0)
+        if agrees and revised:
+            return Match(known)
+        if abs(known.near - new.near) > ID_REACH_S:
+            return None
+        if revised > 0 or (agrees and not often_reused):
+            return Match(known)
+        if agrees or revised or self._share_an_occasion(known, new):
+            return Match(question=f"it may correct the time of {known}, or be another sample")
+        return None
 
     def _by_time_alone(self, report: Report, time: float) -> Match:
         new = report.sample
@@ -170,16 +156,14 @@ class Identifier:
         if known := self._once_named(new):
             return Match(known)
         end = midnight + new.precision_s
-        others = [
-            other
-            for other in self._history.samples.around(new.key, end)
-            if not other.question
-            and (
-                midnight <= other.near < end
-                if other.time or other.sampled_at
-                else 0 <= other.received - midnight <= RECENT_S
-            )
-        ]
+
+        def of_that_day(other: Sample) -> bool:
+            if other.time or other.sampled_at:
+                return midnight <= other.near < end
+            return 0 <= other.received - midnight <= RECENT_S
+
+        near = self._history.samples.around(new.key, end)
+        others = [other for other in near if of_that_day(other) and not other.question]
         if len(others) > 1:
             others = [other for other in others if self._agrees(other, report)] or others
         if len(others) > 1:
