@@ -32,7 +32,7 @@ from nirstream.formats.tables.record import some
 from nirstream.model.analyte import Analyte, check_new_name
 from nirstream.model.arrays import Bools, Floats, Ints
 from nirstream.model.model import Model
-from nirstream.model.pretreatment import Pretreatment
+from nirstream.model.pretreatment import Pretreatment, Ranges
 from nirstream.model.record import floats, require
 
 
@@ -75,12 +75,7 @@ def calibrate(
     ranges = varied[0].ranges
     fine = usable(spectra, data.axis, ranges)
     named = number_samples(spectra, data.ids, data.groups)
-    samples = named.copy()
-    samples[fine] = join_replicates(
-        named[fine],
-        Pretreatment(ranges=ranges, scatter="snv").apply(spectra[fine], data.axis),
-        np.column_stack(list(data.references.values()))[fine],
-    )
+    samples = _with_replicates(named, data, spectra, fine, ranges)
     known = {name: fine & ~np.isnan(values) for name, values in data.references.items()}
     for name, rows in known.items():
         check_new_name(name)
@@ -127,6 +122,16 @@ def calibrate(
     }
     notes = _notes(data, fine, named, samples, across_batches)
     return Calibration(marked(model, faults), tuple(fits), faults, tested, notes)
+
+
+def _with_replicates(
+    named: Ints, data: CalibrationSet, spectra: Floats, fine: Bools, ranges: Ranges
+) -> Ints:
+    """Each row's sample, once the `fine` spectra have been searched for replicates."""
+    treated = Pretreatment(ranges=ranges, scatter="snv").apply(spectra[fine], data.axis)
+    values, samples = np.column_stack(list(data.references.values())), named.copy()
+    samples[fine] = join_replicates(named[fine], treated, values[fine])
+    return samples
 
 
 def _notes(

@@ -10,7 +10,7 @@ from nirstream.model.arrays import Bools, Floats, Ints
 from nirstream.model.statistics import t_point
 
 # What a cross-validated sample tells of the error, beside an independent one with a normal error.
-_WORTH = 0.5
+_WORTH = 0.25
 
 _TAKEN = 1 / 3
 

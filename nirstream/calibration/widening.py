@@ -35,7 +35,7 @@ _PROBES = 12
 _SINGLE_PRECISION, _SINGULAR = 1e-7, 1e-6
 
 # The interval starts to widen beyond this quantile of the held-out h.
-_USUAL = 0.7
+_USUAL = 0.6
 
 # A gauge estimates a fault as if disturbances were this strong. It widens the interval once the
 # fault has made this share of the analyte's error, but not within this quantile of its own noise.
@@ -173,14 +173,11 @@ def _watched(analyte: Analyte, axis: Floats) -> tuple[Term, ...]:
     # So a grid of others is watched too, as if the largest term had been spread over it.
     largest = max(terms, key=lambda term: len(term.channels))
     kept = largest.pretreatment.channels(axis)
-    channels = kept[grid(len(kept))]
+    channels = tuple(kept[grid(len(kept))].tolist())
     if sum(len(term.channels) for term in terms) < 2 * len(channels):
         size = float(np.linalg.norm(largest.coefficients) / np.sqrt(len(channels)))
-        terms += (
-            replace(
-                largest, channels=tuple(channels.tolist()), coefficients=(size,) * len(channels)
-            ),
-        )
+        spread = replace(largest, channels=channels, coefficients=(size,) * len(channels))
+        return (*terms, spread)
     return terms
 
 

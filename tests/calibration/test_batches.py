@@ -76,8 +76,8 @@ def test_few_samples_or_few_seasons_widen_the_interval():
     def scattered(count):
         return factor(np.resize([1.0, -1.0], count), np.arange(count) // 2 % 5)
 
-    # Student's t for 15 degrees of freedom, and for 3.
+    # Student's t for 10 degrees of freedom, and for 3.
     assert scattered(3000) == pytest.approx(1.96, abs=0.01)
-    assert scattered(30) == pytest.approx(2.131, abs=0.001)
+    assert scattered(40) == pytest.approx(2.228, abs=0.001)
     seasons = np.arange(300) % 3
     assert factor(seasons - 1.0, seasons) == pytest.approx(3.182, abs=0.001)

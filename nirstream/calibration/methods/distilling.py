@@ -5,8 +5,6 @@ pretreatments, with the consensus as its first stage. Those scores hold no lab n
 is followed until the two agree, not until cross-validation stops it.
 """
 
-# The sparse model may differ from the consensus by this share of the RMSECV.
-
 import numpy as np
 
 from nirstream.calibration.methods.consensus import Consensus
@@ -15,6 +13,7 @@ from nirstream.calibration.methods.search import Problem, Solution
 from nirstream.calibration.solver.path import gram_path, largest_l1
 from nirstream.model.arrays import Bools, Floats, Ints
 
+# The sparse model may differ from the consensus by this share of the RMSECV.
 _TOLERANCE = 0.05
 # It must agree on disturbances too, and on at least so strong ones.
 _LEAST_STRENGTH = 0.3
