@@ -6,6 +6,7 @@ A flood is eight connections in another process, each asking again as soon as it
 """
 
 import asyncio
+import logging
 import sys
 import time
 from contextlib import ExitStack, contextmanager
@@ -17,6 +18,7 @@ from asyncua import Client
 from benchmarks.daemon import Bench
 from harness.plc import modbus_request
 from harness.programs import free_port, wait_until
+from nirstream.service.plc.tags import ANALYTE_TAGS
 
 _CONNECTIONS = 8
 _LONGEST_FLOOD_S = 120
@@ -44,11 +46,25 @@ async def ask_opcua(port, answered, nodes):
             answered.value += 1
 
 
+async def subscribe_opcua(port, answered):
+    """Four times to each of the analyte's tags, which makes the 32 that a node may have."""
+
+    class Handler:
+        def datachange_notification(self, *_):
+            answered.value += 1
+
+    async with Client(f"opc.tcp://127.0.0.1:{port}", 60) as client:
+        nodes = [client.get_node(f"ns=2;s=line0/a0/{tag.name}") for tag in ANALYTE_TAGS]
+        await (await client.create_subscription(0, Handler())).subscribe_data_change(nodes * 4)
+        await asyncio.Future()
+
+
 def flood(ask, *arguments):
     async def ask_all():
         async with asyncio.timeout(_LONGEST_FLOOD_S):
             await asyncio.gather(*(ask(*arguments) for _ in range(_CONNECTIONS)))
 
+    logging.disable(logging.WARNING)
     asyncio.run(ask_all())
 
 
@@ -101,6 +117,8 @@ def floods():
         for nodes in (10, 500):
             with flooding(ask_opcua, config["opcua"]["port"], nodes) as answered:
                 row(f"OPC UA flood, {nodes} nodes a read", bench, answered)
+        with flooding(subscribe_opcua, config["opcua"]["port"]) as answered:
+            row("OPC UA, 256 monitored items", bench, answered)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """For `check`: whether the servers for control systems could start, and what they would allow."""
 
-from contextlib import suppress
+from errno import EADDRINUSE
 
 from nirstream.config.plc import Modbus, OpcUa
 from nirstream.config.schema import Config
@@ -9,7 +9,7 @@ from nirstream.errors import InputError
 from nirstream.pipeline.stored_line import plan_addresses
 from nirstream.service.plc.clients import listen
 from nirstream.service.plc.tag_map import tag_rows
-from nirstream.service.web.client import fetch_status
+from nirstream.service.web.client import is_running
 
 
 def check_control_systems(setup: Setup) -> list[str]:
@@ -28,10 +28,12 @@ def check_control_systems(setup: Setup) -> list[str]:
 
 def _check_port(section: str, settings: Modbus | OpcUa, config: Config) -> None:
     """A daemon that is running may hold the port itself."""
-    with suppress(InputError):
-        fetch_status(config)
-        return
-    listen(section, settings.host, settings.port).close()
+    try:
+        listen(section, settings.host, settings.port).close()
+    except InputError as error:
+        taken = isinstance(error.__cause__, OSError) and error.__cause__.errno == EADDRINUSE
+        if not (taken and is_running(config)):
+            raise
 
 
 def _check_room(setup: Setup) -> None:

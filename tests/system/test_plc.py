@@ -219,7 +219,7 @@ def test_modbus_refuses_other_clients_other_registers_and_bad_values(plant):
         (12, [], [1], "Illegal data address"),
         (9002, [], [1], "Illegal data address"),  # half of a number
         (9001, [], [2], "Illegal data value"),
-        (9010, [], [0xFFFF, 0xFFFF], "Illegal data value"),
+        (9007, [], [0xFFFF, 0xFFFF], "Illegal data value"),
         (0, ["-t", 0], [1], "Illegal function"),
         (60000, [], [], "Illegal data address"),
     ):
@@ -246,6 +246,16 @@ def test_only_a_login_that_may_write_can_and_only_to_the_tags_for_it(plant, tmp_
     plant.modbus.write("login", "set_maintenance", 0)  # each switches off only its own
     assert plant.modbus.read("login", "", "state") == 4
     assert plant.audit("login", "OPC UA user plc") == ["Now maintenance is on"]
+
+
+def test_a_session_cannot_be_found_by_counting(plant):
+    async def token():
+        async with plant.opcua() as client:
+            return client.uaclient.protocol.authentication_token.Identifier
+
+    first, second = asyncio.run(token()), asyncio.run(token())
+    assert len(first) == len(second) == 32
+    assert first != second
 
 
 def test_node_opcua_reads_the_same_numbers_and_writes_only_with_its_login(plant, tmp_path):

@@ -68,7 +68,7 @@ class ModbusOutput(Output):
                     break
                 frame = head + await reader.readexactly(length - 2)
                 self._clients.heard(writer.transport)
-                async with self._panel.turns.take():
+                async with self._clients.turns.take():
                     writer.write(await self._answer(frame, host_of(writer.transport)))
                 await writer.drain()
         self._clients.drop(writer.transport)

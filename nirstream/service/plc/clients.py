@@ -7,6 +7,7 @@ from math import inf
 
 from nirstream.errors import InputError
 from nirstream.service import clock
+from nirstream.service.plc.turns import Turns
 
 MAX_CLIENTS = 64
 
@@ -21,7 +22,7 @@ def listen(section: str, host: str, port: int) -> socket.socket:
         return socket.create_server((host, port), family=family)
     except OSError as error:
         reason = str(error.strerror).partition(" (while")[0]
-        raise InputError(f"{section}: cannot listen on {host}:{port}: {reason}") from None
+        raise InputError(f"{section}: cannot listen on {host}:{port}: {reason}") from error
 
 
 def host_of(transport: asyncio.BaseTransport) -> str:
@@ -33,6 +34,7 @@ class Clients:
     """A new connection is always let in, so that dead ones cannot shut out a PLC that restarts."""
 
     def __init__(self) -> None:
+        self.turns = Turns()
         self._heard_at: dict[asyncio.WriteTransport, float] = {}
 
     def admit(self, transport: asyncio.WriteTransport) -> None:

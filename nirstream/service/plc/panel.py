@@ -15,7 +15,6 @@ from nirstream.monitor.status import AnalyteStatus, LineStatus
 from nirstream.service import clock
 from nirstream.service.plc.tag_map import LineMap, map_lines
 from nirstream.service.plc.tags import ALARM_BITS, HEALTH_CODES, STATE_CODES, TagValue
-from nirstream.service.plc.turns import Turns
 from nirstream.service.ports import Output, StatusSource
 from nirstream.store.addresses import Address
 from nirstream.store.committed import Committed
@@ -53,7 +52,6 @@ class Panel(Output):
 
     def __init__(self, source: StatusSource) -> None:
         self.lines: dict[str, LineMap] = {}
-        self.turns = Turns()
         self._source, self._stopped = source, False
         self._readings: dict[str, tuple[float, LineReading]] = {}
         self._results: Counter[str] = Counter()

@@ -47,15 +47,17 @@ ANALYTE_TAGS = (
     Tag("age_s", "uint16", 10, "Seconds since the latest prediction"),
     Tag("last_usable_age_s", "uint16", 11, "Seconds since the latest usable prediction"),
 )
+
+# They lie side by side, so that one request can write them all.
 WRITABLE_TAGS = (
     Tag("set_product", "uint16", 9000, "The product, by its code"),
     Tag("set_maintenance", "uint16", 9001, "1 during maintenance, and else 0"),
     Tag("take_sample", "uint32", 9002, "The number of a sample that is taken now"),
     Tag("set_batch", "uint32", 9004, "The number of the batch, or 0 to end it"),
     Tag("set_belt", "uint16", 9006, "1 while the belt is loaded, and 0 while it is empty"),
-    Tag("set_product_name", "string32", 9010, "The product, by its name"),
-    Tag("take_sample_id", "string32", 9030, "The id of a sample that is taken now"),
-    Tag("set_batch_name", "string32", 9050, "The name of the batch, or no text to end it"),
+    Tag("set_product_name", "string32", 9007, "The product, by its name"),
+    Tag("take_sample_id", "string32", 9023, "The id of a sample that is taken now"),
+    Tag("set_batch_name", "string32", 9039, "The name of the batch, or no text to end it"),
 )
 
 # The analytes follow the line's own tags, so that one request can read both.

@@ -5,8 +5,11 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from time import perf_counter
 
-# The rest after each request, as a multiple of its work. So all clients get a tenth of the loop.
+# The rest after each request, as a multiple of its work. So they get a tenth of the loop.
 _REST = 9
+
+# A write that waited for a stalling disk must not make every other client time out.
+_LONGEST_REST_S = 0.2
 
 
 class Turns:
@@ -22,5 +25,5 @@ class Turns:
         try:
             yield
         finally:
-            rest_s = _REST * (perf_counter() - started)
+            rest_s = min(_REST * (perf_counter() - started), _LONGEST_REST_S)
             asyncio.get_running_loop().call_later(rest_s, self._lock.release)

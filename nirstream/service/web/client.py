@@ -80,6 +80,14 @@ def fetch_status(config: Config) -> DaemonStatus:
     return msgspec.json.decode(_request(config, "GET", "/api/status"), type=DaemonStatus)
 
 
+def is_running(config: Config) -> bool:
+    """Whether a daemon answers, of whatever release."""
+    try:
+        return bool(_request(config, "GET", "/api/status"))
+    except InputError:
+        return False
+
+
 def await_reload(config: Config) -> None:
     """Raises InputError if the daemon refused its latest reload."""
     while (status := fetch_status(config)).reloading:

@@ -18,6 +18,7 @@ from nirstream.service.plc.clients import listen
 from nirstream.service.plc.panel import Panel
 from nirstream.service.plc.tag_map import LineMap
 from nirstream.service.plc.tags import REGISTERS, Tag
+from nirstream.service.plc.turns import Turns
 from nirstream.service.plc.writes import Writes
 from nirstream.service.ports import Output
 from nirstream.store.transaction import StorageError
@@ -46,14 +47,15 @@ class OpcUaOutput(Output):
 
     async def run(self) -> None:
         await self._add_nodes()
+        turns = Turns()  # of its own, so that no flood of requests delays a change of status
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._server.serve(self._socket, self._panel.turns))
+            tasks.create_task(self._server.serve(self._socket))
             while True:
                 await asyncio.sleep(MIN_INTERVAL_S)
                 await self._add_nodes()
                 for line in list(self._subscribed):
-                    await self._show(line)
-                    await asyncio.sleep(0)
+                    async with turns.take():
+                        await self._show(line)
 
     async def close(self) -> None:
         await self._server.clients.say_goodbye()

@@ -6,6 +6,7 @@ This reaches into the library, which is why its minor version is pinned.
 import asyncio
 import secrets
 import socket
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from datetime import UTC, datetime
@@ -24,15 +25,17 @@ from nirstream import __version__
 from nirstream.config.plc import OpcUa
 from nirstream.service.outputs.opcua.security import Identity, Logins
 from nirstream.service.plc.clients import MAX_CLIENTS, Clients
-from nirstream.service.plc.turns import Turns
 
 MIN_INTERVAL_S = 0.1
 
 # These bound the work of one request, and what waits for a client that does not read.
 _MAX_NODES, _MAX_BROWSED = 500, 50
-_MAX_SUBSCRIPTIONS, _MAX_MONITORED = 100, 10_000
+_MAX_SUBSCRIPTIONS, _MAX_MONITORED, _MAX_WATCHERS = 100, 10_000, 32
 _MAX_QUEUED = 100
 _CHUNK_BYTES, _MAX_CHUNKS, _MAX_UNSENT_BYTES = 65535, 16, 1_000_000
+
+# A dead client's subscriptions count against those limits for this long.
+_LONGEST_SESSION_TIMEOUT_S = 60
 
 _ENCRYPTED = [
     ua.SecurityPolicyType.Basic256Sha256_SignAndEncrypt,
@@ -80,13 +83,13 @@ class PlantServer(Server):
             await self.get_node(id).write_value(most, ua.VariantType.UInt32)
         await self._setup_server_nodes()
 
-    async def serve(self, listener: socket.socket, turns: Turns) -> None:
+    async def serve(self, listener: socket.socket) -> None:
         await self.iserver.start()
         connections: list[OPCUAProtocol] = []
 
         def connection() -> _Connection:
             made = _Connection(self.iserver, self._policies, connections, [], self.limits)
-            made.all_clients, made.turns = self.clients, turns
+            made.all_clients = self.clients
             return made
 
         with closing(await asyncio.get_running_loop().create_server(connection, sock=listener)):
@@ -98,6 +101,7 @@ class _Sessions(InternalServer):
         super().__init__(logins)
         self.keeper = keeper
         self.max_connections = 2 * MAX_CLIENTS  # `Clients` makes room before this is reached
+        self.max_session_timeout_ms = 1000 * _LONGEST_SESSION_TIMEOUT_S
         self.max_subscriptions = _MAX_SUBSCRIPTIONS
         self.max_monitored_item_queue_size = _MAX_QUEUED
         self.max_unacked_messages_per_subscription = _MAX_QUEUED
@@ -111,6 +115,9 @@ class _Sessions(InternalServer):
         """asyncua counts its tokens up, and whoever names one takes over that session."""
         session.auth_token = ua.ByteStringNodeId(ua.ByteString(secrets.token_bytes(32)))
         super().register_external_session(session)
+        without_login = [each for each in self._external_sessions.values() if not each.is_activated()]
+        for oldest in without_login[:-MAX_CLIENTS]:
+            self.unregister_external_session(oldest)
 
     def register_server(self, server: Any, conf: Any = None) -> None:
         """asyncua would keep whatever anyone registers, without a login."""
@@ -153,12 +160,13 @@ class _Session(InternalSession):
     async def create_monitored_items(
         self, params: ua.CreateMonitoredItemsParameters
     ) -> list[ua.MonitoredItemCreateResult]:
-        items, subscriptions = params.ItemsToCreate, self.subscription_service.subscriptions
-        monitored = sum(len(s.monitored_item_srv._monitored_items) for s in subscriptions.values())
-        _at_most(len(items), min(_MAX_NODES, _MAX_MONITORED - monitored))
-        for item in items:
+        nodes = [item.ItemToMonitor.NodeId for item in params.ItemsToCreate]
+        _at_most(len(nodes), _MAX_NODES)
+        watchers = Counter(nodes) + self._watchers()
+        _at_most(watchers.total(), _MAX_MONITORED)
+        _at_most(max(watchers.values(), default=0), _MAX_WATCHERS)
+        for item in params.ItemsToCreate:
             _report_every_change(item.RequestedParameters)
-        nodes = (item.ItemToMonitor.NodeId for item in items)
         await self.iserver.keeper.refresh(nodes, from_now_on=True)
         return await super().create_monitored_items(params)
 
@@ -170,12 +178,20 @@ class _Session(InternalSession):
             _report_every_change(item.RequestedParameters)
         return await super().modify_monitored_items(params)
 
+    def _watchers(self) -> Counter[ua.NodeId]:
+        """How many monitored items each node has, over all sessions."""
+        return Counter(
+            item.read_value_id.NodeId
+            for subscription in self.subscription_service.subscriptions.values()
+            for item in subscription.monitored_item_srv._monitored_items.values()
+            if item.read_value_id
+        )
+
 
 class _Connection(OPCUAProtocol):
     """It waits its turn for each request, and reads no further ones meanwhile."""
 
     all_clients: Clients
-    turns: Turns
     transport: asyncio.Transport
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
@@ -204,7 +220,7 @@ class _Connection(OPCUAProtocol):
         if self.processor and self.processor.session and self.processor.session.is_activated():
             self.all_clients.heard(self.transport)
         try:
-            async with self.turns.take():
+            async with self.all_clients.turns.take():
                 return await super()._process_one_msg(header, buf)
         finally:
             if self.messages.empty():
