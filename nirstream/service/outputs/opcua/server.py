@@ -115,7 +115,9 @@ class _Sessions(InternalServer):
         """asyncua counts its tokens up, and whoever names one takes over that session."""
         session.auth_token = ua.ByteStringNodeId(ua.ByteString(secrets.token_bytes(32)))
         super().register_external_session(session)
-        without_login = [each for each in self._external_sessions.values() if not each.is_activated()]
+        without_login = [
+            each for each in self._external_sessions.values() if not each.is_activated()
+        ]
         for oldest in without_login[:-MAX_CLIENTS]:
             self.unregister_external_session(oldest)
 
