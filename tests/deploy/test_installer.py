@@ -177,6 +177,7 @@ def test_control_systems_are_served_once_their_sections_are_uncommented(plant):
         nirstream check
         systemctl restart nirstream
     """)
+    plant.wait_ready()
     plant.scan("for the PLC")
     poll = "mbpoll -1 -a 1 -0 -r 10 -t 4:float -B 127.0.0.1"  # on port 502
     wait_until(lambda: plant.output(poll).split()[-1] == "20")

@@ -6,6 +6,8 @@ import random
 import signal
 import socket
 import struct
+import subprocess
+import sys
 import time
 from contextlib import ExitStack, asynccontextmanager, suppress
 from datetime import datetime
@@ -131,6 +133,14 @@ def test_both_protocols_give_the_numbers_of_mqtt_and_none_before_the_first_resul
     unit, health = plant.read(f"{value}/unit", "ns=2;s=same/DeviceHealth")
     assert unit.Value.Value.DisplayName.Text == "%"
     assert (result["health"], health.Value.Value) == ("maintenance_required", 4)
+
+
+def test_neither_library_is_imported_unless_it_is_configured():
+    script = (
+        "import sys, nirstream.service.lifecycle, nirstream.service.checking; print(*sys.modules)"
+    )
+    imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert {"asyncua", "pymodbus", "aiohttp"} & set(imported) == {"aiohttp"}
 
 
 def test_an_outlier_keeps_its_number_but_is_not_usable_and_the_last_usable_one_is_held(plant):
@@ -348,13 +358,16 @@ def test_a_stop_is_seen_before_the_port_closes_and_a_restart_takes_no_sample_aga
 
         assert usable()
         plant.daemon.config["opcua"] |= {"anonymous": False, "unencrypted": False}
+        plant.daemon.config["modbus"]["word_order"] = "low_first"
         plant.daemon.write_config()
         plant.daemon.process.terminate()
         wait_until(lambda: not usable())
         assert plant.daemon.process.wait(20) == 0
     plant.daemon.start()
-    plant.modbus.write("stop", "take_sample", 17)
+    mbpoll(plant.modbus.port, plant.unit("stop"), 9002, "-t", "4:int", values=[17])
     assert len(plant.audit("stop", "Modbus client 127.0.0.1")) == 1
+    plant.scan("same", 22.4)
+    assert mbpoll(plant.modbus.port, plant.unit("same"), 10, "-t", "4:float") == ["22.4"]
 
     own = plant.daemon.folder / "client"
     own.mkdir()
