@@ -18,6 +18,7 @@ from nirstream.calibration.fit import calibrate
 from nirstream.calibration.from_table import calibration_set
 from nirstream.calibration.inputs import FitOptions
 from nirstream.config.schema import LineConfig
+from nirstream.formats.lab.records import LabAnalyte
 from nirstream.formats.table import read_table
 from nirstream.model.analyte import Analyte
 from nirstream.monitor.lab.accuracy import CUSUM_LIMIT, assess
@@ -245,12 +246,13 @@ def spikes(*_):
 
 
 def fermentation(*_):
-    def table(part, **options):
-        folder = Path(os.environ["NIRSTREAM_DATA"], "sets")
-        return read_table(folder / f"fermentation_{part}.csv.gz", **options)
+    def path(part):
+        return Path(os.environ["NIRSTREAM_DATA"], "sets", f"fermentation_{part}.csv.gz")
 
-    train = calibration_set(table("train"), ["glucose"])
-    tables = timeline(table("stream"), table("lab", spectra=False), ["glucose"], TimeFormat())
+    train = calibration_set(read_table(path("train")), ["glucose"])
+    tables = timeline(
+        read_table(path("stream")), path("lab"), [LabAnalyte("glucose")], TimeFormat()
+    )
     config, rows = DEFAULTS.model_copy(update={"window_s": tables.window_s}), []
     for name, ranges in (("all channels", ()), ("950 to 1500 cm-1", ((950, 1500),))):
         model = calibrate(train, FitOptions(compare=False, ranges=ranges)).model

@@ -12,7 +12,7 @@ from nirstream.model.statistics import t_point
 # What a cross-validated sample tells of the error, beside an independent one with a normal error.
 _WORTH = 0.25
 
-_TAKEN = 1 / 3
+_TAKEN = 0.4
 
 
 class Uncertainty(NamedTuple):

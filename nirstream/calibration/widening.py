@@ -42,7 +42,7 @@ _USUAL = 0.6
 _GROSS, _MATTERS, _QUIET = 3.0, 0.5, 0.85
 
 # The interval has grown too far beyond this held-out quantile, kept within these bounds.
-_RARE, _LIMITS = 0.98, (2.0, 4.0)
+_RARE, _LIMITS = 0.98, (3.0, 6.0)
 
 
 class _Knowledge:
@@ -201,7 +201,7 @@ def _projection(terms: Sequence[Term], factors: Floats, typical: Floats) -> Proj
 
 
 def _widenings(distances: Floats, gauges: Floats) -> Floats:
-    return np.asarray(np.column_stack([distances, gauges]).max(axis=1).clip(1))
+    return np.asarray(2 * np.column_stack([distances, gauges]).max(axis=1).clip(1) - 1)
 
 
 def _limit(widenings: Floats) -> float:

@@ -273,7 +273,7 @@ def _widening(analyte: Any, slots: Floats) -> float:
     for slot in range(analyte.gauges_start, analyte.gauges_stop):
         if slots[slot] ** 2 > total:
             total = slots[slot] ** 2
-    return 1.0 if total < 1 else float(np.sqrt(total))
+    return 1.0 if total < 1 else float(2 * np.sqrt(total) - 1)
 
 
 @_kernel

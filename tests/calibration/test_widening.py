@@ -44,7 +44,7 @@ def test_held_out_leverage_is_that_of_a_fit_without_the_fold():
 
 def test_sound_spectra_keep_their_interval_and_are_seldom_flagged(model, mixtures):
     scores = model.score(mixtures(1000, seed=1).spectra)
-    assert np.median(scores.widening) < 1.15
+    assert np.median(scores.widening) < 1.3
     assert scores.outlier.mean() < 0.02
 
 

@@ -246,7 +246,7 @@ def test_widening_matches_the_formula_and_no_sure_analyte_makes_an_outlier():
         leverage = Leverage(probes=projections[:2], gauges=projections[2:], limit=1.5)
         analytes.append(analyte(name, [], leverage=leverage))
         sizes = np.column_stack([np.hypot(*values.T[:2]), np.abs(values[:, 2:])])
-        expected.append(sizes.max(axis=1).clip(1))
+        expected.append(2 * sizes.max(axis=1).clip(1) - 1)
     scores = Model(axis=floats(AXIS), analytes=tuple(analytes)).score(SPECTRA)
     unsure = np.transpose(expected) > 1.5
     np.testing.assert_allclose(scores.widening.T, expected)
