@@ -70,10 +70,23 @@ lines:
     # What the instrument sends
     format: json            # or text, float32, float64, int16, uint16, int32, uint32
     byte_order: little      # of binary formats
-    header: false           # true if a float64 time and a uint64 sequence number come first
+    header: false           # true if a float64 time and a uint64 sequence number come first;
+                            # `each` if they come before each scan
+    channels: null          # of one scan, where a text or binary message may hold several
+    period_s: null          # between the scans of a message that has one time and no `period_s`
     scale: 1                # each value is multiplied by this
     reversed: false         # true if the channels come in the opposite order to the model's
-    quantity: absorbance    # for example; or reflectance, reflectance_percent; else the model's
+    quantity: absorbance    # for example; or reflectance, reflectance_percent, counts; else the model's
+    references:             # of counts
+      max_age_h: 24         # reference_old is raised after this long
+      max_change: 0.1       # white_changed is raised by this share in level, or half of it in shape
+      saturation: null      # the count at which the detector is full; else it is recognised
+    axis: null              # a list, or `first`, `last` and `channels`; else the model's
+    axis_unit: null         # nm, um or cm-1; else it is told from the numbers
+    resample: false         # true brings a spectrum on another axis onto the model's
+    average: 1              # this many scans make one result
+    ok_values: [true, 1, ok]   # any other value of the field `ok` is a fault of the instrument
+    probe: null             # takes only the scans with this `probe`
     time_unit: s            # of times that are numbers; or ms, us, ns
     time_zone: Europe/Berlin   # for example; without it, a time needs an offset
     fields:                 # dots lead into nested objects and lists; null ignores a field
@@ -85,6 +98,13 @@ lines:
       product: product
       belt: belt
       axis: axis
+      axis_unit: axis_unit
+      period_s: period_s
+      ok: ok
+      probe: probe
+      batch: batch
+      dark: dark            # null if the instrument has subtracted it
+      white: white
     lab_fields:
       values: values        # an object by analyte or a list of results; or {fat: results.FAT}
       sample_id: sample_id
@@ -110,6 +130,7 @@ lines:
       result: nirstream/belt1/result
       health: nirstream/belt1/health
       alarm: nirstream/belt1/alarm       # followed by /<alarm>/<product>/<analyte>
+      batch: nirstream/belt1/batch
 
     # Pairing lab values
     transport_delay_s: 0    # from the instrument to the sampling point; negative if that is first
@@ -137,3 +158,14 @@ lines:
     topics: {spectrum: hall-a/nir2/scan}
     fields: {values: scan.data, time: meta.timestamp, id: meta.scanId, product: meta.recipe}
     time_unit: ms
+
+  belt3:                    # for example: recipes that share one calibration, made in shifts
+    model: fat.json
+    analytes: {fat: {low: 5}}   # holds for each recipe, unless that says otherwise
+    products:
+      lean: {analytes: {fat: {high: 12}}}
+      regular: {analytes: {fat: {low: 15, high: 22}}}
+      other:
+    default_product: other  # stands in for any product that is not listed
+    time_zone: Europe/Berlin
+    shifts: {early: "06:00", late: "14:00", night: "22:00"}   # when each starts

@@ -115,7 +115,11 @@ class Rig:
 
     def results(self, most=-1):
         """The latest published results, oldest first."""
-        rows = self.db.execute("SELECT payload FROM outbox ORDER BY serial DESC LIMIT ?", (most,))
+        return self.published("result", most)
+
+    def published(self, kind, most=-1):
+        query = "SELECT payload FROM outbox WHERE topic LIKE ? ORDER BY serial DESC LIMIT ?"
+        rows = self.db.execute(query, (f"%/{kind}", most))
         return [json.loads(payload) for (payload,) in rows][::-1]
 
     def rows(self, table):

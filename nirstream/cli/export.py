@@ -9,7 +9,9 @@ from nirstream.cli.printing import csv_stdout
 @click.command()
 @click.argument(
     "what",
-    type=click.Choice(["results", "pairs", "alarms", "lab", "summaries", "audit", "refusals"]),
+    type=click.Choice(
+        ["results", "pairs", "alarms", "lab", "summaries", "batches", "audit", "refusals"]
+    ),
 )
 @config_option
 @click.option("--line", help="Only this line.")
@@ -25,6 +27,7 @@ def command(
     alarms     every change of an alarm
     lab        every lab value, and why it has not paired if so
     summaries  each minute's count, mean, lowest and highest, and how many were usable
+    batches    each batch's and shift's mean, SD, least, most and usable share
     audit      who changed what, when and why
     refusals   lab, sample and state messages that could not be used
     """

@@ -8,7 +8,7 @@ from nirstream.cli.line_options import change_options, config_option, product_op
 
 @click.group()
 def command() -> None:
-    """Set a line's maintenance state, product and sigma, or rename it."""
+    """Set a line's maintenance state, product, batch and sigma, or rename it."""
 
 
 @command.command()
@@ -28,11 +28,29 @@ def product(product: str, config_path: Path, line: str | None, **audit: Any) -> 
     """Name the product of the spectra that do not name their own."""
     from nirstream.config.loading import load_config
     from nirstream.monitor.commands import SetState
-    from nirstream.monitor.products import product_named
 
     config = load_config(config_path)
-    product = product_named(product, config.lines[config.line(line)].all_products)
+    product = config.lines[config.line(line)].product_to_order(product)
     send(config_path, line, SetState(product=product, **audit))
+
+
+@command.command()
+@click.argument("name")
+@change_options
+def batch(name: str, config_path: Path, line: str | None, **audit: Any) -> None:
+    """End the batch, and start the one called NAME. With "" no other starts."""
+    from nirstream.monitor.commands import SetState
+
+    send(config_path, line, SetState(batch=name.strip(), **audit))
+
+
+@command.command("accept-white")
+@change_options
+def accept_white(config_path: Path, line: str | None, **audit: Any) -> None:
+    """Say that the white reference is right, though it differs sharply from the one before."""
+    from nirstream.monitor.commands import AcceptWhite
+
+    send(config_path, line, AcceptWhite(**audit))
 
 
 @command.command("adopt-sigma")

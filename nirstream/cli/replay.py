@@ -82,7 +82,6 @@ def command(
 
     from nirstream.cli import replay_output
     from nirstream.formats.model_file import load_model
-    from nirstream.monitor.products import product_named
     from nirstream.replay.trials import bare_line, configured_line, plan_trials
 
     models = {str(path): load_model(path) for path in model_paths}
@@ -93,7 +92,7 @@ def command(
         subject = bare_line(model_paths[0], next(iter(models.values())))
     else:
         subject = configured_line(config_path, line)
-    product = product_named(product, subject.active) if data or models or product else ""
+    product = subject.config.product_meant(product) if data or models or product else ""
     trials = plan_trials(subject, product, models, other_path)
     if data:
         outcomes, notes, dated = _replay_tables(subject, product, trials, data, **table_options)
@@ -143,6 +142,7 @@ def _replay_tables(
 
     models = [line.active[product], *(t.models[product] for t in trials if product in t.models)]
     analytes = lab_analytes([(product, model) for model in models], line.config)
+    reading = reading._replace(resample=reading.resample or line.config.resample)
     table = reading.read(data, [analyte.name for analyte in analytes], models[0].target)
     form = TimeFormat(time_column, date_order, line.config.time_zone or UTC, interval)
     tables, config, notes = timeline(table, lab, analytes, form), line.config, []

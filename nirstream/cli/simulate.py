@@ -91,6 +91,8 @@ def command(
         mqtt, settings = Mqtt(host=host, port=port), LineConfig.model_construct()
     else:
         raise click.UsageError("give either --config, or --host and --line")
+    if (quantity := settings.quantity) == "counts":
+        raise click.UsageError(f"{line} takes counts, which the simulator does not send")
     if username:
         login = {"username": username, "password": None, "password_file": password_file}
         mqtt = mqtt.model_copy(update=login)
@@ -107,7 +109,7 @@ def command(
     conveyor = Conveyor(
         spectra=table.spectra,
         references={name: table.numbers(name) for name in analytes},
-        quantity=table.quantity or settings.quantity or "absorbance",
+        quantity=table.quantity or quantity or "absorbance",
         scans_per_s=rate,
         scans_per_sample=scans,
         lab_every=lab_every,

@@ -1,16 +1,18 @@
 """Every key of the configuration."""
 
+from collections.abc import Mapping
+from datetime import time
 from pathlib import Path
-from typing import Annotated, Literal, Self, TypeAlias
+from typing import Annotated, Literal, NamedTuple, Self, TypeAlias
 
-from pydantic import AfterValidator, Field, PositiveFloat, SecretStr, model_validator
+from pydantic import AfterValidator, Field, PositiveFloat, PrivateAttr, SecretStr, model_validator
 
 from nirstream.config.fields import FilePath, Port, is_loopback, read_secret
 from nirstream.config.plc import Modbus, OpcUa
 from nirstream.errors import InputError
 from nirstream.formats.payloads.dialect import PayloadSettings
-from nirstream.model.quantity import Quantity
 from nirstream.monitor.alarms.kinds import Severity
+from nirstream.monitor.products import product_named
 from nirstream.monitor.settings import AnalyteSettings, MonitorSettings, Section
 
 
@@ -32,9 +34,11 @@ def _topic(text: str) -> str:
 
 Name: TypeAlias = Annotated[str, AfterValidator(_name)]
 Topic: TypeAlias = Annotated[str, AfterValidator(_topic)]
-TopicKind: TypeAlias = Literal["spectrum", "lab", "sample", "state", "result", "health", "alarm"]
+TopicKind: TypeAlias = Literal[
+    "spectrum", "lab", "sample", "state", "result", "health", "alarm", "batch"
+]
 INPUTS: tuple[TopicKind, ...] = ("spectrum", "lab", "sample", "state")
-OUTPUTS: tuple[TopicKind, ...] = ("result", "health", "alarm")
+OUTPUTS: tuple[TopicKind, ...] = ("result", "health", "alarm", "batch")
 
 
 class Tls(Section):
@@ -115,36 +119,107 @@ class Route(Section):
 
 
 class ProductConfig(Section):
-    model: FilePath
+    """Without a `model` it is a recipe, and shares the line's."""
+
+    model: FilePath | None = None
     analytes: dict[str, AnalyteSettings] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _may_be_a_bare_name(cls, value: object) -> object:
+        return {} if value is None else value
+
+
+class ProductPlan(NamedTuple):
+    """A product, with what it takes from its line."""
+
+    model: Path
+    analytes: Mapping[str, AnalyteSettings]
 
 
 class LineConfig(MonitorSettings, PayloadSettings):
     model: FilePath | None = None
     analytes: dict[str, AnalyteSettings] = {}
     products: dict[Name, ProductConfig] = {}
-    quantity: Quantity | None = None
+    default_product: str | None = None
+    resample: bool = False
+    average: int = Field(default=1, ge=1, le=10_000)
+    shifts: dict[Name, time] = Field(default={}, max_length=24)
     topics: dict[TopicKind, Topic] = {}
+    _peers: frozenset[str] = PrivateAttr(frozenset())
 
     @property
-    def all_products(self) -> dict[str, ProductConfig]:
-        """A line with a single `model` has one product, without a name."""
-        if self.model is None:
-            return self.products
-        return {"": ProductConfig.model_construct(model=self.model, analytes=self.analytes)}
+    def all_products(self) -> dict[str, ProductPlan]:
+        """A line that lists none has one product, without a name."""
+        plans = {}
+        for name, product in (self.products or {"": ProductConfig()}).items():
+            if product.model:
+                plans[name] = ProductPlan(product.model, product.analytes)
+            elif self.model:
+                plans[name] = ProductPlan(self.model, _merged(self.analytes, product.analytes))
+        return plans
+
+    @property
+    def recipes(self) -> list[str]:
+        """The products that share the line's model."""
+        return [name for name, product in self.products.items() if product.model is None]
+
+    @property
+    def peers(self) -> frozenset[str]:
+        """The other lines that listen on its spectrum topic."""
+        return self._peers
+
+    def sharing(self, product: str) -> list[str]:
+        """The products whose model changes along with this one's."""
+        return self.recipes if product in self.recipes else [product]
+
+    def product_meant(self, name: str | None) -> str:
+        """By a command about a model. Without a name, it is the one that the recipes share."""
+        return product_named(name or next(iter(self.recipes), None), self.all_products)
+
+    def product_to_order(self, name: str) -> str:
+        """Raises InputError for one whose spectra would be rejected."""
+        return name.strip() if self.default_product else product_named(name, self.all_products)
 
     def topic(self, line: str, kind: TopicKind) -> str:
         return self.topics.get(kind, f"nirstream/{line}/{kind}")
 
     @model_validator(mode="after")
     def _has_models(self) -> Self:
-        if (self.model is None) == (not self.products):
+        if self.model is None and (self.recipes or not self.products):
             raise ValueError("give either model, or products with a model each")
-        if self.products and self.analytes:
+        if self.model and self.products and not self.recipes:
+            raise ValueError("every product has a model of its own, so none would use the line's")
+        if self.analytes and not self.model:
             raise ValueError("analytes belongs under each of the products")
         if len({name.casefold() for name in self.products}) < len(self.products):
             raise ValueError("products must differ in more than letter case")
+        if self.default_product not in (None, *self.products):
+            raise ValueError("default_product must be one of the products")
+        for name, plan in self.all_products.items():
+            if crossed := [key for key, limits in plan.analytes.items() if limits.crossed]:
+                raise ValueError(f"the low of {crossed[0]} in {name} must be below its high")
         return self
+
+    @model_validator(mode="after")
+    def _shifts_are_local(self) -> Self:
+        if self.shifts and (not self.time_zone or any(t.tzinfo for t in self.shifts.values())):
+            raise ValueError("shifts start at local times, such as 06:00, and need a time_zone")
+        if len(set(self.shifts.values())) < len(self.shifts):
+            raise ValueError("two shifts start at the same time")
+        return self
+
+
+def _merged(
+    of_line: Mapping[str, AnalyteSettings], own: Mapping[str, AnalyteSettings]
+) -> dict[str, AnalyteSettings]:
+    """A recipe's keys replace the line's, one by one."""
+    merged = {name.casefold(): settings for name, settings in of_line.items()}
+    for name, settings in own.items():
+        stated = {key: getattr(settings, key) for key in settings.model_fields_set}
+        merged[name.casefold()] = merged.get(name.casefold(), settings).model_copy(update=stated)
+    names = {name.casefold(): name for name in (*of_line, *own)}
+    return {names[key]: settings for key, settings in merged.items()}
 
 
 class Config(Section):
@@ -185,4 +260,13 @@ class Config(Section):
         for topic in outputs:
             if outputs.count(topic) > 1 or any(topic in topics for topics in inputs):
                 raise ValueError(f"the topic {topic} is published to, and has another use too")
+        return self
+
+    @model_validator(mode="after")
+    def _introduce_peers(self) -> Self:
+        topics = {name: line.topic(name, "spectrum") for name, line in self.lines.items()}
+        for name, line in self.lines.items():
+            line._peers = frozenset(n for n, topic in topics.items() if topic == topics[name]) - {
+                name
+            }
         return self

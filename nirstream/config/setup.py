@@ -27,6 +27,7 @@ def load_setup(path: Path) -> Setup:
     for name, line in config.lines.items():
         for product, settings in line.all_products.items():
             key = f"lines.{name}.products.{product}" if product else f"lines.{name}"
+            owner = f"lines.{name}" if product in line.recipes else key
             try:
                 if settings.model not in loaded:
                     loaded[settings.model] = load_model(settings.model)
@@ -34,10 +35,10 @@ def load_setup(path: Path) -> Setup:
                 for analyte in settings.analytes:
                     loaded[settings.model].analyte(analyte)
             except InputError as error:
-                part = "analytes" if settings.model in loaded else "model"
-                mistakes.append(f"{key}.{part}: {error}")
+                part = f"{key}.analytes" if settings.model in loaded else f"{owner}.model"
+                mistakes.append(f"{part}: {error}")
             except OSError as error:
-                mistakes.append(f"{key}.model: {settings.model}: {error.strerror}")
+                mistakes.append(f"{owner}.model: {settings.model}: {error.strerror}")
     if mistakes:
-        raise refusal(path, mistakes)
+        raise refusal(path, list(dict.fromkeys(mistakes)))
     return Setup(config, models)

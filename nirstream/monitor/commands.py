@@ -158,6 +158,10 @@ class Vouch(Signed, frozen=True, tag="vouch"):
     """Nothing has happened to the line since the backup that it was restored from."""
 
 
+class AcceptWhite(Signed, frozen=True, tag="accept_white"):
+    """The white reference is right, though it differs sharply from the one before."""
+
+
 class DoubtProduct(Signed, frozen=True, tag="doubt_product"):
     """A change of product may have been missed, for the reason `why`."""
 
@@ -191,6 +195,7 @@ Command: TypeAlias = (
     | Activate
     | Rollback
     | Vouch
+    | AcceptWhite
     | DoubtProduct
     | Configure
     | LoseSession

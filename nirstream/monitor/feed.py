@@ -14,6 +14,7 @@ _TOO_MANY, _FEW_AGAIN = 0.25, 0.1
 _FROZEN_SPECTRA = 10
 _FROZEN_S = 10.0
 _BUFFERS = 16
+FROZEN = "the instrument has frozen: it repeats its spectra"
 
 # A spectrum stands for the time since the last one, unless that was a pause: longer than this,
 # and than twice the longest of the recent steps.
@@ -25,7 +26,11 @@ _FORGIVEN = 0.2
 
 
 class Feed(Saved):
-    """`refused` is by the kind of topic."""
+    """`refused` is by the kind of topic.
+
+    `others` have come since `seq`: further scans of its message, references, and the scans of other
+    probes. They may have taken numbers, unless the instrument has been seen to `count_apart`.
+    """
 
     time: float | None = None
     pace_s: float | None = None
@@ -38,6 +43,8 @@ class Feed(Saved):
     repeats: int = 0
     repeated_s: float = 0.0
     refused: dict[str, float] = {}
+    others: int = 0
+    count_apart: bool = False
 
     def step_s(self, time: float) -> float:
         """How much of the belt, in seconds, a spectrum at this time stands for."""
@@ -50,12 +57,18 @@ class Feed(Saved):
     def gap(self, spectrum: Spectrum) -> int:
         """How many spectra are missing before this one. Call it before `step_s`."""
         seq = spectrum.seq
+        self.others += spectrum.others
         if seq is None:
             self.unnumbered += 1  # a garbled message may have had the next number
+            return 0
+        if seq == self.seq:
+            self.others += 1
             return 0
         missing = 0 if self.seq is None else seq - self.seq - 1
         if missing < 0 and (spectrum.time or inf) < (self.time or 0):
             return 0  # a straggler, where a counter that restarted would come later
+        if self.others:
+            missing = self._beyond_others(missing)
         missing = max(missing - self.unnumbered, 0)
         self.seq, self.unnumbered = seq, 0
         self.missing += missing
@@ -84,3 +97,9 @@ class Feed(Saved):
         before = self.refused.get(kind, 0.0)
         self.refused[kind] = 1.0 if refused else max(before - _FORGIVEN, 0.0)
         return refused and before > _FORGIVEN / 2
+
+    def _beyond_others(self, skipped: int) -> int:
+        others, apart, self.others = self.others, self.count_apart, 0
+        if self.seq is not None and skipped in (0, others):
+            self.count_apart = skipped == 0
+        return skipped if apart else skipped - others

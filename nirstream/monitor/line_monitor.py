@@ -9,13 +9,15 @@ from math import inf
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from nirstream.errors import InputError
 from nirstream.monitor import commands
+from nirstream.monitor.accuracy_watch import AccuracyWatches
 from nirstream.monitor.alarms.kinds import KINDS
 from nirstream.monitor.alarms.line_alarms import LineAlarms, Surroundings
 from nirstream.monitor.alarms.machine import AlarmKey, Alarms
-from nirstream.monitor.analyte_watch import WatchedLine
+from nirstream.monitor.feed import FROZEN
 from nirstream.monitor.health import RANK, Health, HealthStatus, doubtful, worst
 from nirstream.monitor.lab.desk import LabDesk
 from nirstream.monitor.lab.history import History
@@ -25,7 +27,8 @@ from nirstream.monitor.product_watch import ProductWatch
 from nirstream.monitor.products import Product, product_named
 from nirstream.monitor.result import BACKLOG, BeltState, Result, ResultStatus, Verdict
 from nirstream.monitor.settings import MonitorSettings
-from nirstream.monitor.spectrum import ScoredSpectrum
+from nirstream.monitor.spectrum import ScoredSpectrum, Spectrum
+from nirstream.monitor.watched_line import WatchedLine
 
 _STATES: dict[BeltState, Health] = {
     "empty": Health("function_check", "There is no product on the belt."),
@@ -73,7 +76,11 @@ class LineMonitor:
         self.name, self.settings, self.state = name, settings, state
         self.alarms = Alarms(state.alarms, settings.alarms)
         line = WatchedLine(settings, state, history, self.alarms)
-        self.products = {key: ProductWatch(line, key, each) for key, each in products.items()}
+        self._calibrations = AccuracyWatches(line)
+        self.products = {
+            key: ProductWatch(line, key, each, self._calibrations) for key, each in products.items()
+        }
+        self._recipes = {key for key, each in products.items() if each.first_recipe}
         self._line_alarms = LineAlarms(self.alarms, state, settings)
         self.lab = LabDesk(history, settings, self.products)
         self.alarm_keys = self._alarm_keys()
@@ -95,18 +102,36 @@ class LineMonitor:
             self.state.signals.order_doubt = ""
         for product in self.products.values():
             product.start(now)
+        for calibration in self._calibrations:
+            calibration.review(now)
+        self.note_references(now)
+
+    def follow(self, scan: Spectrum, now: Now) -> int:
+        """Takes each scan before its result is judged. Returns how many are missing before it."""
+        if missing := self.state.feed.gap(scan):
+            message = f"{missing:,} spectra never arrived, before number {scan.seq}."
+            self._line_alarms.befall("data_gap", message, now)
+            self._doubt_order("a change may have been lost along with some spectra")
+        return missing
+
+    def note_averaged(self, now: Now) -> None:
+        """Of a sound scan that will have no result of its own."""
+        self.recent.quiet_since = now.steady
+        self.state.feed.count("")
+        self._line_alarms.spectrum_arrived(now)
+
+    def note_references(self, now: Now) -> None:
+        """After any change to `state.references`."""
+        self._line_alarms.report_references(now)
+        self._condition_for = None
 
     def observe(self, scored: ScoredSpectrum, serial: int, now: Now) -> Result:
         """Judges the spectrum that will be stored under `serial`."""
         spectrum, signals, feed = scored.spectrum, self.state.signals, self.state.feed
         time = now.wall if spectrum.time is None else spectrum.time
         timing = self.state.clock.judge(spectrum, serial, now, self.settings.max_age_s)
-        if missing := feed.gap(spectrum):
-            message = f"{missing:,} spectra never arrived, before number {spectrum.seq}."
-            self._line_alarms.befall("data_gap", message, now)
-            self._doubt_order("a change may have been lost along with some spectra")
         step_s = feed.step_s(time)
-        signals.observe(scored, step_s, self.settings, now)
+        signals.observe(scored, step_s, self.settings, self._recipes, now)
 
         state, reason = signals.state, scored.fault
         status: ResultStatus = "outlier" if scored.outlier else "ok"
@@ -115,9 +140,10 @@ class LineMonitor:
         elif reason:
             status = "rejected"
         elif feed.frozen(scored, step_s):
-            status, reason = "rejected", "the instrument has frozen: it repeats its spectra"
-        elif state == "measuring":
-            self.products[scored.product].observe(scored, step_s, now)
+            status, reason = "rejected", FROZEN
+        elif state == "measuring" and not self.state.references.doubt:
+            settled = not signals.changeover_left_s
+            self.products[scored.product].observe(scored, step_s, settled, now)
         if state != "maintenance":
             feed.count(reason)
         self._line_alarms.spectrum_arrived(now)
@@ -135,6 +161,7 @@ class LineMonitor:
             status=status,
             reason=reason,
             state=state,
+            batch=signals.batch,
             health=health,
             verdicts=verdicts,
             scored=scored,
@@ -158,7 +185,7 @@ class LineMonitor:
             case commands.TakeSample():
                 return self.lab.take_sample(command, now)
             case commands.Acknowledge():
-                return self.alarms.command(command, self.alarm_keys, now)
+                return self._acknowledge(command, now)
             case commands.SetState():
                 return self.state.signals.set(command, now)
             case commands.DoubtProduct():
@@ -166,7 +193,7 @@ class LineMonitor:
             case commands.AdoptSigma():
                 product = self.products[product_named(command.product, self.products)]
                 name = product.model.analyte(command.analyte).name
-                outcome = product.analytes[name].adopt_sigma()
+                outcome = product.analytes[name].calibration.adopt_sigma()
                 self.lab.review([name], now)
                 return outcome
             case commands.Vouch():
@@ -202,8 +229,11 @@ class LineMonitor:
         if signals.at_rest or not connected:  # then silence says nothing about the instrument
             self.recent.quiet_since = now.steady
         self._line_alarms.tick(now.steady - self.recent.quiet_since, now)
-        for name, product in self.products.items():
-            product.tick(name == signals.product, now)
+        running = None if signals.product is None else self.products[signals.product]
+        for product in self.products.values():
+            product.tick(running, now)
+        for calibration in self._calibrations:
+            calibration.tick(running.state if running else None, now)
         self._condition_for = None
 
     def is_waiting(self) -> bool:
@@ -270,10 +300,10 @@ class LineMonitor:
     def _find_ceilings(self, live: bool, now: Now) -> Condition:
         signals = self.state.signals
         found: dict[str, list[Health]] = {"": []}  # by analyte, where none means all
+        product = None if signals.product is None else self.products[signals.product]
+        own = product.alarm_keys if product else ()
         for alarm in self.alarms:
-            if alarm.present and (
-                alarm.key.scope == "line" or alarm.key.product == signals.product
-            ):
+            if alarm.present and (alarm.key.scope == "line" or alarm.key in own):
                 found.setdefault(alarm.key.analyte, []).append(Health(alarm.health, alarm.message))
         if signals.state != "measuring":
             found[""].append(_STATES[signals.state])
@@ -281,11 +311,12 @@ class LineMonitor:
             found[""].append(BACKLOG)
         if signals.product_doubt:
             found[""].append(doubtful(signals.product_doubt))
-        if signals.product is None:
+        if doubt := self.state.references.doubt:
+            found[""].append(doubtful(doubt))
+        if product is None:
             return Condition(worst(found[""]), {})
-        product = self.products[signals.product]
         analytes = {
-            name: worst([*found.get(name, ()), *found[""], watch.earned(now)])
+            name: worst([*found.get(name, ()), *found[""], watch.calibration.earned(now)])
             for name, watch in product.analytes.items()
         }
         counted = (health for name, health in analytes.items() if name not in product.indicative)
@@ -311,12 +342,18 @@ class LineMonitor:
             standing.restored_at = None
         return "The lab values from before the restore count as evidence again"
 
+    def _acknowledge(self, command: commands.Acknowledge, now: Now) -> str:
+        """An alarm that products share answers to the name of each."""
+        keys = self.alarm_keys
+        if command.product in self.products and KINDS[command.alarm].scope != "line":
+            keys = self.products[command.product].alarm_keys
+            command = replace(command, product=None)
+        return self.alarms.command(command, keys, now)
+
     def _alarm_keys(self) -> list[AlarmKey]:
-        scopes = {
-            "line": [("", "")],
-            "product": [(name, "") for name in self.products],
-            "analyte": [(name, a) for name, p in self.products.items() for a in p.analytes],
-        }
-        return [
-            AlarmKey(name, *where) for name, kind in KINDS.items() for where in scopes[kind.scope]
-        ]
+        of_line = [AlarmKey(name) for name, kind in KINDS.items() if kind.scope == "line"]
+        of_products = (key for product in self.products.values() for key in product.alarm_keys)
+        kinds = list(KINDS)
+        return sorted(
+            dict.fromkeys([*of_line, *of_products]), key=lambda key: kinds.index(key.name)
+        )

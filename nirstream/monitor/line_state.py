@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from nirstream.monitor.alarms.machine import Alarm
 from nirstream.monitor.feed import Feed
 from nirstream.monitor.lab.standing import Standing
+from nirstream.monitor.reference_state import ReferenceState
 from nirstream.monitor.saved import Saved
 from nirstream.monitor.signals import Signals
 from nirstream.monitor.spectral import SpectralTrend
@@ -42,6 +43,7 @@ class LineState(Saved):
     products: dict[str, ProductState] = {}
     standings: dict[str, dict[str, Standing]] = {}
     alarms: list[Alarm] = []
+    references: ReferenceState = field(default_factory=ReferenceState)
 
     def standing(self, analyte: str, predictor: str) -> Standing:
         return self.standings.setdefault(analyte, {}).setdefault(predictor, Standing())

@@ -3,8 +3,9 @@
 import math
 from collections.abc import Mapping
 
+from nirstream.monitor.accuracy_watch import AccuracyWatches
 from nirstream.monitor.alarms.machine import AlarmKey
-from nirstream.monitor.analyte_watch import AnalyteWatch, WatchedLine
+from nirstream.monitor.analyte_watch import AnalyteWatch
 from nirstream.monitor.health import Health, doubtful
 from nirstream.monitor.line_state import ProductState
 from nirstream.monitor.moments import Now
@@ -12,59 +13,79 @@ from nirstream.monitor.products import Product
 from nirstream.monitor.result import Verdict
 from nirstream.monitor.spectral import SpectralTrend, describe_drift
 from nirstream.monitor.spectrum import ScoredSpectrum
+from nirstream.monitor.watched_line import WatchedLine
 
 _OUTLIER = doubtful("The spectrum is an outlier: it is unlike the calibration's.")
 
 
 class ProductWatch:
-    """`indicative` names the analytes that stay out of a result's health, which is never all."""
+    """`indicative` names the analytes that stay out of a result's health, which is never all.
 
-    def __init__(self, line: WatchedLine, name: str, product: Product) -> None:
-        self.model, self.state = product.model, line.state.products.setdefault(name, ProductState())
+    Recipes of one model share the first one's trend, and the alarms about that model.
+    """
+
+    def __init__(
+        self, line: WatchedLine, name: str, product: Product, calibrations: AccuracyWatches
+    ) -> None:
+        states, first = line.state.products, product.first_recipe or name
+        self.model, self.state = product.model, states.setdefault(name, ProductState())
+        self._shared = states.setdefault(first, ProductState())
         self._settings, self._alarms = line.settings, line.alarms
-        self._drift = AlarmKey("spectral_drift", name)
-        self._refused, self._refusal = AlarmKey("model_refused", name), product.refusal
-        self.analytes = {
-            analyte.name: AnalyteWatch(
-                line, name, self.model, analyte, product.limits(analyte.name)
-            )
-            for analyte in self.model.analytes
-        }
+        self.drift_key = AlarmKey("spectral_drift", first)
+        self._refused, self._refusal = AlarmKey("model_refused", first), product.refusal
+        self.analytes: dict[str, AnalyteWatch] = {}
+        for analyte in self.model.analytes:
+            limits = product.limits(analyte.name)
+            calibration = calibrations.join(name, self.model, analyte, limits)
+            self.analytes[analyte.name] = AnalyteWatch(line, name, calibration, limits)
         marked = {name for name, watch in self.analytes.items() if watch.limits.indicative}
         self.indicative = marked if len(marked) < len(self.analytes) else set()
+        of_analytes = (key for watch in self.analytes.values() for key in watch.alarm_keys)
+        self.alarm_keys = [self.drift_key, self._refused, *of_analytes]
+
+    @property
+    def trend(self) -> SpectralTrend:
+        return self._shared.trend
 
     def start(self, now: Now) -> None:
         """Brings the alarms into line with the model and settings, which may be new."""
         if self.state.model != self.model.id:
             self.state.model, self.state.trend = self.model.id, SpectralTrend()
-            self._alarms.silence(self._drift, now)
+            if self.state is self._shared:
+                self._alarms.silence(self.drift_key, now)
         self._alarms.state(self._refused, self._refusal, now)
         for watch in self.analytes.values():
             if watch.smoothed is None:
                 watch.rest(now)
-            watch.review(now)
 
-    def observe(self, scored: ScoredSpectrum, step_s: float, now: Now) -> None:
-        """Takes a spectrum that was scored while the line was measuring."""
-        state, alarms = self.state, self._alarms
+    def observe(self, scored: ScoredSpectrum, step_s: float, settled: bool, now: Now) -> None:
+        """Takes a spectrum that was scored while the line was measuring.
+
+        Until it has `settled`, the belt may hold the recipe before.
+        """
+        state, shared, alarms = self.state, self._shared, self._alarms
         if now.wall - state.last_seen > self._settings.lab_overdue_h * 3600:
             state.running_since = now.wall
         state.last_seen = now.wall
-        state.belt_s += step_s
+        shared.belt_s += step_s
         if screening := self.model.screening:
-            state.trend.observe(scored, screening, step_s)
+            shared.trend.observe(scored, screening, step_s)
             alarms.report(
-                self._drift,
-                state.trend.drifting(alarms.present(self._drift)),
+                self.drift_key,
+                shared.trend.drifting(alarms.present(self.drift_key)),
                 lambda: describe_drift(scored, self.model, screening),
                 now,
-                state.belt_s,
+                shared.belt_s,
             )
         if not scored.outlier:
             weight = 1 - math.exp(-step_s / self._settings.smoothing_s)
             for i, watch in enumerate(self.analytes.values()):
-                if not scored.unsure[i]:
-                    watch.observe(scored.values[i], weight, state.belt_s, now)
+                if scored.unsure[i]:
+                    continue
+                if settled:
+                    watch.observe(scored.values[i], weight, shared.belt_s, now)
+                else:
+                    watch.follow(scored.values[i])
 
     def judge(self, scored: ScoredSpectrum, ceilings: Mapping[str, Health]) -> dict[str, Verdict]:
         """Each analyte's ceiling, made worse by what is wrong with this very spectrum."""
@@ -74,7 +95,7 @@ class ProductWatch:
             beyond = not watch.analyte.low <= value <= watch.analyte.high
             verdict = Verdict(
                 value=value,
-                interval=watch.expected.interval * scored.widening[i],
+                interval=watch.calibration.expected.interval * scored.widening[i],
                 health=ceiling.status,
                 reason=ceiling.reason,
                 indicative=name in self.indicative,
@@ -92,14 +113,12 @@ class ProductWatch:
             verdicts[name] = verdict
         return verdicts
 
-    def tick(self, current: bool, now: Now) -> None:
-        """`current` says that this is the line's latest product."""
-        resting = not current and now.wall - self.state.last_seen > self._settings.no_spectra_s
+    def tick(self, running: "ProductWatch | None", now: Now) -> None:
+        """`running` is the line's latest product."""
         self._alarms.state(self._refused, self._refusal, now)
-        if resting:
-            self._alarms.silence(self._drift, now)
+        if running is self or now.wall - self.state.last_seen <= self._settings.no_spectra_s:
+            return
+        if not (running and running.drift_key == self.drift_key):
+            self._alarms.silence(self.drift_key, now)
         for watch in self.analytes.values():
-            if resting:
-                watch.rest(now)
-            watch.report(now)
-            watch.report_overdue(None if resting else self.state.running_since, now)
+            watch.rest(now)

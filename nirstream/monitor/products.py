@@ -15,12 +15,14 @@ if TYPE_CHECKING:
 class Product:
     """The active model, and the configuration's entries for analytes, which it need not predict.
 
-    `refusal` says why the configured model file is not in use, if so.
+    `refusal` says why the configured model file is not in use, if so. Recipes, which are the
+    products that share the line's model, know the `first_recipe` among them.
     """
 
     model: "Model"
     analytes: Mapping[str, AnalyteSettings]
     refusal: str = ""
+    first_recipe: str = ""
 
     def limits(self, analyte: str) -> AnalyteSettings:
         for name, settings in self.analytes.items():

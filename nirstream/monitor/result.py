@@ -57,6 +57,7 @@ class Result(Struct, frozen=True, gc=False, kw_only=True):
     status: ResultStatus
     reason: str
     state: BeltState
+    batch: str
     health: HealthStatus
     verdicts: dict[str, Verdict]
     scored: ScoredSpectrum

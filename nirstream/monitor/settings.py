@@ -29,9 +29,13 @@ class AnalyteSettings(Section):
     indicative: bool = False
     lab_names: tuple[str, ...] = ()
 
+    @property
+    def crossed(self) -> bool:
+        return self.low is not None and self.high is not None and self.low >= self.high
+
     @model_validator(mode="after")
     def _ordered(self) -> Self:
-        if self.low is not None and self.high is not None and self.low >= self.high:
+        if self.crossed:
             raise ValueError("low must be below high")
         return self
 
@@ -50,6 +54,14 @@ class EmptyBelt(Section):
     max_s: PositiveFloat = 1800
 
 
+class ReferenceSettings(Section):
+    """For counts. `saturation` is the count at which the detector is full."""
+
+    max_age_h: PositiveFloat = 24
+    max_change: PositiveFloat = 0.1
+    saturation: PositiveFloat | None = None
+
+
 class MonitorSettings(Section):
     transport_delay_s: float = Field(default=0, ge=-86400, le=86400)
     window_s: float = Field(default=60, gt=0, le=3600)
@@ -61,4 +73,5 @@ class MonitorSettings(Section):
     smoothing_s: PositiveFloat = 30
     changeover_s: NonNegativeFloat = 30
     empty_belt: EmptyBelt = EmptyBelt()
+    references: ReferenceSettings = ReferenceSettings()
     alarms: dict[AlarmName, AlarmSettings] = {}

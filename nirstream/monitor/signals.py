@@ -1,10 +1,12 @@
 """What is on the belt. An empty belt, a product change and maintenance are states, not alarms."""
 
+from collections.abc import Container
+
 from nirstream.monitor.commands import SetState, Source
 from nirstream.monitor.moments import Now
 from nirstream.monitor.result import BeltState
 from nirstream.monitor.saved import Saved
-from nirstream.monitor.settings import MonitorSettings
+from nirstream.monitor.settings import EmptyBelt, MonitorSettings
 from nirstream.monitor.spectrum import Belt, ScoredSpectrum
 
 _HOLDERS = {"mqtt": "the state topic", "modbus": "the Modbus client", "opcua": "the OPC UA client"}
@@ -17,6 +19,7 @@ class Signals(Saved):
     `maintenance` lists the sources that have switched it on: each switches off only its own.
     Where products are ordered by topic, `order_doubt` says why a change may have been missed.
     `follows_order` says that the latest spectrum named no product of its own.
+    A changeover `between_recipes` of one model leaves the numbers valid, and so is no state.
     """
 
     belt: Belt | None = None
@@ -30,6 +33,7 @@ class Signals(Saved):
     changeover_left_s: float = 0.0
     empty_since: float | None = None
     contradicted: bool = False
+    between_recipes: bool = False
 
     @property
     def state(self) -> BeltState:
@@ -37,7 +41,9 @@ class Signals(Saved):
             return "maintenance"
         if self.empty_since is not None:
             return "empty"
-        return "changeover" if self.changeover_left_s > 0 else "measuring"
+        return (
+            "changeover" if self.changeover_left_s > 0 and not self.between_recipes else "measuring"
+        )
 
     @property
     def at_rest(self) -> bool:
@@ -51,6 +57,14 @@ class Signals(Saved):
             return ""
         return f"The product may no longer be {self.ordered_product!r}: {self.order_doubt}."
 
+    def would_change(self, command: SetState) -> bool:
+        return (
+            command.belt not in (None, self.belt)
+            or command.batch not in (None, self.batch)
+            or command.maintenance not in (None, command.source in self.maintenance)
+            or (command.product is not None and self._is_new_order(command.product))
+        )
+
     def set(self, command: SetState, now: Now) -> str:
         """Says what changed, which for a signal that is merely repeated is nothing."""
         changes = []
@@ -58,9 +72,7 @@ class Signals(Saved):
             self.belt, self.contradicted = command.belt, False
             self._set_empty(command.belt == "empty", now)
             changes.append(f"the belt is {command.belt}")
-        if command.product is not None and (
-            command.product != self.ordered_product or self.order_doubt
-        ):
+        if command.product is not None and self._is_new_order(command.product):
             # Even an unknown one: its spectra must be refused, not scored as the last product's.
             self.ordered_product, self.order_doubt = command.product, ""
             changes.append(f"the product is {command.product!r}")
@@ -72,13 +84,21 @@ class Signals(Saved):
             changes += self._set_maintenance(command.maintenance, command.source)
         return f"Now {', '.join(changes)}" if changes else ""
 
+    def is_empty(self, scored: ScoredSpectrum, limits: EmptyBelt) -> bool:
+        return (scored.spectrum.belt or self.belt) == "empty" or _looks_empty(scored, limits)
+
     def observe(
-        self, scored: ScoredSpectrum, step_s: float, settings: MonitorSettings, now: Now
+        self,
+        scored: ScoredSpectrum,
+        step_s: float,
+        settings: MonitorSettings,
+        recipes: Container[str],
+        now: Now,
     ) -> None:
-        belt, limits = scored.spectrum.belt or self.belt, settings.empty_belt
-        looks_empty = (limits.level_below is not None and scored.level < limits.level_below) or (
-            limits.level_above is not None and scored.level > limits.level_above
-        )
+        if scored.spectrum.batch is not None:
+            self.batch = scored.spectrum.batch
+        belt = scored.spectrum.belt or self.belt
+        looks_empty = _looks_empty(scored, settings.empty_belt)
         self.contradicted = looks_empty and belt == "loaded"
         self._set_empty(looks_empty or belt == "empty", now)
         if scored.fault or self.empty_since is not None:
@@ -86,8 +106,13 @@ class Signals(Saved):
         if self.product in (None, scored.product):
             self.changeover_left_s = max(self.changeover_left_s - step_s, 0.0)
         else:
+            shared = self.product in recipes and scored.product in recipes
+            self.between_recipes = shared and (self.between_recipes or not self.changeover_left_s)
             self.changeover_left_s = settings.changeover_s
         self.product, self.follows_order = scored.product, not scored.spectrum.product
+
+    def _is_new_order(self, product: str) -> bool:
+        return product != self.ordered_product or bool(self.order_doubt)
 
     def _set_maintenance(self, on: bool, source: Source) -> list[str]:
         held_before = source in self.maintenance
@@ -100,3 +125,9 @@ class Signals(Saved):
 
     def _set_empty(self, empty: bool, now: Now) -> None:
         self.empty_since = (self.empty_since or now.steady) if empty else None
+
+
+def _looks_empty(scored: ScoredSpectrum, limits: EmptyBelt) -> bool:
+    return (limits.level_below is not None and scored.level < limits.level_below) or (
+        limits.level_above is not None and scored.level > limits.level_above
+    )

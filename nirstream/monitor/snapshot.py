@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterable, Mapping
 
+from msgspec.structs import replace
+
 from nirstream.monitor.alarms.kinds import KINDS
 from nirstream.monitor.alarms.machine import Alarm
 from nirstream.monitor.analyte_watch import AnalyteWatch
@@ -66,6 +68,7 @@ def line_status(
         lag_s=_known(link.lag_s),
         counts=dict(counts),
         missing=monitor.state.feed.missing,
+        references=replace(monitor.state.references),
         products=products,
         alarms=_alarms(monitor, (alarm for alarm in monitor.alarms if alarm.state != "normal")),
     )
@@ -120,7 +123,7 @@ def _product(
     name: str, watch: ProductWatch, verdicts: Mapping[str, Verdict], absent: Health, now: Now
 ) -> ProductStatus:
     """`absent` is the health of an analyte without a verdict."""
-    trend = watch.state.trend if verdicts and watch.model.screening else None
+    trend = watch.trend if verdicts and watch.model.screening else None
     return ProductStatus(
         name=name,
         model=watch.model.id,
@@ -138,7 +141,7 @@ def _product(
 def _analyte(
     watch: AnalyteWatch, verdict: Verdict | None, absent: Health, indicative: bool, now: Now
 ) -> AnalyteStatus:
-    accuracy, unknown = watch.accuracy, watch.unknown(now)
+    accuracy, unknown = watch.accuracy, watch.calibration.unknown(now)
     window, statistics = accuracy.window, None
     if not unknown:
         high, low = accuracy.cusum[-1]
@@ -156,7 +159,7 @@ def _analyte(
         name=watch.analyte.name,
         unit=watch.analyte.unit,
         value=verdict.value if verdict else None,
-        interval=verdict.interval if verdict else watch.expected.interval,
+        interval=verdict.interval if verdict else watch.calibration.expected.interval,
         health=verdict.health if verdict else absent.status,
         reason=verdict.reason if verdict else absent.reason,
         indicative=indicative,

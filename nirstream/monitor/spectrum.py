@@ -16,9 +16,11 @@ Belt: TypeAlias = Literal["loaded", "empty"]
 
 
 class Spectrum(Struct, frozen=True, gc=False):
-    """`values` is None where `fault` says why. Text that the message lacks is empty.
+    """`values` is None where `fault` says why, or if only a `dark` or `white` reference came.
 
-    `waited_s` is the longest that it can have been at the broker: infinite where that is unknown.
+    Text that the message lacks is empty, but an empty `batch` ends one. `waited_s` is the longest
+    that it can have been at the broker: infinite where that is unknown. `others` counts what came
+    on its topic just before and was not the line's to score. It is the mean of so many `scans`.
     """
 
     values: Floats | None
@@ -31,12 +33,21 @@ class Spectrum(Struct, frozen=True, gc=False):
     axis: Floats | None = None
     fault: str = ""
     waited_s: float = 0.0
+    axis_unit: str = ""
+    batch: str | None = None
+    probe: str = ""
+    dark: Floats | None = None
+    white: Floats | None = None
+    saturated: bool = False
+    others: int = 0
+    scans: int = 1
 
 
 class ScoredSpectrum(Struct, frozen=True, gc=False):
     """With a `fault` it has no `values`, and perhaps no model or absorbance.
 
-    `values`, `widening` and `unsure` are by analyte, as in `Scores`.
+    `values`, `widening` and `unsure` are by analyte, as in `Scores`. `unlisted` is the name of a
+    product that is scored as the line's default one.
     """
 
     spectrum: Spectrum
@@ -51,3 +62,4 @@ class ScoredSpectrum(Struct, frozen=True, gc=False):
     t2: float = nan
     q: float = nan
     outlier: bool = False
+    unlisted: str = ""

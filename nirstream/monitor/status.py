@@ -11,6 +11,7 @@ from msgspec import Struct
 from nirstream.monitor.alarms.kinds import AlarmName, Severity
 from nirstream.monitor.alarms.machine import AlarmState
 from nirstream.monitor.health import HealthStatus
+from nirstream.monitor.reference_state import ReferenceState
 from nirstream.monitor.result import BeltState, ResultStatus
 from nirstream.monitor.spectrum import ScoredSpectrum
 
@@ -116,6 +117,7 @@ class LineStatus(Struct, frozen=True):
     lag_s: float | None
     counts: dict[str, int]
     missing: int
+    references: ReferenceState
     products: list[ProductStatus]
     alarms: list[AlarmStatus]
 

@@ -1,6 +1,7 @@
 """How a model becomes a product's active one. Every way there passes `check_replacement`."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from typing import NamedTuple
 
 from nirstream.config.schema import LineConfig
@@ -101,7 +102,7 @@ def follow_files(
     choices: dict[str, ModelChoice], files: Mapping[str, Model], config: LineConfig, models: Models
 ) -> list[Activation]:
     """Activates each product's file if it is new or changed, unless it is refused."""
-    activations = []
+    activations, shared = [], _commonest([choices[r] for r in config.recipes if r in choices])
     for product, file in files.items():
         if not (choice := choices.get(product)):
             choices[product] = ModelChoice(file.id, [file.id])
@@ -111,7 +112,17 @@ def follow_files(
                 activations.append(Activation(product, choice.active, file.id))
                 choice.used.append(file.id)
             choice.configured = file.id
+    for recipe in config.recipes:  # one that is new takes on the repairs of the others
+        own, shared = choices[recipe], shared or choices[recipe]
+        if own != shared and own.configured in (shared.configured, files[recipe].id):
+            choices[recipe] = deepcopy(shared)
+            if own.active != shared.active:
+                activations.append(Activation(recipe, own.active, shared.active))
     return activations
+
+
+def _commonest(choices: list[ModelChoice]) -> ModelChoice | None:
+    return max(choices, key=choices.count, default=None)
 
 
 def _check_unit(new: Analyte, old: Analyte) -> None:

@@ -14,7 +14,6 @@ from nirstream.errors import InputError
 from nirstream.model.arrays import Floats
 from nirstream.model.axis import same_axis
 from nirstream.model.model import Model
-from nirstream.monitor.alarms.machine import AlarmKey
 from nirstream.monitor.commands import SetState
 from nirstream.monitor.lab.accuracy import Accuracy
 from nirstream.monitor.lab.records import LabValue
@@ -80,7 +79,7 @@ def gather_evidence(
         if (
             counts
             and (
-                saved.renamed.get(value.product, value.product) == product
+                saved.renamed.get(value.product, value.product) in config.sharing(product)
                 or value.predictor == model.predictors.get(value.analyte)
             )
             and value.analyte in model.names
@@ -100,7 +99,7 @@ def gather_evidence(
         spectra.append(scans)
         rows.append({value.analyte: value.value for value in values})
 
-    latest = latest_spectra(db, line, product, since, until, _LATEST_SPECTRA)
+    latest = latest_spectra(db, line, config.sharing(product), since, until, _LATEST_SPECTRA)
     return Evidence(
         model,
         since,
@@ -131,7 +130,7 @@ def _beginning(monitor: LineMonitor, product: str) -> tuple[float, str]:
     if drifting := [name for name, accuracy in accuracies.items() if accuracy.drift]:
         plainest = max(drifting, key=lambda name: _drift_size(accuracies[name]))
         return accuracies[plainest].drift[0].sampled_at, f"when the drift of {plainest} began"
-    alarm = monitor.alarms.get(AlarmKey("spectral_drift", product))
+    alarm = monitor.alarms.get(monitor.products[product].drift_key)
     if alarm.present and alarm.since:
         return alarm.since, "when spectral_drift was raised"
     most = monitor.settings.window_pairs

@@ -12,7 +12,6 @@ from nirstream.errors import InputError
 from nirstream.formats.payloads.command_decoder import decode_lab, decode_sample, decode_state
 from nirstream.monitor.commands import AddLab, DoubtProduct, LoseSession, SetState
 from nirstream.monitor.moments import Now
-from nirstream.monitor.result import Result
 from nirstream.monitor.spectrum import Spectrum
 from nirstream.monitor.timing import BACKLOG_S
 from nirstream.pipeline.running_line import RunningLine
@@ -48,20 +47,19 @@ class Intake:
         self.complaints: list[str] = []
         self.signals_wanted = False
 
-    def take(self, messages: Iterable[Message]) -> list[Result]:
-        line, results = self._line, []
+    def take(self, messages: Iterable[Message]) -> None:
+        line = self._line
         for (kind, retained), run in groupby(messages, attrgetter("kind", "retained")):
             if retained and kind != "state":
                 for _ in run:  # sent again at every subscription, and so no new measurement
                     line.count("retained")
             elif kind == "spectrum":
-                results += self._take_spectra(run)
+                self._take_spectra(run)
             else:
                 for message in run:
                     self._take_other(message)
-        return results
 
-    def _take_spectra(self, messages: Iterable[Message]) -> list[Result]:
+    def _take_spectra(self, messages: Iterable[Message]) -> None:
         line, now, spectra = self._line, self._now, []
         for message in messages:
             waited_s = now.steady - message.not_before
@@ -69,13 +67,13 @@ class Intake:
                 line.monitor.note_set_aside(message.set_aside, now)
                 spectra.append(Spectrum(None, fault="it was set aside", waited_s=waited_s))
             else:
-                spectra.append(line.decoder.decode(message.payload, now.wall, waited_s))
+                spectra += line.decoder.decode(message.payload, now.wall, waited_s)
         feed = line.saved.monitor.feed
-        missing = feed.missing
-        results = line.take_spectra(spectra, lambda _: now)
+        missing, judged = feed.missing, len(line.results)
+        line.take_scans(spectra, now)
         self.signals_wanted |= feed.missing > missing
+        results = line.results[judged:]
         self.complaints += [f"rejected a spectrum: {r.reason}" for r in results if r.reason]
-        return results
 
     def _take_other(self, message: Message) -> None:
         line, now, refusal = self._line, self._now, ""

@@ -7,6 +7,7 @@ committed, so that the same batch can be tried again as if for the first time.
 import sqlite3
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from msgspec.structs import replace
@@ -15,6 +16,7 @@ from nirstream.config.schema import LineConfig
 from nirstream.config.setup import Setup
 from nirstream.model.model import Model
 from nirstream.monitor.alarms.line_alarms import Surroundings
+from nirstream.monitor.batch_record import BatchRecord
 from nirstream.monitor.commands import Activate, Command, Rollback
 from nirstream.monitor.moments import Now
 from nirstream.monitor.result import Result
@@ -30,14 +32,26 @@ from nirstream.store.committed import Committed, Executed
 from nirstream.store.lines import line_state, save_line_state
 from nirstream.store.migrations import migrate
 from nirstream.store.models import Models
-from nirstream.store.outbox import Outgoing, add_outgoing
+from nirstream.store.outbox import Outgoing, add_outgoing, last_outgoing
 from nirstream.store.transaction import StorageError, passing_faults, transaction
 
-# Gives a line's results as a durable output will send them, for the outbox of the same commit.
-Encoder: TypeAlias = Callable[[Sequence[Result], LineConfig, Now], Iterable[Outgoing]]
+# Gives a line's news as a durable output will send them, numbered from a serial, for the outbox of
+# the same commit.
+Encoder: TypeAlias = Callable[
+    [str, LineConfig, Sequence[Result | BatchRecord], int, Now], Sequence[Outgoing]
+]
 
 # Gives a line's messages in the parts in which they are to be taken.
 Splitter: TypeAlias = Callable[[str, Sequence[Message]], Iterable[Sequence[Message]]]
+
+
+@dataclass(slots=True)
+class _News:
+    """What the lines have brought forth in the transaction that is under way."""
+
+    results: list[Result] = field(default_factory=list)
+    batches: dict[str, list[BatchRecord]] = field(default_factory=dict)
+    outgoing: list[Outgoing] = field(default_factory=list)
 
 
 class Pipeline:
@@ -49,7 +63,8 @@ class Pipeline:
     def __init__(self, db: sqlite3.Connection, encode: Encoder | None = None) -> None:
         self.lines: dict[str, RunningLine] = {}
         self._db, self._models, self._encode = db, Models(db), encode
-        self._last_event = 0
+        self._last_event = self._last_outgoing = 0
+        self._news = _News()
         self._unsaved_events: list[LoggedEvent] = []
         self._good: dict[str, bytes] = {}
         self._stored: dict[str, bytes] = {}
@@ -62,10 +77,11 @@ class Pipeline:
         """
         migrate(self._db)
         self._last_event = last_event_number(self._db)
+        self._last_outgoing = last_outgoing(self._db)
         check_new_lines(self._db, setup)
         self.lines = self._start_lines(setup, now)
         started = Committed(now, addresses=self._keep_addresses(self.lines))
-        return self._keep(*self._save(self.lines), started)
+        return self._keep(*self._save(self.lines, now), started)
 
     def configure(self, setup: Setup, now: Now) -> Committed:
         """Starts, changes or drops lines: all of them, or none."""
@@ -86,20 +102,14 @@ class Pipeline:
         """Takes each line's messages."""
 
         def work() -> Committed:
-            results: list[Result] = []
-            outgoing: list[Outgoing] = []
             intakes = {name: Intake(self.lines[name], self._db, now) for name in batches}
             for name, messages in batches.items():
                 for part in split(name, messages) if split else [messages]:
-                    results += (taken := intakes[name].take(part))
-                    if self._encode:
-                        outgoing += self._encode(taken, self.lines[name].config, now)
-            add_outgoing(self._db, outgoing)
+                    intakes[name].take(part)
+                    self._gather(self.lines[name], now)
             return Committed(
                 now,
                 messages=sum(map(len, batches.values())),
-                results=results,
-                outgoing=outgoing,
                 complaints={
                     name: each.complaints for name, each in intakes.items() if each.complaints
                 },
@@ -164,8 +174,10 @@ class Pipeline:
                 self._rebuild(now)
                 begun = True
                 done = work()
-                states, events = self._save(starting or {name: self.lines[name] for name in names})
+                changed = starting or {name: self.lines[name] for name in names}
+                states, events = self._save(changed, now)
         except BaseException:
+            self._news = _News()
             self._models.settle(committed=False)
             self._broken.update(names if begun else [])
             with suppress(StorageError), passing_faults():  # or else the next transaction will
@@ -188,7 +200,23 @@ class Pipeline:
         }
         return keep_addresses(self._db, models)
 
-    def _save(self, lines: Mapping[str, RunningLine]) -> tuple[dict[str, bytes], list[LoggedEvent]]:
+    def _gather(self, line: RunningLine, now: Now) -> None:
+        results, batches = line.take_news()
+        self._news.results += results
+        if batches:
+            self._news.batches.setdefault(line.name, []).extend(batches)
+        records: list[Result | BatchRecord] = [*results, *batches]
+        if self._encode and records:
+            first = self._last_outgoing + 1
+            self._news.outgoing += self._encode(line.name, line.config, records, first, now)
+            self._last_outgoing += len(records)
+
+    def _save(
+        self, lines: Mapping[str, RunningLine], now: Now
+    ) -> tuple[dict[str, bytes], list[LoggedEvent]]:
+        for line in lines.values():
+            self._gather(line, now)
+        add_outgoing(self._db, self._news.outgoing)
         states = {name: encode_line(line.saved) for name, line in lines.items()}
         events = self._collect_events(lines)
         if self._unsaved_events:
@@ -207,7 +235,10 @@ class Pipeline:
         self._models.settle(committed=True)
         self._unsaved_events.clear()
         self._last_event += len(events)
-        return replace(done, events=events) if events else done
+        news, self._news = self._news, _News()
+        return replace(
+            done, events=events, results=news.results, batches=news.batches, outgoing=news.outgoing
+        )
 
     def _rebuild(self, now: Now) -> None:
         for name in self._broken & self.lines.keys():

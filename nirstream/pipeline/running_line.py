@@ -1,9 +1,7 @@
-"""One line inside a transaction: its spectra and commands go in, rows come out."""
+"""One line inside a transaction: its scans and commands go in, rows come out."""
 
 import sqlite3
 from collections.abc import Callable, Mapping, Sequence
-from math import isclose
-from zlib import crc32
 
 from msgspec.structs import replace
 
@@ -11,31 +9,42 @@ from nirstream.config.schema import LineConfig
 from nirstream.formats.payloads.spectrum_decoder import SpectrumDecoder
 from nirstream.model.model import Model
 from nirstream.monitor.alarms.machine import AlarmKey
-from nirstream.monitor.commands import Activate, Clash, Command, OnSample, Rollback
-from nirstream.monitor.lab.sample_ids import sample_key
+from nirstream.monitor.batch_record import BatchRecord
+from nirstream.monitor.commands import (
+    AcceptWhite,
+    Activate,
+    AdoptSigma,
+    Clash,
+    Command,
+    OnSample,
+    Rollback,
+    SetState,
+)
 from nirstream.monitor.line_monitor import LineMonitor
 from nirstream.monitor.moments import Now
-from nirstream.monitor.products import Product, product_named
+from nirstream.monitor.products import Product
 from nirstream.monitor.result import Result
 from nirstream.monitor.spectrum import ScoredSpectrum, Spectrum
 from nirstream.pipeline.activation import Activation, refusal_of, switch
+from nirstream.pipeline.batches import BatchKeeper
+from nirstream.pipeline.conditioning.conditioner import Conditioner
+from nirstream.pipeline.conditioning.scoring import Scorer
+from nirstream.pipeline.recorder import Recorder
 from nirstream.pipeline.saved_line import SavedLine
-from nirstream.pipeline.scoring import score_spectra
-from nirstream.store import journal, results
+from nirstream.store import journal
 from nirstream.store.activations import add_activation
 from nirstream.store.line_history import line_history
 from nirstream.store.models import Models
 from nirstream.store.samples import StoredSamples
-from nirstream.store.spectra import add_spectra
 
 _GAP = AlarmKey("data_gap")
 
-# The finest step of a published time.
-_INSTANT_S = 1e-6
-
 
 class RunningLine:
-    """`files` are the configured models by product, which need not be the active ones."""
+    """`files` are the configured models by product, which need not be the active ones.
+
+    It gathers its `results` until `take_news` is called.
+    """
 
     def __init__(
         self,
@@ -53,45 +62,76 @@ class RunningLine:
         self.decoder = SpectrumDecoder(config, saved.monitor.feed.time)
         self._history, self._samples = line_history(db, name), StoredSamples(db, name)
         self._db, self._models = db, models
-        self._unstored: dict[tuple[str, float], Result] = {}
-        self._last_stamp = 0.0
-        self.monitor = self._new_monitor(now)
+        self._conditioner = Conditioner(self, db, models)
+        self._recorder = Recorder(name, config, db)
+        self._batches = BatchKeeper(name, config, saved.batches, db)
+        self.results: list[Result] = []
+        self._quiet_since = now.steady
+        self._use_models(now)
 
     def count(self, what: str) -> None:
         self.saved.counts[what] = self.saved.counts.get(what, 0) + 1
 
-    def take_spectra(
-        self, spectra: Sequence[Spectrum], arrival: Callable[[int], Now]
-    ) -> list[Result]:
-        """Scores, judges and stores those that are new.
+    def take_news(self) -> tuple[list[Result], list[BatchRecord]]:
+        """The results, and the batches that have ended, since this was last called."""
+        news = self.results, self._batches.ended
+        self.results, self._batches.ended = [], []
+        return news
 
-        `arrival` gives the time of each by its index, and may let the line tick until then.
+    def take_scans(self, scans: Sequence[Spectrum], now: Now) -> None:
+        """Conditions, scores, judges and stores those that are new."""
+        self._quiet_since = now.steady
+        self._conditioner.take_scans(scans, now)
+        self._recorder.store()
+
+    def take_spectra(self, spectra: Sequence[Spectrum], arrival: Callable[[int], Now]) -> None:
+        """The same for spectra that are the line's own and no counts, each at its own time.
+
+        `arrival` gives that by the index, and may let the line tick until then.
         """
-        models = {name: product.model for name, product in self.monitor.products.items()}
-        ordered = self.saved.monitor.signals.ordered_product
-        taken, serial = [], results.last_serial(self._db)
-        for i, given in enumerate(score_spectra(spectra, models, ordered, self.config.quantity)):
-            now, time = arrival(i), given.spectrum.time
-            scored: ScoredSpectrum | None = given
-            if time is None:
-                now = self._own_instant(now)
-            elif time > self.saved.latest_time:
-                self.saved.latest_time = time
-            else:
-                scored = self._unless_repeated(given, time, now)
-            if scored is None:
-                self.count("duplicate")
-                continue
-            serial += 1
-            result = self.monitor.observe(scored, serial, now)
-            self._unstored[result.id, result.time] = result
-            taken.append(result)
-            self.count(result.status)
-        self._store()
-        return taken
+
+        def arrived(index: int) -> Now:
+            now = arrival(index)
+            self._quiet_since = now.steady
+            return now
+
+        self._conditioner.take_spectra(spectra, arrived)
+        self._recorder.store()
+
+    def end_group(self, now: Now) -> None:
+        """Gives the scans that are being averaged their result."""
+        self._conditioner.end_group(now)
+        self._recorder.store()
+
+    def judge(self, scored: ScoredSpectrum, now: Now, *, followed: bool = False) -> None:
+        """Unless it has come before. The monitor has `followed` the scans of an average already."""
+        recorder, time = self._recorder, scored.spectrum.time
+        if time is None:
+            now = recorder.own_instant(now)
+        elif time > self.saved.latest_time:
+            self.saved.latest_time = time
+        elif (new := recorder.unless_repeated(scored, time)) is None:
+            self.count("duplicate")
+            return
+        elif new is not scored:
+            if not self.monitor.alarms.present(_GAP):
+                self.execute(Clash(scored.spectrum.id, by="mqtt", source="daemon"), now)
+            scored = new
+        if not followed:
+            self.monitor.follow(scored.spectrum, now)
+        result = self.monitor.observe(scored, recorder.next_serial(), now)
+        recorder.add(result)
+        self.results.append(result)
+        self._batches.take(result)
+        self.count(result.status)
 
     def tick(self, now: Now, *, connected: bool) -> None:
-        self._store()
+        if not connected:
+            self._quiet_since = now.steady
+        quiet_s = now.steady - self._quiet_since
+        self._conditioner.tick(quiet_s, now)
+        self._recorder.store()
+        self._batches.tick(self.saved.monitor.signals.batch, quiet_s, now)
         self.monitor.tick(now, connected=connected)
 
     def settle(self, now: Now) -> None:
@@ -101,10 +141,17 @@ class RunningLine:
 
     def execute(self, command: Command, now: Now) -> str:
         """Carries out a command, journals it if it did anything, and says what came of it."""
-        if isinstance(command, Activate | Rollback):
-            return self._switch(command, now)
-        if isinstance(command, OnSample):
-            command = self.monitor.lab.located(command)
+        match command:
+            case Activate() | Rollback():
+                return self._switch(command, now)
+            case AcceptWhite():
+                return self._accept_white(command, now)
+            case AdoptSigma(product=None) if self.config.recipes:
+                command = replace(command, product=self.config.product_meant(None))
+            case OnSample():
+                command = self.monitor.lab.located(command)
+            case SetState() if self.saved.monitor.signals.would_change(command):
+                self.end_group(now)  # its scans were taken as things stood
         if outcome := self.monitor.command(command, now):
             self.record(command, outcome, now)
         return outcome or "Nothing changed"
@@ -116,83 +163,40 @@ class RunningLine:
         entry = self.record(command, str(activation), now)
         add_activation(self._db, entry, self.name, activation.product, activation.new)
 
-    def _own_instant(self, now: Now) -> Now:
-        """A spectrum without a time takes its arrival's, which must tell it from its batch's."""
-        if 0 <= self._last_stamp - now.wall < 1:
-            now = Now(self._last_stamp + 2 * _INSTANT_S, now.steady)
-        self._last_stamp = now.wall
-        return now
-
-    def _unless_repeated(
-        self, scored: ScoredSpectrum, time: float, now: Now
-    ) -> ScoredSpectrum | None:
-        """None for a redelivery. Another scan under the same id and time gets an id of its own."""
-        id = scored.spectrum.id
-        same = self._is_stored(scored, id, time)
-        if same is None:
-            return scored
-        if same or scored.absorbance is None:
-            return None
-        own_id = f"{id}~{crc32(scored.absorbance.data):08x}"
-        if self._is_stored(scored, own_id, time) is not None:
-            return None
-        if not self.monitor.alarms.present(_GAP):
-            self.execute(Clash(id, by="mqtt", source="daemon"), now)
-        return replace(scored, spectrum=replace(scored.spectrum, id=own_id))
-
-    def _is_stored(self, scored: ScoredSpectrum, id: str, time: float) -> bool | None:
-        """Whether the result of this id and time is of these very values. None if there is none."""
-        if (id, time) in self._unstored:
-            self._store()
-        if not (stored := results.result_named(self._db, self.name, id, time)):
-            return None
-        if stored.absorbance is not None and scored.absorbance is not None:
-            return stored.absorbance == scored.absorbance.tobytes()
-        return stored.level is not None and isclose(stored.level, scored.level, abs_tol=1e-12)
-
-    def _store(self) -> None:
-        """And marks the lab values that these results may bear on."""
-        if not self._unstored:
-            return
-        taken, samples = list(self._unstored.values()), self._samples
-        self._unstored.clear()
-        results.add_results(self._db, taken)
-        add_spectra(self._db, taken)
-        times = [result.time for result in taken if result.timed]
-        for result in taken:
-            if result.distrust_from is not None:
-                times += results.distrust_times(self._db, self.name, result.distrust_from)
-        if times:
-            delay_s, half_s = self.config.transport_delay_s, self.config.window_s / 2
-            samples.unsettle_times(min(times) + delay_s - half_s, max(times) + delay_s + half_s)
-        if seen := {
-            (sample_key(sample_id), round(result.time if result.timed else result.received, -2))
-            for result in taken
-            if (sample_id := result.scored.spectrum.sample_id)
-        }:
-            samples.unsettle_ids(seen)
+    def _accept_white(self, command: AcceptWhite, now: Now) -> str:
+        outcome = self._conditioner.accept_white(now)
+        self._recorder.store()
+        self.record(command, outcome, now)
+        return outcome
 
     def _switch(self, command: Activate | Rollback, now: Now) -> str:
-        product = product_named(command.product, self.monitor.products)
-        choice = self.saved.models[product]
-        activation = switch(command, product, choice, self.config, self._models)
-        if activation.new == self.files[product].id:
-            choice.configured = activation.new
-        self.record_activation(command, activation, now)
-        before, self.monitor = self.monitor, self._new_monitor(now)
+        """Recipes switch together."""
+        self.end_group(now)
+        for product in self.config.sharing(self.config.product_meant(command.product)):
+            choice = self.saved.models[product]
+            activation = switch(command, product, choice, self.config, self._models)
+            if activation.new == self.files[product].id:
+                choice.configured = activation.new
+            own = replace(command, product=product) if self.config.recipes else command
+            self.record_activation(own, activation, now)
+        before = self.monitor
+        self._use_models(now)
         self.monitor.take_over(before)
         self.monitor.start(now)
         return str(activation)
 
-    def _new_monitor(self, now: Now) -> LineMonitor:
-        products, states = {}, self.saved.monitor.products
+    def _use_models(self, now: Now) -> None:
+        products, states, recipes = {}, self.saved.monitor.products, self.config.recipes
         for name, settings in self.config.all_products.items():
             choice = self.saved.models[name]
             model = self._models[choice.active]
             refusal = refusal_of(self.files[name], name, choice, self.config, self._models)
-            products[name] = Product(model, settings.analytes, refusal)
+            first_recipe = recipes[0] if name in recipes else ""
+            products[name] = Product(model, settings.analytes, refusal, first_recipe)
             # What the spectra have shown holds for as long as the screening does.
             watched = states[name].model if name in states else ""
             if watched and self._models[watched].screening == model.screening:
                 states[name].model = model.id
-        return LineMonitor(self.name, self.config, products, self.saved.monitor, self._history, now)
+        state = self.saved.monitor
+        self.monitor = LineMonitor(self.name, self.config, products, state, self._history, now)
+        self.scorer = Scorer({name: each.model for name, each in products.items()}, self.config)

@@ -5,8 +5,10 @@ import sqlite3
 import msgspec
 
 from nirstream.errors import InputError
+from nirstream.monitor.batch_record import BatchRecord
 from nirstream.monitor.line_state import LineState
 from nirstream.monitor.saved import Saved
+from nirstream.pipeline.conditioning.averaging import AveragingState
 from nirstream.pipeline.state_topic import HeardSignal
 from nirstream.store.lines import line_state
 
@@ -26,11 +28,11 @@ class ModelChoice(Saved):
 
 
 class SavedLine(Saved):
-    """`counts` has each result status, and `duplicate`, `lab`, `refused` and `retained`.
+    """`counts` has each result status, `lab`, and each reason for which a message is ignored.
 
     `models` is by product, and `renamed` gives the present name of products that had another.
     `heard` is by signal. `settings` are those that differ from the defaults, as the line last ran
-    with them. `latest_time` is the latest of any spectrum.
+    with them. `latest_time` is the latest of any spectrum. `batches` have not ended yet.
     """
 
     monitor: LineState = msgspec.field(default_factory=LineState)
@@ -40,6 +42,8 @@ class SavedLine(Saved):
     heard: dict[str, HeardSignal] = {}
     settings: dict[str, str] | None = None
     latest_time: float = 0.0
+    averaging: AveragingState = msgspec.field(default_factory=AveragingState)
+    batches: list[BatchRecord] = []
 
 
 encode_line = msgspec.json.Encoder().encode

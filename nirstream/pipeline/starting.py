@@ -2,12 +2,17 @@
 
 import sqlite3
 from collections.abc import Iterator, Mapping
+from zlib import crc32
+
+import numpy as np
 
 from nirstream.config.schema import Config, LineConfig
 from nirstream.config.setup import Setup
 from nirstream.errors import InputError
+from nirstream.model.axis import describe_axis
 from nirstream.monitor.commands import Activate, Configure, SetState
 from nirstream.monitor.moments import Now
+from nirstream.monitor.reference_state import ReferenceState
 from nirstream.pipeline.activation import follow_files, refusal_of
 from nirstream.pipeline.renaming import check_new_lines, follow_products
 from nirstream.pipeline.running_line import RunningLine
@@ -44,6 +49,9 @@ def start_line(
         models.add(model)
     follow_products(saved, files)
     activations = follow_files(saved.models, files, config, models)
+    restored = take_restored_mark(db, name)
+    if restored or config.quantity != "counts":  # a backup's references may have been replaced
+        saved.monitor.references = ReferenceState()
     line = RunningLine(name, config, saved, db, models, now, files)
     for activation in activations:
         command = Activate(activation.new, activation.product, by="configuration", source="daemon")
@@ -54,7 +62,7 @@ def start_line(
     line.monitor.start(now)
     _free_maintenance(line, setup.config, now)
     set_retired(db, name, False)
-    if take_restored_mark(db, name):
+    if restored:
         _distrust_the_past(line, models, now)
     return line
 
@@ -98,6 +106,9 @@ def _settings(config: LineConfig) -> dict[str, str]:
     """By dotted key. Model files are left out, since each activation has an entry of its own."""
     paths = {"model": True, "products": {"__all__": {"model"}}}
     dump = config.model_dump(mode="json", exclude_defaults=True, exclude=paths)  # type: ignore[arg-type]
+    if config.axis:  # the state is written at every commit, and so must stay small
+        axis = np.array(config.axis)
+        dump["axis"] = f"{describe_axis(axis)} (checksum {crc32(axis.data):08x})"
     return dict(_flattened(dump, ""))
 
 

@@ -87,6 +87,11 @@ class Timeline:
     def recording(self, product: str, models: Mapping[str, Model], config: LineConfig) -> Recording:
         table, times = self.table, self.times.tolist()
         quantity = table.quantity or config.quantity or models[product].quantity
+        if quantity == "counts":
+            raise InputError(
+                f"the line takes counts, but {table.source} has no references. Export absorbance "
+                "or reflectance, and say which with --quantity"
+            )
         with np.errstate(all="ignore"):
             spectra = to_absorbance(table.spectra, quantity)
         scans = [

@@ -78,7 +78,9 @@ class _Run:
         self._spectra: Counter[str] = Counter()
         self._lab_reach = -inf  # no later spectrum can pair by time with a value known so far
         known = {**recording.models, **trial.models}
-        config = trial.config.model_copy(update={"quantity": "absorbance"})
+        # Stored spectra are means already. A table's rows are single scans.
+        average = 1 if recording.complete else trial.config.average
+        config = trial.config.model_copy(update={"quantity": "absorbance", "average": average})
         models = {product: known[product] for product in config.all_products}
         setup = Setup(Config.model_construct(lines={_NAME: config}), {_NAME: models})
         self._pipeline = Pipeline(db)
@@ -103,6 +105,7 @@ class _Run:
                     self._carry_out(step)
 
     def finish(self) -> Outcome:
+        self._change(lambda: self._line.end_group(self._now))
         self._change(lambda: self._tick(self._now.steady, connected=False))
         self._note(self._pipeline.settle(_NAME, self._now))
         line, analytes = self._line, []
@@ -111,8 +114,9 @@ class _Run:
         for name, product in line.monitor.products.items():
             own = {value.number for value in values if value.product == name}
             for watch in product.analytes.values():
-                every = stored.pairs(watch.predictor, watch.analyte.name, len(values))
-                pairs = [pair for pair in assess(every, watch.expected).pairs if pair.number in own]
+                every = stored.pairs(watch.calibration.predictor, watch.analyte.name, len(values))
+                assessed = assess(every, watch.calibration.expected)
+                pairs = [pair for pair in assessed.pairs if pair.number in own]
                 overall = compare([pair.lab for pair in pairs], [pair.prediction for pair in pairs])
                 analytes.append(
                     AnalyteOutcome(name, product.model, watch.analyte, overall, watch.accuracy)
@@ -138,6 +142,7 @@ class _Run:
 
     def _note(self, committed: Committed) -> None:
         self._events += [logged.event for logged in committed.events]
+        self._spectra.update(result.status for result in committed.results)
 
     def _take_scans(self, scans: Sequence[Scan]) -> None:
         def arrival(index: int) -> Now:
@@ -149,8 +154,7 @@ class _Run:
                 self._tick_soon()
             return self._now
 
-        results = self._line.take_spectra([scan.spectrum for scan in scans], arrival)
-        self._spectra.update(result.status for result in results)
+        self._line.take_spectra([scan.spectrum for scan in scans], arrival)
         self._hasten_tick()
 
     def _carry_out(self, step: Order | Switch) -> None:

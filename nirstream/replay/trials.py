@@ -48,7 +48,10 @@ def plan_trials(
         if files.keys() != line.files.keys():
             raise InputError(f"{other_path}: the line must have the same products")
         changed = {p: model for p, model in files.items() if model.id != line.files[p].id}
-    trials = [Trial(name, config, changed | {product: model}) for name, model in models.items()]
+    trials = [
+        Trial(name, config, changed | dict.fromkeys(config.sharing(product), model))
+        for name, model in models.items()
+    ]
     if other_path and not models:
         trials.append(Trial(str(other_path), config, changed))
     for trial in trials:

@@ -28,8 +28,9 @@ EXPORTS = {
         "results",
         "serial",
         "time",
-        """id, time, line, product, sample_id, status, state, health, live, timed AS time_trusted,
-        model, t2, q, level, seq, received, reason, predictions, trust""",
+        """id, time, line, coalesce(nullif(unlisted, ''), product) AS product, sample_id, status,
+        state, health, live, timed AS time_trusted, model, t2, q, level, seq, received, reason,
+        predictions, trust, batch, scans, iif(unlisted = '', '', product) AS scored_as""",
     ),
     "pairs": _Export(
         "lab_values",
@@ -59,6 +60,13 @@ EXPORTS = {
         "minute",
         "minute AS time, line, product, analyte, count, total / count AS mean, low, high, usable",
     ),
+    "batches": _Export(
+        "batches",
+        "number",
+        '"end"',
+        """batch, kind, line, product, start, "end", analyte, unit, mean, sd, least AS min,
+        most AS max, usable, results, 1.0 * usable / results AS usable_share""",
+    ),
     "audit": _Export(
         "journal",
         "number",
@@ -70,7 +78,7 @@ EXPORTS = {
     ),
     "refusals": _Export("refusals", "number", "time", "time, line, topic, reason, payload"),
 }
-_TIMES, _FLAGS = ("time", "received", "end"), ("live", "time_trusted", "with_outliers")
+_TIMES, _FLAGS = ("time", "received", "start", "end"), ("live", "time_trusted", "with_outliers")
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,22 +129,20 @@ def _readable(rows: Iterator[Sequence[Any]], header: list[str]) -> Iterator[list
 def _with_verdicts(
     db: sqlite3.Connection, header: list[str], rows: Iterator[list[Any]]
 ) -> tuple[list[str], Iterator[list[Any]]]:
-    """The values follow the sample's id, and the rest of each verdict comes last."""
+    """The values follow the sample's id. The rest of each verdict stands where it is stored."""
     analytes, decode = analyte_names(db), VerdictCodec(db).decode
     split, health = header.index("sample_id") + 1, header.index("health")
+    stored = header.index("predictions")
 
     def spread(row: list[Any]) -> list[Any]:
-        *own, predictions, trust = row
-        verdicts = decode(predictions, trust, own[health])
+        predictions, trust, *after = row[stored:]
+        verdicts = decode(predictions, trust, row[health])
         found = [verdicts.get(name) for name in analytes]
-        cells = [*own[:split], *(verdict and verdict.value for verdict in found), *own[split:]]
+        cells = [*row[:split], *(each and each.value for each in found), *row[split:stored]]
         for verdict in found:
             cells += (verdict.health, verdict.interval, verdict.reason) if verdict else (None,) * 3
-        return [*cells, " ".join(name for name, each in verdicts.items() if each.indicative)]
+        return [*cells, " ".join(name for name, v in verdicts.items() if v.indicative), *after]
 
-    *own_header, _, _ = header
     parts = [f"{name}_{part}" for name in analytes for part in ("health", "interval", "reason")]
-    return (
-        [*own_header[:split], *analytes, *own_header[split:], *parts, "indicative"],
-        map(spread, rows),
-    )
+    before = [*header[:split], *analytes, *header[split:stored]]
+    return [*before, *parts, "indicative", *header[stored + 2 :]], map(spread, rows)

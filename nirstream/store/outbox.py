@@ -1,15 +1,19 @@
-"""Results as they are to be published, until the broker has acknowledged them."""
+"""Results and batch records as they are to be published, until the broker has acknowledged them."""
 
 import sqlite3
 from collections.abc import Collection, Sequence
 
 from msgspec import Struct
 
+from nirstream.store.results import last_serial
 from nirstream.store.rows import insert_all
 
 
 class Outgoing(Struct, frozen=True, gc=False):
-    """After `live_until`, on the steady clock, it goes out as part of a backlog."""
+    """After `live_until`, on the steady clock, it goes out as part of a backlog.
+
+    That is infinite for what never claimed to be live.
+    """
 
     serial: int
     topic: str
@@ -19,6 +23,12 @@ class Outgoing(Struct, frozen=True, gc=False):
 
 def add_outgoing(db: sqlite3.Connection, rows: Sequence[Outgoing]) -> None:
     insert_all(db, "outbox", rows)
+
+
+def last_outgoing(db: sqlite3.Connection) -> int:
+    """The serial after which a new run numbers its messages."""
+    waiting: int = db.execute("SELECT coalesce(max(serial), 0) FROM outbox").fetchone()[0]
+    return max(waiting, last_serial(db))
 
 
 def outgoing(db: sqlite3.Connection, after: int, most: int) -> list[Outgoing]:

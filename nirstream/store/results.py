@@ -45,6 +45,9 @@ class _Row(Struct, gc=False):
     level: float
     t2: float
     q: float
+    batch: str
+    unlisted: str
+    scans: int
 
 
 class StoredResult(NamedTuple):
@@ -111,6 +114,9 @@ def add_results(db: sqlite3.Connection, results: Sequence[Result]) -> None:
                 level=scored.level,
                 t2=scored.t2,
                 q=scored.q,
+                batch=result.batch,
+                unlisted=scored.unlisted,
+                scans=spectrum.scans,
             )
         )
     insert_all(db, "results", rows)

@@ -50,7 +50,10 @@ CREATE TABLE results (
     moment REAL AS (CASE WHEN timed THEN time ELSE received END),
     trust TEXT NOT NULL DEFAULT '{}',  -- the rest of each verdict, as JSON: see verdicts.py
     product_sure INTEGER NOT NULL DEFAULT 1,  -- 0 if a change of product may have been missed
-    sample_key TEXT NOT NULL DEFAULT ''
+    sample_key TEXT NOT NULL DEFAULT '',
+    batch TEXT NOT NULL DEFAULT '',
+    unlisted TEXT NOT NULL DEFAULT '',  -- the name of a product that was scored as the default
+    scans INTEGER NOT NULL DEFAULT 1
 );
 CREATE INDEX results_by_time ON results (line, time, id);
 CREATE INDEX tagged_by_id ON results (line, sample_key, moment) WHERE sample_key != '';
@@ -68,7 +71,46 @@ CREATE TABLE spectra (
     absorbance BLOB NOT NULL
 );
 
--- Results that the broker has not yet acknowledged.
+-- A line's references, and the sum of the scans that it is averaging, as little-endian float64.
+CREATE TABLE held_arrays (
+    line TEXT NOT NULL,
+    name TEXT NOT NULL,
+    content BLOB NOT NULL,
+    PRIMARY KEY (line, name)
+);
+
+-- The latest scans of each line that averages or takes counts. The checksum covers id and values.
+CREATE TABLE taken_scans (
+    line TEXT NOT NULL,
+    number INTEGER NOT NULL,
+    time REAL NOT NULL,
+    checksum INTEGER NOT NULL,
+    PRIMARY KEY (line, number)
+) WITHOUT ROWID;
+CREATE UNIQUE INDEX scans_by_time ON taken_scans (line, time, checksum);
+
+-- Each analyte of each product of a batch or shift that has ended. All but `results` is of the usable.
+CREATE TABLE batches (
+    number INTEGER PRIMARY KEY,
+    line TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    batch TEXT NOT NULL,
+    product TEXT NOT NULL,
+    start REAL NOT NULL,
+    "end" REAL NOT NULL,
+    results INTEGER NOT NULL,
+    analyte TEXT NOT NULL,
+    unit TEXT NOT NULL,
+    usable INTEGER NOT NULL,
+    mean REAL,
+    sd REAL,
+    least REAL,
+    most REAL
+);
+CREATE INDEX shifts_by_name ON batches (line, batch) WHERE kind = 'shift';
+
+-- Results and batch records that the broker has not yet acknowledged. A result's serial here is
+-- no lower than its own.
 CREATE TABLE outbox (
     serial INTEGER PRIMARY KEY,
     topic TEXT NOT NULL,

@@ -87,15 +87,21 @@ def pair_scans(
 
 
 def latest_spectra(
-    db: sqlite3.Connection, line: str, product: str, since: float, until: float, most: int
+    db: sqlite3.Connection,
+    line: str,
+    products: Sequence[str],
+    since: float,
+    until: float,
+    most: int,
 ) -> list[tuple[str, Floats]]:
     """A period's last measured spectra, oldest first, each with its model's id for the axis."""
     span = serials(db, since, until)
     query = """SELECT model, absorbance FROM results JOIN spectra USING (serial)
-        WHERE serial >= ? AND serial < ? AND +line = ? AND product = ? AND +moment >= ?
+        WHERE serial >= ? AND serial < ? AND +line = ? AND +moment >= ?
+        AND product IN (SELECT value FROM json_each(?))
         AND state = 'measuring' AND status IN ('ok', 'outlier') ORDER BY serial DESC LIMIT ?"""
     start = max(span.start, _first(db))
-    rows = db.execute(query, (start, span.stop, line, product, since, most)).fetchall()
+    rows = db.execute(query, (start, span.stop, line, since, json.dumps(products), most)).fetchall()
     return [(model, _absorbance(stored)) for model, stored in reversed(rows)]
 
 

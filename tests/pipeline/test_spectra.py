@@ -43,7 +43,7 @@ def test_outliers_and_values_out_of_range_are_flagged_and_not_clipped():
     [
         ({"values": [1, 2, 3]}, "3 channels, and the model 4"),
         ({"values": [1, 1, 1, 1]}, "flat"),
-        ({"values": [1, 2, 3, float("nan")]}, "not a finite number"),
+        ({"values": [1, 2, 3, float("nan")]}, "not finite"),
         ({"values": [1, 2, 3, 1e300]}, "not finite"),
         ({"axis": [1000, 1100, 1200, 1400]}, "channel 4 is at 1400"),
         ({"product": "pork"}, "'pork' is unknown"),

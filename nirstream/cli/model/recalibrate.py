@@ -69,14 +69,13 @@ def command(
     from nirstream.calibration.repair.recalibration import recalibrate
     from nirstream.config.loading import load_config
     from nirstream.formats.model_file import save_model
-    from nirstream.monitor.products import product_named
     from nirstream.pipeline.evidence import gather_evidence
     from nirstream.store import database
 
     config = load_config(config_path)
     name = config.line(line)
     settings = config.lines[name]
-    chosen = product_named(product, settings.all_products)
+    chosen = settings.product_meant(product)
     database_path = config.state_dir / database.FILE_NAME
     check_outputs([output], [config_path, database_path, *data, reading.reference])
     in_use = {p.model.resolve() for c in config.lines.values() for p in c.all_products.values()}

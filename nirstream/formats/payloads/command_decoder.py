@@ -9,7 +9,6 @@ import simdjson
 from nirstream.errors import InputError
 from nirstream.formats.payloads import fields
 from nirstream.formats.payloads.dialect import LabFields, PayloadSettings, SampleFields
-from nirstream.formats.payloads.spectrum_decoder import belt
 from nirstream.formats.times import Chooser, parse_day, parse_time
 from nirstream.model.model import MAX_ANALYTES
 from nirstream.monitor.commands import MAX_VALUE, LabSample, SetState, TakeSample
@@ -72,7 +71,12 @@ def decode_state(payload: bytes, settings: PayloadSettings) -> tuple[SetState, d
     has no name. An empty one only clears what the broker has retained.
     """
     readers: dict[str, Callable[[object, str], object]]
-    readers = {"belt": belt, "product": fields.text, "maintenance": _switch, "batch": fields.text}
+    readers = {
+        "belt": fields.belt,
+        "product": fields.text,
+        "maintenance": _switch,
+        "batch": fields.text,
+    }
     signals: dict[str, Any] = {}
     try:
         given, faults = _signals(payload, settings), {}

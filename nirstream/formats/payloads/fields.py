@@ -1,14 +1,20 @@
 """Reading single fields of a JSON message. Each function raises InputError with the cause."""
 
 from collections.abc import Sequence
+from types import NoneType
 from typing import Any, TypeAlias
 
+import numpy as np
 import simdjson
 
 from nirstream.errors import InputError
+from nirstream.model.arrays import Floats
+from nirstream.model.axis import MAX_CHANNELS
 from nirstream.monitor.commands import MAX_NAME
+from nirstream.monitor.spectrum import Belt
 
 MAX_PAYLOAD_BYTES = 2_000_000
+MAX_SCANS = 1000
 
 # A parser keeps buffers of 15 times its largest message, so only small ones share this one.
 _shared_parser = simdjson.Parser()
@@ -16,10 +22,18 @@ _SHARED_BYTES = 250_000
 
 Path: TypeAlias = Sequence[str]
 
+# What a message says of one scan, by the names of `Spectrum`.
+Found: TypeAlias = dict[str, Any]
+
 
 def check_size(payload: bytes, limit: int = MAX_PAYLOAD_BYTES) -> None:
     if len(payload) > limit:
         raise InputError(f"the message is too large: the limit is {limit:,} bytes")
+
+
+def check_scans(count: int) -> None:
+    if count > MAX_SCANS:
+        raise InputError(f"the message has {count:,} scans: the limit is {MAX_SCANS:,}")
 
 
 def parse(payload: bytes, *, briefly: bool = False) -> Any:
@@ -64,3 +78,40 @@ def count(value: object, field: str) -> int:
     if type(value) is not int or not 0 <= value < 2**63:
         raise InputError(f"{field} must be a whole number from 0")
     return value
+
+
+def belt(value: object, field: str = "belt") -> Belt:
+    """A PLC's "product present" bit, or the words."""
+    if isinstance(value, str | int):
+        if str(value).lower() in ("loaded", "true", "1"):
+            return "loaded"
+        if str(value).lower() in ("empty", "false", "0"):
+            return "empty"
+    raise InputError(f"{field} must be loaded or empty, or true or false")
+
+
+def numbers(value: object, field: str) -> Floats:
+    """A null is NaN. It flattens nested lists, which the caller must rule out."""
+    if not isinstance(value, simdjson.Array):
+        raise InputError(f"{field} must be a list of numbers")
+    try:
+        found = np.frombuffer(value.as_buffer(of_type="d"))
+    except (TypeError, ValueError, RuntimeError):
+        return flat_numbers(value, field)
+    _check_length(len(found), field)
+    return found
+
+
+def flat_numbers(value: object, field: str) -> Floats:
+    """As `numbers`, but slower, and sure to refuse a nested list."""
+    if isinstance(value, simdjson.Array):
+        _check_length(len(value), field)
+        cells = list(value)
+        if set(map(type, cells)) <= {int, float, NoneType}:
+            return np.array(cells, np.float64)
+    raise InputError(f"{field} must be a list of numbers")
+
+
+def _check_length(length: int, field: str) -> None:
+    if length > MAX_CHANNELS:
+        raise InputError(f"{field} may have at most {MAX_CHANNELS:,} numbers")

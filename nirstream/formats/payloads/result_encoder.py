@@ -29,6 +29,9 @@ class ResultPayload(msgspec.Struct, omit_defaults=True, gc=False):
     t2: float | None = None
     q: float | None = None
     time_trusted: bool = True
+    batch: str = ""
+    scans: int = 1
+    scored_as: str = ""
 
 
 _encode = msgspec.json.Encoder().encode
@@ -45,13 +48,16 @@ def encode_result(result: Result) -> bytes:
         live=result.live,
         state=result.state,
         model=scored.model.id if scored.model else "",
-        product=scored.product,
+        product=scored.unlisted or scored.product,
         sample_id=scored.spectrum.sample_id,
         seq=scored.spectrum.seq,
         reason=result.reason,
         t2=scored.t2 if screened else None,
         q=scored.q if screened else None,
         time_trusted=result.timed,
+        batch=result.batch,
+        scans=scored.spectrum.scans,
+        scored_as=scored.product if scored.unlisted else "",
     )
     for name, verdict in result.verdicts.items():
         payload.values[name] = verdict.value

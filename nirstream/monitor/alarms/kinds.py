@@ -27,6 +27,8 @@ AlarmName: TypeAlias = Literal[
     "messages_refused",
     "message_set_aside",
     "broker_limited",
+    "reference_old",
+    "white_changed",
 ]
 Scope: TypeAlias = Literal["line", "product", "analyte"]
 
@@ -163,5 +165,18 @@ KINDS: dict[AlarmName, AlarmKind] = {
         "warning",
         "good",
         "Lift that limit at the broker, or messages may be lost while the daemon is away.",
+    ),
+    "reference_old": AlarmKind(
+        "line",
+        "warning",
+        "maintenance_required",
+        "Have the instrument measure its dark and white references, and send them.",
+    ),
+    "white_changed": AlarmKind(
+        "line",
+        "critical",
+        "out_of_specification",
+        "Clean the white tile and measure it again. If the lamp or the tile was changed, "
+        "run `nirstream line accept-white`.",
     ),
 }

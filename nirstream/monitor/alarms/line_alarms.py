@@ -5,12 +5,13 @@ from typing import NamedTuple
 from nirstream.monitor.alarms.kinds import AlarmName
 from nirstream.monitor.alarms.machine import AlarmKey, Alarms
 from nirstream.monitor.line_state import LineState
-from nirstream.monitor.moments import Now, duration_text
+from nirstream.monitor.moments import Now, clock_text, duration_text
 from nirstream.monitor.settings import MonitorSettings
 
 _BAD, _SILENT, _EMPTY = AlarmKey("bad_spectra"), AlarmKey("no_spectra"), AlarmKey("no_product")
 _SKEW, _UNSURE = AlarmKey("clock_skew"), AlarmKey("product_unsure")
 _LIMITED = AlarmKey("broker_limited")
+_OLD, _WHITE = AlarmKey("reference_old"), AlarmKey("white_changed")
 _EVENTS = AlarmKey("data_gap"), AlarmKey("messages_refused"), AlarmKey("message_set_aside")
 _BROKER, _STORAGE = AlarmKey("broker_down"), AlarmKey("storage_low")
 
@@ -28,6 +29,7 @@ class LineAlarms:
     def __init__(self, alarms: Alarms, state: LineState, settings: MonitorSettings) -> None:
         self._alarms, self._settings = alarms, settings
         self._signals, self._feed, self._clock = state.signals, state.feed, state.clock
+        self._state = state
 
     def spectrum_arrived(self, now: Now) -> None:
         self._alarms.silence(_SILENT, now)
@@ -43,12 +45,23 @@ class LineAlarms:
         storage = surroundings.storage_failed or surroundings.storage_low
         self._alarms.state(_STORAGE, storage, now, urgent=bool(surroundings.storage_failed))
 
+    def report_references(self, now: Now) -> None:
+        references, limit_s = self._state.references, self._settings.references.max_age_h * 3600
+        old = [
+            f"The {name} reference dates from {clock_text(time)}."
+            for name, time in references.times.items()
+            if now.wall - time > limit_s
+        ]
+        self._alarms.state(_OLD, " ".join(old), now)
+        self._alarms.state(_WHITE, references.doubt, now)
+
     def tick(self, quiet_s: float, now: Now) -> None:
         """`quiet_s` is how long a spectrum has been expected."""
         alarms, signals = self._alarms, self._signals
         for key in _EVENTS:
             alarms.state(key, "", now)
         alarms.state(_UNSURE, signals.product_doubt, now)
+        self.report_references(now)
         self._report_feed(now)
         if signals.at_rest:
             alarms.silence(_SILENT, now)

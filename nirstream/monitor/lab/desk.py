@@ -135,11 +135,11 @@ class LabDesk:
             self.review(ledger.analytes, now)
 
     def review(self, analytes: Iterable[str], now: Now) -> None:
-        """In every product, since products may share a predictor."""
+        """In every product, and once for those that share a predictor."""
         for analyte in sorted(analytes):
-            for product in self._products.values():
-                if analyte in product.analytes:
-                    product.analytes[analyte].review(now)
+            watches = (product.analytes.get(analyte) for product in self._products.values())
+            for calibration in dict.fromkeys(watch.calibration for watch in watches if watch):
+                calibration.review(now)
 
     def _ledger(self, command: Signed, now: Now, route: str = "person") -> Ledger:
         return Ledger(self._history, self._settings, command, route, now)

@@ -11,14 +11,20 @@ import sqlite3
 from collections import deque
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from math import inf
 
 from nirstream.formats.payloads.result_encoder import as_backlog
 from nirstream.service.clock import steady
 from nirstream.service.logs import Throttle
 from nirstream.service.mqtt.broker import Broker, BrokerError, reconnecting
 from nirstream.service.mqtt.connection import Connection
-from nirstream.store.outbox import Outgoing, count_outgoing, outgoing, remove_outgoing
-from nirstream.store.results import last_serial
+from nirstream.store.outbox import (
+    Outgoing,
+    count_outgoing,
+    last_outgoing,
+    outgoing,
+    remove_outgoing,
+)
 from nirstream.store.settings import save_setting, setting
 from nirstream.store.transaction import StorageError, passing_faults, transaction
 
@@ -41,7 +47,7 @@ class Publisher:
         self._db, self._client_id, self._broker, self._will = db, daemon_id, broker, will
         self._connection: Connection | None = None
         # The clock may have been set back since an earlier run, as after a power cut.
-        self._inherited_upto = last_serial(db)
+        self._inherited_upto = last_outgoing(db)
         self._cursor, self._more = 0, True
         self._ready: deque[Outgoing] = deque()
         self._in_flight: dict[int, Outgoing | str] = {}
@@ -173,7 +179,7 @@ class Publisher:
 
     def _send(self, connection: Connection, row: Outgoing, now: float) -> None:
         late = now > row.live_until or row.serial <= self._inherited_upto
-        payload = as_backlog(row.payload) if late else row.payload
+        payload = as_backlog(row.payload) if late and row.live_until < inf else row.payload
         if why := connection.too_large(row.topic, payload):
             self._refuse(row, why)
         else:

@@ -10,8 +10,10 @@ from msgspec.structs import asdict, replace
 
 from nirstream import __version__
 from nirstream.config.schema import LineConfig
+from nirstream.formats.payloads.batch_encoder import encode_batch
 from nirstream.formats.payloads.result_encoder import encode_result
 from nirstream.formats.times import format_time
+from nirstream.monitor.batch_record import BatchRecord
 from nirstream.monitor.moments import Now
 from nirstream.monitor.result import Result
 from nirstream.monitor.status import AlarmStatus, LineStatus
@@ -27,13 +29,20 @@ _CHECK_S = 1.0
 _GOODBYE_S = 2.0
 
 
-def encode_results(results: Sequence[Result], config: LineConfig, now: Now) -> list[Outgoing]:
-    """One line's results, for the outbox."""
-    topic = config.topic(results[0].line, "result") if results else ""
-    live_until = now.steady + config.max_age_s
+def encode_results(
+    line: str,
+    config: LineConfig,
+    records: Sequence[Result | BatchRecord],
+    first_serial: int,
+    now: Now,
+) -> list[Outgoing]:
+    """One line's results, and the records of its batches, for the outbox."""
+    topic, live_until = config.topic(line, "result"), now.steady + config.max_age_s
     return [
-        Outgoing(result.serial, topic, encode_result(result), live_until if result.live else inf)
-        for result in results
+        Outgoing(serial, topic, encode_result(record), live_until if record.live else inf)
+        if isinstance(record, Result)
+        else Outgoing(serial, config.topic(line, "batch"), encode_batch(record), inf)
+        for serial, record in enumerate(records, first_serial)
     ]
 
 

@@ -27,7 +27,8 @@ METRICS = {
     "notifications_total": "Notifications sent, or failed and to be tried again.",
     "spectra_total": "Spectra by the status of their result.",
     "spectra_missing_total": "Spectra that the sequence numbers show never arrived.",
-    "messages_ignored_total": "Messages that were duplicates, retained, or refused.",
+    "messages_ignored_total": "Messages that were duplicates, retained, refused, or "
+    "another probe's.",
     "lab_messages_total": "Lab messages taken from the broker.",
     "health": "NE 107: 0 good, 1 maintenance required, 2 out of specification, "
     "3 function check, 4 failure.",
@@ -35,6 +36,8 @@ METRICS = {
     "broker_connected": "1 while the line is subscribed and its results are accepted.",
     "lag_seconds": "The longest that a message now being read can have waited at the broker.",
     "last_spectrum_timestamp_seconds": "When the latest spectrum arrived.",
+    "white_level_counts": "The mean of white less dark, which falls as the lamp ages.",
+    "reference_timestamp_seconds": "When the dark or white reference in use was measured.",
     "alarm_active": "1 while the alarm is raised and not shelved.",
     "model_info": "The active model.",
     "t2_ratio": "Running average of Hotelling's T2 as a share of its limit.",
@@ -130,7 +133,7 @@ def _add_line(add: Add, line: LineStatus) -> None:
     labels = {"line": line.name}
     for status in RESULT_STATUSES:
         add("spectra_total", line.counts.get(status, 0), labels | {"status": status})
-    for reason in ("duplicate", "retained", "refused"):
+    for reason in ("duplicate", "retained", "refused", "other_probe"):
         add("messages_ignored_total", line.counts.get(reason, 0), labels | {"reason": reason})
     for state in BELT_STATES:
         add("line_state", line.state == state, labels | {"state": state})
@@ -140,6 +143,9 @@ def _add_line(add: Add, line: LineStatus) -> None:
     add("broker_connected", line.connected, labels)
     add("lag_seconds", line.lag_s, labels)
     add("last_spectrum_timestamp_seconds", line.last_spectrum, labels)
+    add("white_level_counts", line.references.level, labels)
+    for reference, time in line.references.times.items():
+        add("reference_timestamp_seconds", time, labels | {"reference": reference})
     for product in line.products:
         _add_product(add, product, labels | {"product": product.name}, line)
 

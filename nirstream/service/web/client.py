@@ -68,8 +68,9 @@ def _directly(
 ) -> list[str]:
     from nirstream.config.setup import load_setup
     from nirstream.pipeline.pipeline import started_pipeline
+    from nirstream.service.outputs.mqtt_topics import encode_results
 
-    pipeline = started_pipeline(db, load_setup(config_path), clock.now())
+    pipeline = started_pipeline(db, load_setup(config_path), clock.now(), encode_results)
     done = (pipeline.execute(line, command, clock.now(), model).executed for command in commands)
     outcomes = [executed.outcome for executed in done if executed]
     pipeline.settle(line, clock.now())

@@ -26,7 +26,8 @@ def to_version_2(tables: Reshaper) -> None:
         "predictors",
         ({"model": m, "analyte": a, "predictor": p} for (m, a), p in predictors.items()),
     )
-    tables.put_table("reasons", [])
+    for table in "reasons", "held_arrays", "taken_scans", "batches":
+        tables.put_table(table, [])
     tables.put_table("activations", _activations(tables))
     tables.put_table("lines", (_line(row, predictors) for row in tables.rows("lines")))
     gather_samples(tables, predictors)
@@ -35,6 +36,9 @@ def to_version_2(tables: Reshaper) -> None:
         trust=NewColumn("TEXT NOT NULL", "'{}'"),
         product_sure=NewColumn("INTEGER NOT NULL", "1"),
         sample_key=NewColumn("TEXT NOT NULL", "''", "sample_id", sample_key),
+        batch=NewColumn("TEXT NOT NULL", "''"),
+        unlisted=NewColumn("TEXT NOT NULL", "''"),
+        scans=NewColumn("INTEGER NOT NULL", "1"),
     )
     tables.add_columns("summaries", usable=NewColumn("INTEGER", "NULL"))
     tables.put_table("addresses", [])

@@ -9,6 +9,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone
 from functools import partial
 from random import Random
+from types import NoneType
 
 import msgspec
 import numpy as np
@@ -46,7 +47,9 @@ GOOD = {
 
 finite = st.floats(allow_nan=False, allow_infinity=False)
 names = st.text(min_size=1, max_size=200).map(str.strip).filter(bool)
-keys = st.sampled_from(sorted({"axis", "0"}.union(*GOOD.values()))) | st.text(max_size=3)
+keys = st.sampled_from(
+    sorted({"axis", "0", "ok", "batch", "period_s"}.union(*GOOD.values()))
+) | st.text(max_size=3)
 anything = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=20),
     lambda inner: st.lists(inner, max_size=5) | st.dictionaries(keys, inner, max_size=5),
@@ -79,7 +82,7 @@ def test_a_valid_spectrum_is_read_exactly(values, id, seq, ms, offset_min, extra
     moment = datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=ms)
     time = moment.astimezone(timezone(timedelta(minutes=offset_min))).isoformat()
     content = {"extra": extra, "id": id, "seq": seq, "time": time, "values": values}
-    spectrum = SpectrumDecoder(DEFAULTS).decode(json.dumps(content, **style).encode(), START)
+    [spectrum] = SpectrumDecoder(DEFAULTS).decode(json.dumps(content, **style).encode(), START)
     assert (spectrum.fault, spectrum.id, spectrum.seq, spectrum.time) == ("", id, seq, ms / 1000)
     assert spectrum.values.tolist() == values
 
@@ -87,15 +90,20 @@ def test_a_valid_spectrum_is_read_exactly(values, id, seq, ms, offset_min, extra
 @seeded
 @given(payloads("spectrum"))
 def test_values_that_are_accepted_are_those_that_python_reads(payload):
-    spectrum = SpectrumDecoder(DEFAULTS).decode(payload, START)
-    if spectrum.fault:
-        assert spectrum.values is None
-        assert len(spectrum.fault.encode()) < 500
-        return
-    document = json.loads(payload, object_pairs_hook=lambda pairs: dict(reversed(pairs)))
-    values = document if isinstance(document, list) else document["values"]
-    assert all(type(value) in (int, float) for value in values)
-    assert spectrum.values.tolist() == list(map(float, values))
+    spectra = SpectrumDecoder(DEFAULTS).decode(payload, START)
+    for index, spectrum in enumerate(spectra):
+        if spectrum.fault:
+            assert spectrum.values is None
+            assert len(spectrum.fault.encode()) < 500
+            continue
+        document = json.loads(payload, object_pairs_hook=lambda pairs: dict(reversed(pairs)))
+        values = document if isinstance(document, list) else document["values"]
+        values = values[index] if values and isinstance(values[0], list) else values
+        assert all(type(value) in (int, float, NoneType) for value in values)
+        expected = np.array(values, float)
+        np.testing.assert_array_equal(
+            spectrum.values, np.where(np.isinf(expected), np.nan, expected)
+        )
 
 
 @seeded
@@ -115,7 +123,7 @@ def test_values_that_are_accepted_are_those_that_python_reads(payload):
     | st.text("0123456789.,;-e nainf_\n", max_size=30).map(str.encode),
 )
 def test_any_bytes_in_any_format_give_values_or_a_fault(line, payload):
-    spectrum = SpectrumDecoder(line).decode(payload, START)
+    [spectrum] = SpectrumDecoder(line).decode(payload, START)
     assert (spectrum.values is None) == bool(spectrum.fault)
 
 
@@ -128,7 +136,7 @@ def test_any_bytes_in_any_format_give_values_or_a_fault(line, payload):
 def test_packed_values_are_read_exactly(values, kind, order):
     line = PayloadSettings(format=kind[0], byte_order=order[0], header=True)
     payload = struct.pack(f"{order[1]}dQ{len(values)}{kind[1]}", START, 7, *values)
-    spectrum = SpectrumDecoder(line).decode(payload, START)
+    [spectrum] = SpectrumDecoder(line).decode(payload, START)
     assert (spectrum.time, spectrum.seq, spectrum.values.tolist()) == (START, 7, values)
 
 
@@ -160,7 +168,8 @@ def test_no_message_spoils_the_next_spectrum_the_saved_state_or_an_export(batche
     rig.time = START
     for kind, batch in batches:
         rig.send(kind, *batch)
-        spectra += len(batch) if kind == "spectrum" else 0
+        if kind == "spectrum":
+            spectra += sum(len(SpectrumDecoder(DEFAULTS).decode(each, START)) for each in batch)
     rig.tick()
     line = rig.pipeline.lines["belt"]
     assert len(rig.results()) + line.saved.counts.get("duplicate", 0) == 1 + spectra

@@ -23,6 +23,8 @@ const TITLES = {
   messages_refused: "Messages refused",
   message_set_aside: "A message was set aside",
   broker_limited: "Broker too limited",
+  reference_old: "Old references",
+  white_changed: "The white reference has changed",
 };
 const SEVERITIES = ["critical", "warning", "info"];
 const STATES = {

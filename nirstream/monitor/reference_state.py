@@ -1,0 +1,20 @@
+"""What is known of the dark and white references of an instrument that sends counts."""
+
+from nirstream.monitor.saved import Saved
+
+
+class ReferenceState(Saved):
+    """When each was measured, or None if there is none. `level` is the mean of white less dark.
+
+    `doubt` says how they differ from the last that were trusted, if sharply.
+    """
+
+    dark_time: float | None = None
+    white_time: float | None = None
+    level: float | None = None
+    doubt: str = ""
+
+    @property
+    def times(self) -> dict[str, float]:
+        both = {"dark": self.dark_time, "white": self.white_time}
+        return {name: time for name, time in both.items() if time is not None}

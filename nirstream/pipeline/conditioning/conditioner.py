@@ -1,0 +1,126 @@
+"""The steps of conditioning in their order, for one line."""
+
+import sqlite3
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+from msgspec.structs import replace
+
+from nirstream.config.schema import LineConfig
+from nirstream.errors import InputError
+from nirstream.monitor.line_monitor import LineMonitor
+from nirstream.monitor.moments import Now
+from nirstream.monitor.spectrum import ScoredSpectrum, Spectrum
+from nirstream.pipeline.conditioning.averaging import Averager
+from nirstream.pipeline.conditioning.references import References
+from nirstream.pipeline.conditioning.scoring import Scorer
+from nirstream.pipeline.conditioning.sieve import Sieve
+from nirstream.pipeline.saved_line import SavedLine
+from nirstream.store.models import Models
+
+
+class JudgingLine(Protocol):
+    """The line that conditioned spectra go to. Its monitor and scorer change with its models."""
+
+    name: str
+    config: LineConfig
+    saved: SavedLine
+    monitor: LineMonitor
+    scorer: Scorer
+
+    def count(self, what: str) -> None: ...
+
+    def judge(self, scored: ScoredSpectrum, now: Now, *, followed: bool = False) -> None: ...
+
+
+class Conditioner:
+    def __init__(self, line: JudgingLine, db: sqlite3.Connection, models: Models) -> None:
+        name, config, saved = line.name, line.config, line.saved
+        self._line, self._state, self._models = line, saved.monitor, models
+        self._sieve = Sieve(name, config, db, line.count)
+        self._references = None
+        if config.quantity == "counts":
+            self._references = References(name, config, saved.monitor.references, db)
+        self._averager = Averager(name, config, saved.averaging, db)
+
+    def take_scans(self, scans: Sequence[Spectrum], now: Now) -> None:
+        """As an instrument sent them. Each is taken with the references that held when it came."""
+        if self._sieve.idle:
+            self.take_spectra(scans, lambda _: now)
+            return
+        sieve, references, others = self._sieve, self._references, 0
+        run: list[Spectrum] = []
+        for scan in map(sieve.checked, scans):
+            if sieve.is_anothers(scan):
+                others += 1
+                continue
+            if sieve.is_repeat(scan):
+                continue
+            if references and (news := references.news_in(scan)):
+                doubt = references.renew(news, scan.time, now)
+                if doubt != self._state.references.doubt:
+                    self.take_spectra(run, lambda _: now)
+                    run = []
+                self._doubt_references(doubt, now)
+            if scan.values is None and not scan.fault:
+                others += 1
+                continue
+            if references:
+                scan = references.reflectance(scan)
+            run.append(replace(scan, others=others) if others else scan)
+            others = 0
+        self.take_spectra(run, lambda _: now)
+        self._state.feed.others += others
+
+    def take_spectra(self, spectra: Sequence[Spectrum], arrival: Callable[[int], Now]) -> None:
+        """They need only scoring and averaging. `arrival` gives the time of each by its index."""
+        line = self._line
+        averaging = line.config.average > 1 or line.saved.averaging.group
+        take = self._average if averaging else line.judge
+        for i, scored in enumerate(line.scorer.score(spectra, self._state.signals.ordered_product)):
+            take(scored, arrival(i))
+        self._averager.keep()
+
+    def tick(self, quiet_s: float, now: Now) -> None:
+        """`quiet_s` is how long no scan has come, though it could have."""
+        if self._averager.is_overdue(quiet_s):
+            self.end_group(now)
+
+    def end_group(self, now: Now) -> None:
+        """Gives the scans that are being averaged their result, however few they are."""
+        if mean := self._averager.end(now):
+            # It states its axis, since a restart may have brought another model.
+            spectrum = replace(mean.spectrum, axis=self._models[mean.model].positions)
+            [scored] = self._line.scorer.score([spectrum], mean.product, "absorbance")
+            self._line.judge(scored, now, followed=True)
+
+    def accept_white(self, now: Now) -> str:
+        if not self._references:
+            raise InputError("the line does not take counts, and so has no white reference")
+        self._references.accept()
+        self._doubt_references("", now)
+        return "The white reference is accepted"
+
+    def _average(self, scored: ScoredSpectrum, now: Now) -> None:
+        line, averager, signals = self._line, self._averager, self._state.signals
+        if line.monitor.follow(scored.spectrum, now) or averager.is_other_batch(scored.spectrum):
+            self.end_group(now)
+        empty = signals.is_empty(scored, line.config.empty_belt)
+        if not (scored.fault or empty):
+            if averager.is_other_group(scored, now):
+                self.end_group(now)
+            scored = averager.unless_frozen(scored, now)
+        if scored.fault or empty:
+            line.judge(scored, now, followed=True)
+            return
+        averager.add(scored, signals.batch, now)
+        if averager.is_full:
+            self.end_group(now)
+        else:
+            line.monitor.note_averaged(now)
+
+    def _doubt_references(self, doubt: str, now: Now) -> None:
+        if doubt != self._state.references.doubt:
+            self.end_group(now)
+            self._state.references.doubt = doubt
+        self._line.monitor.note_references(now)

@@ -1,0 +1,110 @@
+"""Scoring a batch of one line's spectra, each on the axis of its product's model."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from math import isnan
+
+import numpy as np
+
+from nirstream.config.schema import LineConfig
+from nirstream.errors import InputError
+from nirstream.model.alignment import align
+from nirstream.model.arrays import Floats
+from nirstream.model.missing import first_missing, score_with_gaps
+from nirstream.model.model import Model
+from nirstream.model.quantity import Quantity
+from nirstream.monitor.products import product_named
+from nirstream.monitor.spectrum import ScoredSpectrum, Spectrum
+
+
+class Scorer:
+    """`models` holds each product's active model."""
+
+    def __init__(self, models: Mapping[str, Model], config: LineConfig) -> None:
+        self._models, self._resample = models, config.resample
+        self._default, self._listed = config.default_product, {n.casefold() for n in models}
+        self._one_model = len({model.id for model in models.values()}) == 1
+        self._quantity = "reflectance" if config.quantity == "counts" else config.quantity
+
+    def score(
+        self, spectra: Sequence[Spectrum], ordered: str, quantity: Quantity | None = None
+    ) -> list[ScoredSpectrum]:
+        """`ordered` is the product of spectra that name none, which a lone, nameless model
+        ignores. `quantity` is the spectra's, if not the instrument's."""
+        ordered = "" if "" in self._models else ordered
+        scored: dict[int, ScoredSpectrum] = {}
+        batches: dict[tuple[str, str], tuple[list[int], list[Floats]]]
+        batches = defaultdict(lambda: ([], []))
+        for i, spectrum in enumerate(spectra):
+            product, unlisted, model, fault = "", "", None, spectrum.fault
+            try:
+                product, unlisted = self._product(spectrum.product or ordered)
+                model = self._models[product]
+                if spectrum.values is not None:
+                    values = self._on_axis(spectrum.values, spectrum, model)
+                    indices, rows = batches[product, unlisted]
+                    indices.append(i)
+                    rows.append(values)
+                    continue
+            except InputError as error:
+                fault = fault or str(error)
+            scored[i] = ScoredSpectrum(spectrum, product, fault, model, unlisted=unlisted)
+
+        for (product, unlisted), (indices, rows) in batches.items():
+            model, given = self._models[product], np.array(rows, np.float64)
+            absorbance, scores = score_with_gaps(given, quantity or self._quantity, model)
+            with np.errstate(all="ignore"):
+                stored = absorbance.astype("<f4")
+            predictions, widening = scores.values.tolist(), scores.widening.tolist()
+            unsure, outlier = scores.unsure.tolist(), scores.outlier.tolist()
+            level, t2, q = scores.level.tolist(), scores.t2.tolist(), scores.q.tolist()
+            for n, (i, row) in enumerate(zip(indices, stored, strict=True)):
+                scored[i] = ScoredSpectrum(
+                    spectrum=spectra[i],
+                    product=product,
+                    fault=_why_unusable(row, spectra[i], model) if isnan(predictions[n][0]) else "",
+                    model=model,
+                    absorbance=row,
+                    values=predictions[n],
+                    widening=widening[n],
+                    unsure=unsure[n],
+                    level=level[n],
+                    t2=t2[n],
+                    q=q[n],
+                    outlier=outlier[n],
+                    unlisted=unlisted,
+                )
+        return [scored[i] for i in range(len(spectra))]
+
+    def _product(self, name: str) -> tuple[str, str]:
+        """The listed product, and the name if that stands in for it.
+
+        With no name at all, the default would be a guess, unless the model is the same anyway.
+        """
+        if self._default and name.casefold() not in self._listed and (name or self._one_model):
+            return self._default, name
+        return product_named(name, self._models), ""
+
+    def _on_axis(self, values: Floats, spectrum: Spectrum, model: Model) -> Floats:
+        """Raises InputError where the spectrum does not fit the model."""
+        axis, unit = spectrum.axis, spectrum.axis_unit
+        owner, channels = ("the model", model.axis) if axis is None else ("its axis", axis)
+        if len(values) != len(channels):
+            raise InputError(
+                f"the spectrum has {len(values)} channels, and {owner} {len(channels)}"
+            )
+        if axis is None:
+            return values
+        try:
+            return align(values, axis, model.target, unit, resample=self._resample)
+        except InputError as error:
+            hint = "" if self._resample else " (`resample: true` interpolates)"
+            raise InputError(f"{error}{hint}") from None
+
+
+def _why_unusable(absorbance: Floats, spectrum: Spectrum, model: Model) -> str:
+    if not (place := first_missing(absorbance, model)):
+        return "the spectrum is flat"
+    if spectrum.saturated:
+        return f"the counts of the scan or of a reference are saturated, first at {place}"
+    return f"the spectrum holds values that are not finite, or absurdly large, first at {place}"
