@@ -14,7 +14,7 @@ import yaml
 
 from harness.faults.load import query, stored
 from harness.faults.site import Site
-from harness.faults.stream import LINES, Stream
+from harness.faults.stream import AVERAGED, LINES, Stream
 
 
 def kill(site, dice):
@@ -216,7 +216,8 @@ def _drain(site):
 # All but what depends on when a message arrived.
 _TABLES = {
     "results": """SELECT line, id, time, timed, seq, sample_id, model, status, reason, state,
-        predictions, level, t2, q, absorbance FROM results LEFT JOIN spectra USING (serial)""",
+        predictions, level, t2, q, batch, scans, absorbance
+        FROM results LEFT JOIN spectra USING (serial)""",
     "pairs": """SELECT line, sample_id, analyte, value, held, sampled_at, model, prediction,
         spectra, with_outliers, reason, absorbance
         FROM lab_values LEFT JOIN pair_spectra USING (number)""",
@@ -227,7 +228,7 @@ _TABLES = {
 def _statistics(daemon):
     for line in daemon.status()["lines"]:
         [fat] = line["products"][0]["analytes"]
-        yield line["name"], "counts", line["counts"]["ok"], line["counts"]["outlier"]
+        yield line["name"], "counts", line["counts"]["ok"], line["counts"].get("outlier")
         yield line["name"], "missing", line["missing"]
         yield line["name"], fat["pairs"], fat["last_lab"], json.dumps(fat["accuracy"])
 
@@ -240,10 +241,15 @@ def _compare(site, twin, stream):
         for topic, payload in list(site.client.received)
         if topic.endswith("/result") and (result := json.loads(payload))
     ]
+    ended = set(list(stream.batches.items())[:-1])
+    batches = query(site.daemon, "SELECT batch, results FROM batches")
+    announced = {(b["batch"], b["results"]) for b in site.client.on(f"nirstream/{AVERAGED}/batch")}
     wrong = {
         "Spectra lost": _lost(stream.spectra, results),
         "Spectra counted twice": _repeats(results),
         "Results never published": _lost(stream.spectra, heard),
+        "Batches stored wrongly": len(ended ^ set(batches)) + len(batches) - len(set(batches)),
+        "Batches never published": len(ended - announced),
         "Lab values lost": _lost(stream.labs, labs),
         "Lab values counted twice": _repeats(labs),
     }
@@ -259,9 +265,9 @@ def _compare(site, twin, stream):
 
 
 def _lost(sent, rows):
-    """How many are absent, or have another value than was sent."""
+    """How many are absent, or differ from what was sent by more than a float32 rounds."""
     found = {(line, id): value for line, id, value in rows}
-    return sum(abs(found.get(key, 0) - value) > 1e-9 for key, value in sent.items())
+    return sum(abs(found.get(key, 0) - value) > 1e-5 for key, value in sent.items())
 
 
 def _repeats(rows):

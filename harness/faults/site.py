@@ -42,7 +42,8 @@ class Site(ExitStack):
             settings = f"acl_file {self._acl}\n{SHIPPED_LIMITS}\n{self._broker_settings}"
             self.broker = enter(Mosquitto(self.folder, settings))
             self.proxy, self.endpoint = enter(Proxy(self.broker.port)), enter(Endpoint())
-            topics = "nirstream/+/result", "nirstream/+/alarm/#", "nirstream/_daemon/+"
+            topics = [f"nirstream/+/{kind}" for kind in ("result", "batch", "alarm/#")]
+            topics.append("nirstream/_daemon/+")
             # With an access list, a restarted Mosquitto queues nothing for anonymous sessions.
             reader = Client(self.broker.port, *topics, client_id="reader", login=["reader"])
             self.client = enter(reader)

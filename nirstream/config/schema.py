@@ -169,6 +169,11 @@ class LineConfig(MonitorSettings, PayloadSettings):
         """The other lines that listen on its spectrum topic."""
         return self._peers
 
+    @property
+    def judges_every_scan(self) -> bool:
+        """Whether all that comes on its spectrum topic gets a result of its own."""
+        return not (self.probe or self.peers or self.average > 1 or self.quantity == "counts")
+
     def sharing(self, product: str) -> list[str]:
         """The products whose model changes along with this one's."""
         return self.recipes if product in self.recipes else [product]

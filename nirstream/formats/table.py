@@ -74,7 +74,9 @@ def _on_axis(table: Table, target: TargetAxis, owner: str, resample: bool) -> Ta
     if table.axis is target.positions or len(target.positions) == 0:
         return table
     try:
-        spectra = align(table.spectra, table.axis, target, table.axis_unit, resample=resample)
+        spectra = align(
+            table.spectra, table.axis, target, table.axis_unit, table.quantity, resample=resample
+        )
     except InputError as error:
         hint = "" if resample else ". If it is the same kind of spectrum, --resample interpolates"
         problem = str(error).replace("the model's", owner)

@@ -9,26 +9,37 @@ from nirstream.errors import InputError
 from nirstream.model.arrays import ABSURD, Bools, Floats
 from nirstream.model.axis import check_axis, convert_axis, describe_axis, same_axis
 from nirstream.model.interpolation import Interpolation, interpolation
+from nirstream.model.quantity import Quantity
 
 
 class TargetAxis(NamedTuple):
-    """Channels that are not `needed` may be left without a value. None means that all are."""
+    """Channels that are not `needed` may be left without a value. None means that all are.
+
+    `quantity` is what spectra are taken to hold if they do not say.
+    """
 
     positions: Floats
     unit: str = ""
     needed: Bools | None = None
+    quantity: Quantity = "absorbance"
 
     @property
     def whole(self) -> "TargetAxis":
-        return TargetAxis(self.positions, self.unit)
+        return self._replace(needed=None)
 
 
 def align(
-    spectra: Floats, axis: Floats, target: TargetAxis, unit: str = "", *, resample: bool = False
+    spectra: Floats,
+    axis: Floats,
+    target: TargetAxis,
+    unit: str = "",
+    quantity: Quantity | None = None,
+    *,
+    resample: bool = False,
 ) -> Floats:
     """Spectra (..., len(axis)) on `target`: as they are, reversed, or on request interpolated.
 
-    `unit` is that of `axis`, if known. A channel that has no neighbours to go by is NaN.
+    `unit` and `quantity` are theirs, if known. A channel that has no neighbours to go by is NaN.
     """
     given, wanted = _bytes(axis), _bytes(target.positions)
     positions, order = _placed(given, unit, wanted, target.unit)
@@ -36,7 +47,6 @@ def align(
         return spectra[..., ::order]
     if not resample:
         raise InputError(_mismatch(axis, unit, target) + _worst_channel(positions, target))
-    present = np.abs(spectra) < ABSURD
     whole = _interpolation(positions.tobytes(), wanted, b"\1" * len(axis))
     lacking = ~whole.covered if target.needed is None else ~whole.covered & target.needed
     if lacking.any():
@@ -44,10 +54,22 @@ def align(
             f"{_mismatch(axis, unit, target)}. It does not reach "
             f"{target.positions[lacking][0]:g}, and spectra are never extrapolated"
         )
+    spectra = np.asarray(spectra, np.float64)
     with np.errstate(all="ignore"):
-        resampled = whole(spectra)
+        if (quantity or target.quantity) == "absorbance":
+            return _resampled(spectra, whole, positions, wanted)
+        # Reflectance spans decades, and a polynomial follows its logarithm far better.
+        lit = ~(spectra <= 0).any(axis=-1, keepdims=True)
+        smooth = np.where(lit & (spectra < ABSURD), np.log(spectra), spectra)
+        values = _resampled(smooth, whole, positions, wanted)
+        return np.where(lit, np.exp(values), values)
+
+
+def _resampled(spectra: Floats, whole: Interpolation, axis: Floats, target: bytes) -> Floats:
+    """By `whole`, but each spectrum that lacks a value by an interpolation of its own."""
+    present, resampled = np.abs(spectra) < ABSURD, whole(spectra)
     for row in map(tuple, np.argwhere(~present.all(axis=-1))):
-        around = _interpolation(positions.tobytes(), wanted, present[row].tobytes())
+        around = _interpolation(axis.tobytes(), target, present[row].tobytes())
         resampled[row] = around(np.where(present[row], spectra[row], 0))
     return resampled
 

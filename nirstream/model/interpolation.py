@@ -1,7 +1,7 @@
-"""Values between the channels of a spectrum, from the polynomial through the nearest six.
+"""Values between the channels of a spectrum, from the polynomial through the nearest twelve.
 
-On smooth spectra that errs about as little as a spline. Unlike a spline it is local, so a dead
-channel or a step between two detectors spoils nothing further off.
+That errs about as little as a spline. Unlike a spline it is local, so a dead channel or a step
+between two detectors spoils nothing further off.
 """
 
 from typing import NamedTuple
@@ -13,18 +13,19 @@ from nirstream.model.arrays import Bools, Floats, Ints
 # Headers are rounded when saved. A twentieth of the spacing covers that and no real shift.
 TOLERANCE = 0.05
 
-_POINTS = 6
+_POINTS = 12
 
-# Where channels crowd together, a polynomial would magnify their noise. Fewer points are taken if
-# the sizes of the weights add up to more than this. At the end of an even axis they reach 3.1.
-_MOST_GAIN = 3.5
+# Near an end, or where channels crowd together, a polynomial would magnify their noise. So each
+# number of points has a most that the sizes of its weights may add up to, or the next is tried.
+# On an even axis twelve reach 1.6 in the middle, and six reach 3.1 at an end.
+_MOST_GAIN = {_POINTS: 1.8, 8: 1.8, 6: 3.5, 4: 3.5, 3: 3.5, 2: 3.5, 1: 1.0}
 
 # A step this many times as wide as those beside it is a hole in the axis, as between detectors.
 _HOLE = 5
 
 
 class Interpolation(NamedTuple):
-    """Each target's `sources` and `weights`, as (targets, 6). Without any, its weights are NaN."""
+    """Each target's `sources` and `weights`, as (targets, 12). Without any, its weights are NaN."""
 
     sources: Ints
     weights: Floats
@@ -36,9 +37,9 @@ class Interpolation(NamedTuple):
 
     def __call__(self, spectra: Floats) -> Floats:
         """(..., channels) to (..., targets)."""
-        values = np.zeros((*spectra.shape[:-1], len(self.sources)))
-        for sources, weights in zip(self.sources.T, self.weights.T, strict=True):
-            values += spectra.take(sources, axis=-1) * weights
+        values = np.empty((*spectra.shape[:-1], len(self.sources)))
+        for row in np.ndindex(spectra.shape[:-1]):
+            values[row] = np.einsum("ij,ij->i", spectra[row].take(self.sources), self.weights)
         return values
 
 
@@ -57,12 +58,12 @@ def interpolation(axis: Floats, target: Floats, present: Bools) -> Interpolation
 
     sources = np.repeat(nearest[:, None], _POINTS, axis=1)
     weights = np.full(sources.shape, np.nan)
-    for count in (1, 2, 3, 4, 5, _POINTS):
-        rows = np.flatnonzero(covered & (last - first + 1 >= count))
+    for count, most_gain in _MOST_GAIN.items():
+        rows = np.flatnonzero(covered & np.isnan(weights[:, 0]) & (last - first + 1 >= count))
         start = (above[rows] - (count + 1) // 2).clip(first[rows], last[rows] + 1 - count)
         window = start[:, None] + np.arange(count)
         shares = _lagrange(positions[window], inside[rows])
-        calm = np.abs(shares).sum(axis=1) <= _MOST_GAIN
+        calm = np.abs(shares).sum(axis=1) <= most_gain
         sources[rows[calm], :count] = window[calm]
         weights[rows[calm]] = np.pad(shares[calm], ((0, 0), (0, _POINTS - count)))
     return Interpolation(channels[sources], weights)
@@ -78,9 +79,8 @@ def _runs(steps: Floats, present: Bools) -> tuple[Ints, Ints]:
 
 def _lagrange(points: Floats, at: Floats) -> Floats:
     """The weights (targets, count) that give the polynomial through `points` at `at`."""
-    weights = np.ones(points.shape)
+    weights = np.empty(points.shape)
     for own in range(points.shape[1]):
-        for other in range(points.shape[1]):
-            if other != own:
-                weights[:, own] *= (at - points[:, other]) / (points[:, own] - points[:, other])
+        others = np.delete(points, own, axis=1)
+        weights[:, own] = ((at[:, None] - others) / (points[:, [own]] - others)).prod(axis=1)
     return weights

@@ -122,7 +122,7 @@ class Model(Record, frozen=True, kw_only=True, dict=True):
     @cached_property
     def target(self) -> TargetAxis:
         """What a spectrum must cover to be scored."""
-        return TargetAxis(self.positions, self.axis_unit, self.read_channels)
+        return TargetAxis(self.positions, self.axis_unit, self.read_channels, self.quantity)
 
     @cached_property
     def names(self) -> tuple[str, ...]:

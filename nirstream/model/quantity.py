@@ -10,7 +10,7 @@ Quantity: TypeAlias = Literal["absorbance", "reflectance", "reflectance_percent"
 
 # Noise takes a dark channel to zero or below, where there is no logarithm. It counts as
 # absorbance 6, which screening flags if the model uses that channel.
-_DARKEST = 1e-6
+_NO_LIGHT, _DARKEST = 1e-9, 1e-6
 
 
 def to_absorbance(spectra: Floats, quantity: Quantity) -> Floats:
@@ -18,7 +18,8 @@ def to_absorbance(spectra: Floats, quantity: Quantity) -> Floats:
     if quantity == "absorbance":
         return spectra
     fraction = spectra / 100 if quantity == "reflectance_percent" else spectra
-    return np.where(np.isfinite(fraction), -np.log10(np.maximum(fraction, _DARKEST)), np.nan)
+    light = np.where(fraction > _NO_LIGHT, fraction, _DARKEST)
+    return np.where(np.isfinite(fraction), -np.log10(light), np.nan)
 
 
 def from_absorbance(spectra: Floats, quantity: Quantity) -> Floats:

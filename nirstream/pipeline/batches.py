@@ -38,7 +38,9 @@ class BatchKeeper:
         if self._config.shifts and self._config.time_zone:
             if not self._shift.start <= moment < self._shift.end:
                 self._shift = shift_at(moment, self._config.shifts, self._config.time_zone)
-            self._record("shift", self._shift, result).add(result)
+            record = self._record("shift", self._shift, result)
+            record.start, record.end = self._shift.start, self._shift.end  # the plan may be new
+            record.add(result)
 
     def tick(self, batch: str, quiet_s: float, now: Now) -> None:
         """While scans are coming, they end a shift themselves: they may be a backlog."""

@@ -50,7 +50,6 @@ class _News:
     """What the lines have brought forth in the transaction that is under way."""
 
     results: list[Result] = field(default_factory=list)
-    batches: dict[str, list[BatchRecord]] = field(default_factory=dict)
     outgoing: list[Outgoing] = field(default_factory=list)
 
 
@@ -203,8 +202,6 @@ class Pipeline:
     def _gather(self, line: RunningLine, now: Now) -> None:
         results, batches = line.take_news()
         self._news.results += results
-        if batches:
-            self._news.batches.setdefault(line.name, []).extend(batches)
         records: list[Result | BatchRecord] = [*results, *batches]
         if self._encode and records:
             first = self._last_outgoing + 1
@@ -236,9 +233,7 @@ class Pipeline:
         self._unsaved_events.clear()
         self._last_event += len(events)
         news, self._news = self._news, _News()
-        return replace(
-            done, events=events, results=news.results, batches=news.batches, outgoing=news.outgoing
-        )
+        return replace(done, events=events, results=news.results, outgoing=news.outgoing)
 
     def _rebuild(self, now: Now) -> None:
         for name in self._broken & self.lines.keys():

@@ -82,7 +82,7 @@ def _distrust_the_past(line: RunningLine, models: Models, now: Now) -> None:
             for analyte, predictor in models[id].predictors.items():
                 saved.monitor.standing(analyte, predictor).restored_at = now.wall
     saved.heard.clear()
-    line.execute(SetState(product="", by="restore", source="daemon"), now)
+    line.execute(SetState(product="", batch="", by="restore", source="daemon"), now)
 
 
 def _record_settings(line: RunningLine, now: Now) -> None:

@@ -10,6 +10,8 @@ from contextlib import ExitStack, closing, suppress
 from itertools import chain, groupby, islice
 from math import inf
 
+from msgspec.structs import replace
+
 from nirstream.config.schema import Config
 from nirstream.config.setup import Setup
 from nirstream.errors import InputError
@@ -154,7 +156,10 @@ class _Run:
                 self._tick_soon()
             return self._now
 
-        self._line.take_spectra([scan.spectrum for scan in scans], arrival)
+        spectra = [scan.spectrum for scan in scans]
+        if not self._trial.config.judges_every_scan:  # then its results skip numbers
+            spectra = [replace(spectrum, seq=None) for spectrum in spectra]
+        self._line.take_spectra(spectra, arrival)
         self._hasten_tick()
 
     def _carry_out(self, step: Order | Switch) -> None:

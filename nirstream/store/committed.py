@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from nirstream.monitor.batch_record import BatchRecord
 from nirstream.monitor.commands import Command
 from nirstream.monitor.moments import Now
 from nirstream.monitor.result import Result
@@ -25,7 +24,6 @@ class Executed(NamedTuple):
 class Committed(Struct, frozen=True):
     """`began` is when the transaction did. `messages` counts those from the broker.
 
-    `batches` has, by line, those that have ended.
     `complaints` has, by line, one for each message that was of no use. `signals_wanted` names
     the lines that should be sent the broker's retained state again. `events` may come before they
     are stored, while nothing can be. `addresses` has all of them, whenever they may have grown.
@@ -34,7 +32,6 @@ class Committed(Struct, frozen=True):
     began: Now
     messages: int = 0
     results: Sequence[Result] = ()
-    batches: Mapping[str, Sequence[BatchRecord]] = {}
     outgoing: Sequence[Outgoing] = ()
     events: Sequence[LoggedEvent] = ()
     complaints: Mapping[str, Sequence[str]] = {}

@@ -95,3 +95,11 @@ def test_a_missing_value_costs_only_the_channels_beside_it(mark):
 def test_an_axis_must_rise_or_fall(axis):
     with pytest.raises(InputError, match="the axis"):
         align(np.ones(len(axis)), np.array(axis, float), TARGET, resample=True)
+
+
+def test_reflectance_is_resampled_as_its_absorbance_would_be():
+    absorbance = np.random.default_rng(0).normal(5, 0.3, len(WIDE))
+    spectra = np.array([10**-absorbance, WIDE - 1300])  # the second has no logarithm
+    values = align(spectra, WIDE, TARGET, quantity="reflectance", resample=True)
+    np.testing.assert_allclose(-np.log10(values[0]), align(absorbance, WIDE, TARGET, resample=True))
+    np.testing.assert_allclose(values[1], NM - 1300, atol=1e-9)

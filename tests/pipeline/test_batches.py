@@ -114,3 +114,11 @@ def test_a_shift_ends_in_silence_but_waits_for_a_backlog_and_takes_late_results(
     assert summary(rig) == [("2027-01-04 day", 3, 22), ("2027-01-04 day", 4, 22)]
     [row] = exported(rig)
     assert (row["results"], row["sd"]) == (4, pytest.approx(stdev([20, 24])))
+
+
+def test_a_shift_that_is_made_longer_ends_just_once_more():
+    rig = Rig(time=berlin("2027-01-04T21:59:58"), **SHIFTS)
+    play(rig, 20)
+    rig.reload(**SHIFTS | {"shifts": {"day": "06:00", "night": "22:01"}})
+    play(rig, *[20] * 62)
+    assert [record["results"] for record in rig.published("batch")] == [1, 61]

@@ -75,7 +75,7 @@ def decode_state(payload: bytes, settings: PayloadSettings) -> tuple[SetState, d
         "belt": fields.belt,
         "product": fields.text,
         "maintenance": _switch,
-        "batch": fields.text,
+        "batch": fields.batch,
     }
     signals: dict[str, Any] = {}
     try:

@@ -90,6 +90,14 @@ def belt(value: object, field: str = "belt") -> Belt:
     raise InputError(f"{field} must be loaded or empty, or true or false")
 
 
+def batch(value: object, field: str) -> str:
+    try:
+        return text(value, field)
+    except InputError as error:
+        way = "set batch to null in the line's fields and state_fields"
+        raise InputError(f"{error} (if it names no batch, {way})") from None
+
+
 def numbers(value: object, field: str) -> Floats:
     """A null is NaN. It flattens nested lists, which the caller must rule out."""
     if not isinstance(value, simdjson.Array):

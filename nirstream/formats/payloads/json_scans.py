@@ -44,7 +44,7 @@ class JsonScans:
             "sample_id": fields.text,
             "product": fields.text,
             "belt": fields.belt,
-            "batch": _batch,
+            "batch": fields.batch,
             "probe": lambda value, _: _word(value),
             "axis_unit": lambda value, _: _unit(_word(value)),
             "period_s": lambda *_: None,
@@ -185,13 +185,6 @@ def _name_scan(found: Found, index: int, listed: Iterable[str]) -> None:
         found["id"] = str(found["seq"]) if "seq" in listed else f"{found['seq']}/{index}"
     elif "time" in found:
         found["id"] = f"{crc32(found['values']):08x}" if "values" in found else f"bad/{index}"
-
-
-def _batch(value: object, field: str) -> str:
-    try:
-        return fields.text(value, field)
-    except InputError as error:
-        raise InputError(f"{error} (if it names no batch, set fields.batch to null)") from None
 
 
 def _word(value: object) -> str:

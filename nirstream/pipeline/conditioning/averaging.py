@@ -23,11 +23,15 @@ from nirstream.store.held_arrays import HeldArrays
 _ALWAYS_A_STEP_S = 15.0
 _STEPS = 3
 
+# For a wait that is unknown, since JSON has no infinity.
+_FOR_EVER_S = 1e9
+
 
 class Group(Saved):
     """The scans so far, whose sum is in the store. All from `id` on is the latest one's.
 
-    `product` is the name that they were scored under. `waited_s` is None where it is unknown.
+    `product` is the name that they were scored under. `waited_s` is the longest that any can have
+    been at the broker.
     """
 
     scans: int
@@ -35,13 +39,13 @@ class Group(Saved):
     product: str
     batch: str
     sample_id: str
+    waited_s: float
     id: str
     time: float | None
     seq: int | None
     named_product: str
     belt: Belt | None
     arrived: float
-    waited_s: float | None
 
 
 class AveragingState(Saved):
@@ -76,24 +80,22 @@ class Averager:
     def is_overdue(self, quiet_s: float) -> bool:
         return self._state.group is not None and quiet_s > self._longest_step_s()
 
-    def is_other_batch(self, scan: Spectrum) -> bool:
-        return self._state.group is not None and scan.batch not in (None, self._state.group.batch)
-
-    def is_other_group(self, scored: ScoredSpectrum, now: Now) -> bool:
-        """Whether a sound scan is of another product or sample, or comes after a pause."""
-        if not ((group := self._state.group) and scored.model):
+    def is_cut_off_by(self, scan: Spectrum, now: Now) -> bool:
+        """Whether any scan, even one that stays out, is of another batch or comes after a pause."""
+        if not (group := self._state.group):
             return False
-        scan = scored.spectrum
         if scan.time is None or group.time is None:
             step_s = now.steady - group.arrived
         else:
             step_s = scan.time - group.time
-        return (
-            abs(step_s) > self._longest_step_s()
-            or scored.model.id != group.model
-            or (scored.unlisted or scored.product) != group.product
-            or scan.sample_id != group.sample_id
-        )
+        return abs(step_s) > self._longest_step_s() or scan.batch not in (None, group.batch)
+
+    def is_unlike(self, scored: ScoredSpectrum) -> bool:
+        """Whether a sound scan is of another model, product or sample than the group."""
+        if not ((group := self._state.group) and scored.model):
+            return False
+        own = scored.model.id, scored.unlisted or scored.product, scored.spectrum.sample_id
+        return own != (group.model, group.product, group.sample_id)
 
     def unless_frozen(self, scored: ScoredSpectrum, now: Now) -> ScoredSpectrum:
         """Means would hide it for as many times as long."""
@@ -108,22 +110,22 @@ class Averager:
         scan, before = scored.spectrum, self._state.group
         absorbance = scored.absorbance.astype(np.float64)
         self._sum, self._unkept = self._sum + absorbance if before else absorbance, True
+        if before:
+            batch = before.batch
         self._state.group = Group(
             scans=before.scans + 1 if before else 1,
             model=scored.model.id,
             product=scored.unlisted or scored.product,
             batch=batch if scan.batch is None else scan.batch,
             sample_id=scan.sample_id,
+            waited_s=min(max(scan.waited_s, before.waited_s if before else 0), _FOR_EVER_S),
             id=scan.id,
             time=scan.time,
             seq=scan.seq,
             named_product=scan.product,
             belt=scan.belt,
             arrived=now.steady,
-            waited_s=scan.waited_s if scan.waited_s < inf else None,
         )
-        if before and scan.batch is None:
-            self._state.group.batch = before.batch
 
     def end(self, now: Now) -> Mean | None:
         """The group as it is. The time that it has waited here counts as a backlog's does."""
@@ -141,7 +143,7 @@ class Averager:
             belt=group.belt,
             batch=group.batch,
             scans=group.scans,
-            waited_s=inf if group.waited_s is None or held_s < 0 else group.waited_s + held_s,
+            waited_s=group.waited_s + held_s if held_s >= 0 else inf,
         )
         return Mean(spectrum, group.model, group.product)
 

@@ -38,14 +38,14 @@ class Conditioner:
         name, config, saved = line.name, line.config, line.saved
         self._line, self._state, self._models = line, saved.monitor, models
         self._sieve = Sieve(name, config, db, line.count)
-        self._references = None
+        self._takes_all, self._references = config.judges_every_scan, None
         if config.quantity == "counts":
             self._references = References(name, config, saved.monitor.references, db)
         self._averager = Averager(name, config, saved.averaging, db)
 
     def take_scans(self, scans: Sequence[Spectrum], now: Now) -> None:
         """As an instrument sent them. Each is taken with the references that held when it came."""
-        if self._sieve.idle:
+        if self._takes_all:
             self.take_spectra(scans, lambda _: now)
             return
         sieve, references, others = self._sieve, self._references, 0
@@ -103,11 +103,13 @@ class Conditioner:
 
     def _average(self, scored: ScoredSpectrum, now: Now) -> None:
         line, averager, signals = self._line, self._averager, self._state.signals
-        if line.monitor.follow(scored.spectrum, now) or averager.is_other_batch(scored.spectrum):
+        if line.monitor.follow(scored.spectrum, now) or averager.is_cut_off_by(
+            scored.spectrum, now
+        ):
             self.end_group(now)
         empty = signals.is_empty(scored, line.config.empty_belt)
         if not (scored.fault or empty):
-            if averager.is_other_group(scored, now):
+            if averager.is_unlike(scored):
                 self.end_group(now)
             scored = averager.unless_frozen(scored, now)
         if scored.fault or empty:

@@ -31,6 +31,7 @@ class Scorer:
     ) -> list[ScoredSpectrum]:
         """`ordered` is the product of spectra that name none, which a lone, nameless model
         ignores. `quantity` is the spectra's, if not the instrument's."""
+        quantity = quantity or self._quantity
         ordered = "" if "" in self._models else ordered
         scored: dict[int, ScoredSpectrum] = {}
         batches: dict[tuple[str, str], tuple[list[int], list[Floats]]]
@@ -41,7 +42,7 @@ class Scorer:
                 product, unlisted = self._product(spectrum.product or ordered)
                 model = self._models[product]
                 if spectrum.values is not None:
-                    values = self._on_axis(spectrum.values, spectrum, model)
+                    values = self._on_axis(spectrum.values, spectrum, quantity, model)
                     indices, rows = batches[product, unlisted]
                     indices.append(i)
                     rows.append(values)
@@ -52,7 +53,7 @@ class Scorer:
 
         for (product, unlisted), (indices, rows) in batches.items():
             model, given = self._models[product], np.array(rows, np.float64)
-            absorbance, scores = score_with_gaps(given, quantity or self._quantity, model)
+            absorbance, scores = score_with_gaps(given, quantity, model)
             with np.errstate(all="ignore"):
                 stored = absorbance.astype("<f4")
             predictions, widening = scores.values.tolist(), scores.widening.tolist()
@@ -85,7 +86,9 @@ class Scorer:
             return self._default, name
         return product_named(name, self._models), ""
 
-    def _on_axis(self, values: Floats, spectrum: Spectrum, model: Model) -> Floats:
+    def _on_axis(
+        self, values: Floats, spectrum: Spectrum, quantity: Quantity | None, model: Model
+    ) -> Floats:
         """Raises InputError where the spectrum does not fit the model."""
         axis, unit = spectrum.axis, spectrum.axis_unit
         owner, channels = ("the model", model.axis) if axis is None else ("its axis", axis)
@@ -96,7 +99,7 @@ class Scorer:
         if axis is None:
             return values
         try:
-            return align(values, axis, model.target, unit, resample=self._resample)
+            return align(values, axis, model.target, unit, quantity, resample=self._resample)
         except InputError as error:
             hint = "" if self._resample else " (`resample: true` interpolates)"
             raise InputError(f"{error}{hint}") from None

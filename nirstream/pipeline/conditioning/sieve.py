@@ -25,7 +25,6 @@ class Sieve:
         self._line, self._probe, self._peers, self._count = line, config.probe, config.peers, count
         noted = config.average > 1 or config.quantity == "counts"
         self._taken = TakenScans(db, line) if noted else None
-        self.idle = not (self._probe or self._peers or noted)
 
     def is_anothers(self, scan: Spectrum) -> bool:
         """Without a `probe` of its own, a line that shares its topic answers to its name."""

@@ -216,7 +216,7 @@ def test_a_scan_needs_the_instruments_own_status_to_be_good(status, settings, so
 def test_new_fields_with_other_meanings_do_no_harm_or_say_what_to_do():
     harmless = {"dark": "yes", "white": [[1]], "probe": {"a": 1}, "axis_unit": 3, "period_s": "x"}
     assert decode({"values": [1, 2]} | harmless).fault == ""
-    assert "set fields.batch to null" in decode({"values": [1, 2], "batch": {"size": 3}}).fault
+    assert "set batch to null" in decode({"values": [1, 2], "batch": {"size": 3}}).fault
 
 
 def test_a_lines_axis_may_be_even_and_gives_way_to_the_spectrums_own():

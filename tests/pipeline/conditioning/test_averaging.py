@@ -4,6 +4,9 @@ import pytest
 from harness.models import plain_model, plain_spectrum
 from harness.rig import Rig
 from nirstream.monitor.commands import Activate
+from nirstream.replay.from_store import stored_recording
+from nirstream.replay.recording import Trial
+from nirstream.replay.runner import replay
 from nirstream.store.transaction import StorageError
 
 
@@ -137,3 +140,27 @@ def test_a_frozen_instrument_is_noticed_by_its_scans():
     feed(rig, *[20] * 16, values=plain_spectrum(20))
     assert "frozen" in rig.results()[-1]["reason"]
     assert len(means(rig)) == 1
+
+
+def test_a_mean_with_a_scan_of_a_backlog_is_not_live():
+    rig = Rig(average=2)
+    rig.send("spectrum", {"values": plain_spectrum(20)}, waited_s=np.inf)
+    rig.restart()
+    rig.send("spectrum", {"values": plain_spectrum(30)})
+    assert [result["live"] for result in rig.results()] == [False]
+
+
+def test_an_empty_belt_does_not_keep_a_group_waiting():
+    rig = Rig(average=4)
+    feed(rig, 20, 22)
+    feed(rig, *[20] * 20, belt="empty")
+    assert (means(rig), rig.status.state) == ([(21, 2)], "empty")
+
+
+def test_a_replay_takes_the_stored_means_as_they_are():
+    rig = Rig(average=3)
+    for seq in range(12):
+        feed(rig, 20 + seq, seq=seq)
+    recording, _ = stored_recording(rig.db, "belt", {}, -np.inf, np.inf)
+    [outcome] = replay(recording, [Trial("", rig.setup.config.lines["belt"])])
+    assert (outcome.spectra, outcome.events) == ({"ok": 4}, [])
