@@ -69,9 +69,10 @@ class _Knowledge:
 
         `faults` (r, m) are what each does to f, and `moves` (r,) to the prediction.
         """
-        whitened = self._whiten(faults.T)
-        evidence = whitened.T @ whitened + np.eye(len(faults)) / len(self._F)
-        return self._whiten(whitened @ np.linalg.solve(evidence, moves[:, None]))[:, 0]
+        left, sizes, right = np.linalg.svd(self._whiten(faults.T), full_matrices=False)
+        # The posterior mean, for faults whose sizes are standard normal.
+        amounts = sizes / (sizes**2 + 1 / len(self._F)) * (right @ moves)
+        return self._whiten(left @ amounts[:, None])[:, 0]
 
     def held_out(self, vectors: Floats) -> Floats:
         """The rows' products (n, k) with estimates (m, k), had those not seen a row's fold."""

@@ -6,9 +6,11 @@ from sklearn.cross_decomposition import PLSRegression
 
 from nirstream.calibration.fit import calibrate
 from nirstream.calibration.folds import assign_folds
+from nirstream.calibration.from_table import calibration_set
 from nirstream.calibration.inputs import FitOptions
 from nirstream.calibration.samples import number_samples
 from nirstream.errors import InputError
+from nirstream.formats.table import read_table
 from nirstream.model.pretreatment import Pretreatment
 from nirstream.model.statistics import compare
 
@@ -175,3 +177,9 @@ def test_auto_has_far_less_error_than_any_pls_on_tecator_fat(public_set):
     best = min(compare(test.references["fat"], pls.predict(test.spectra)).rmse for pls in rivals)
     assert rmsep(model, test) < 0.7 * best
     assert len(model.analytes[0].channels) <= 50
+
+
+def test_wild_edges_of_a_real_detector_do_no_harm(data_dir):
+    data = calibration_set(read_table(data_dir / "sets/fermentation_train.csv.gz"), ["glucose"])
+    (fit,) = calibrate(data, FitOptions(compare=False)).analytes
+    assert fit.chosen.rmsecv < data.references["glucose"].std() / 5

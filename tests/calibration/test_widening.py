@@ -73,3 +73,11 @@ def test_a_repair_takes_the_changed_instrument_as_usual_and_still_sees_a_fault(m
     repaired = recalibrate(model, band(10)(paired.spectra, 0.05), paired.references).candidate
     assert repaired.score(band(10)(test.spectra, 0.05)).unsure.mean() < 0.05
     assert repaired.score(band(10)(test.spectra, 0.1)).unsure.all()
+
+
+def test_a_fault_is_estimated_even_where_its_rows_are_huge_and_alike():
+    F = np.random.default_rng(0).normal(size=(30, 5))
+    fault = np.array([1.0, 0, 2, 0, 0])
+    knowledge = _Knowledge(F - F.mean(axis=0), np.arange(30) % 3)
+    gauge = knowledge.estimate(1e9 * np.array([fault, fault]), np.array([3e9, 3e9]))
+    assert gauge @ fault == pytest.approx(3)

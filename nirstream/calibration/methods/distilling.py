@@ -39,6 +39,9 @@ def distil(
     # Where the rows say nothing the copy would be free, and lose the consensus' resistance.
     rows = _LEAST_STRENGTH * unit if problem.disturbances is None else problem.disturbances
     moves = np.hstack([problem.moves(p.pretreatment, rows)[:, :: p.stride] for p in pools])
+    # A consensus that does not resist them has little to keep, and the rows must come first.
+    if (moved := float(np.linalg.norm(moves @ dense))) > error:
+        moves *= error / moved
     coefs = _sparse_copy(X, trusted, moves, dense, channels, most, _TOLERANCE * error)
 
     # What a tight limit on channels costs must show in the error. The gap is measured on the rows

@@ -45,7 +45,9 @@ def disturbances(spectra: Floats) -> dict[str, Floats]:
     position = np.linspace(0, 1, len(mean))
     slopes = np.gradient(shapes, axis=1)
     blurs = np.pad(np.diff(shapes, 2), ((0, 0), (1, 1)))
-    span = np.median(np.ptp(spectra, axis=1))
+    # A detector's edges can hold noise far beyond the spectrum's own range.
+    low, high = np.quantile(spectra, [0.25, 0.75], axis=1)
+    span = min(np.median(np.ptp(spectra, axis=1)), 10 * np.median(high - low))
 
     def curves(width: float, height: float) -> Floats:
         middles = np.arange(-2 * width, 1 + 2.5 * width, width)

@@ -54,16 +54,26 @@ def review(
     return problem.without(wrong), without(wrong)[0], distances
 
 
-def _distances(problem: Problem, predicted: Floats, dissent: Floats) -> Floats:
+def far_off(problem: Problem, predicted: Floats) -> Bools:
+    """The rows whose values are so far from these predictions that they would harm a fit."""
+    return _beyond(_deviations(problem, predicted), HARMFUL)
+
+
+def _deviations(problem: Problem, predicted: Floats) -> Floats:
+    """Each row's miss, in robust standard deviations."""
     sizes = np.abs(problem.y - predicted)
     # A high quantile, not the median: where errors grow with the value, a long tail is natural.
     spread = np.nanquantile(sizes, _QUANTILE) / special.ndtri((1 + _QUANTILE) / 2)
     # However exact the fit, a thousandth of the values' spread is no fault.
     spread = max(spread, 1e-3 * np.nanstd(problem.y) / WRONG, np.finfo(float).tiny)
+    return np.asarray(np.nan_to_num(sizes / spread))
+
+
+def _distances(problem: Problem, predicted: Floats, dissent: Floats) -> Floats:
     # Where the members disagree, the sample is of a rare kind and the prediction is what is in
     # doubt. Such a sample has the most to teach.
     doubt = np.maximum(dissent / max(_USUAL_DISSENT * np.median(dissent), np.finfo(float).tiny), 1)
-    distances: Floats = np.nan_to_num(sizes / (spread * doubt))
+    distances: Floats = _deviations(problem, predicted) / doubt
     return distances
 
 

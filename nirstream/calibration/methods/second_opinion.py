@@ -13,6 +13,7 @@ from scipy import linalg
 from scipy.spatial.distance import cdist
 
 from nirstream.calibration.methods.disturbances import response, strongest_free
+from nirstream.calibration.methods.outliers import far_off
 from nirstream.calibration.methods.process import bells, likeliest
 from nirstream.calibration.methods.search import Problem, Solution
 from nirstream.calibration.methods.views import Views
@@ -43,6 +44,9 @@ _POOR = 1.5
 # A head holds in full up to this multiple of the distance from a centre that few rows exceed.
 _REACH, _FEW = 1.5, 0.02
 
+# Suspect values stay out of a head if the others' error falls to this share without them.
+_RELIEF = 0.9
+
 _STRENGTHS = (0.0, 0.03, 0.1, 0.3, 1.0, 3.0)
 _JITTER = 1e-6
 
@@ -65,22 +69,24 @@ def with_second_opinion(
     trusted = problem.trusted
     if count_samples(problem.samples[trusted]) < _FEWEST_SAMPLES or not sparse.terms:
         return sparse
-    # Replicates would pass for a lab without error, so each centre is another sample's row.
-    firsts = np.unique(problem.samples[trusted], return_index=True)[1]
-    centres = np.flatnonzero(trusted)[np.random.default_rng(0).permutation(firsts)[:_CENTRES]]
     views = Views.learn(pretreatments, problem.spectra[trusted], problem.axis)
-    steady = sparse if sparse.curve else _steadied(problem, views, centres, disturbances, sparse)
+    steady = sparse if sparse.curve else _steadied(problem, views, disturbances, sparse)
     if linear:
         return steady
-    headed = _headed(problem, views, centres, disturbances, sparse)
+    headed = _headed(problem, views, disturbances, sparse)
+    # A head can be precise enough to be harmed by wrong values that the consensus could not see.
+    if (suspects := far_off(problem, headed.held_out)).any():
+        others = problem.without(suspects)
+        again = _headed(others, views, disturbances, sparse)
+        if others.rmse(again.held_out) < _RELIEF * others.rmse(headed.held_out):
+            headed = again
     gain = problem.rmse(headed.held_out) / problem.rmse(steady.held_out)
     return headed if gain < _CLEARLY else steady
 
 
-def _steadied(
-    problem: Problem, views: Views, centres: Ints, disturbances: Floats, sparse: Solution
-) -> Solution:
+def _steadied(problem: Problem, views: Views, disturbances: Floats, sparse: Solution) -> Solution:
     features, error = views.features(problem.spectra), problem.rmse(sparse.held_out)
+    centres = _centres(problem)
     nowhere = np.zeros((len(centres), 1))
     scale = np.sqrt(likeliest(features[centres], nowhere, problem.y[centres] / error).linear)
     moves = _moves(problem, views.features, disturbances)
@@ -94,10 +100,8 @@ def _steadied(
     return Solution(settings, score.terms, score.intercept, held_out, tuned=2)
 
 
-def _headed(
-    problem: Problem, views: Views, centres: Ints, disturbances: Floats, sparse: Solution
-) -> Solution:
-    trusted, values = problem.trusted, sparse.held_out
+def _headed(problem: Problem, views: Views, disturbances: Floats, sparse: Solution) -> Solution:
+    trusted, values, centres = problem.trusted, sparse.held_out, _centres(problem)
     features = views.features(problem.spectra)
     directions = views.components(features[trusted], _INPUTS)
     # A model without skill predicts the other folds' mean, which gives away a fold's own values.
@@ -138,6 +142,13 @@ def _headed(
     )
     settings = f"{sparse.settings}, and a head"
     return replace(sparse, settings=settings, held_out=held_out, head=head, tuned=4)
+
+
+def _centres(problem: Problem) -> Ints:
+    """One trusted row of each sample, since replicates would pass for a lab without error."""
+    rows = np.flatnonzero(problem.trusted)
+    firsts = np.unique(problem.samples[rows], return_index=True)[1]
+    return np.random.default_rng(0).permutation(rows[firsts])[:_CENTRES]
 
 
 def _moves(problem: Problem, treat: Callable[[Floats], Floats], disturbances: Floats) -> Floats:

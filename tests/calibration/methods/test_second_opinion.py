@@ -76,3 +76,9 @@ def test_no_opinion_finds_skill_in_noise(mixtures, seed):
     noise = np.random.default_rng(seed + 10).normal(size=30)
     data = replace(mixtures(30, seed), references={"fat": noise})
     assert calibrate(data, QUICK).analytes[0].chosen.rmsecv > 0.8 * noise.std()
+
+
+def test_wrong_values_that_only_a_head_can_see_do_it_no_harm(headed, mixtures):
+    data, test = saddle(mixtures(150)), saddle(mixtures(500, seed=1))
+    data.references["fat"][[5, 50, 90, 120]] += [1.8, -1.8, 1.8, -1.8]
+    assert rmsep(calibrate(data, QUICK).model, test) < 1.15 * rmsep(headed, test)
