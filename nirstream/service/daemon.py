@@ -7,7 +7,6 @@ a busy one, whose messages gather during each commit, has high throughput.
 import asyncio
 import sqlite3
 from collections.abc import Callable, Sequence
-from copy import deepcopy
 
 from nirstream import __version__
 from nirstream.config.schema import Config
@@ -101,8 +100,7 @@ class Daemon(Controls):
         return committed.executed.outcome
 
     def is_news(self, line: str, command: SetState) -> bool:
-        signals = deepcopy(self._pipeline.lines[line].saved.monitor.signals)
-        return bool(signals.set(command, clock.now()))
+        return self._pipeline.lines[line].saved.monitor.signals.would_change(command)
 
     def obstacle(self) -> str:
         problems = [self._inputs[name].problem for name in self.config.lines]

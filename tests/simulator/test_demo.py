@@ -30,7 +30,7 @@ def test_the_demo_runs_with_nothing_but_the_package_and_serves_control_systems(t
     need("mbpoll", "mbpoll")
     with Program([*NIRSTREAM, "demo", "--duration", "10"], tmp_path / "log") as demo:
         try:
-            wait_until(lambda: "3 s  fat" in demo.log, 150)
+            wait_until(lambda: "3 s  fat" in demo.log or demo.process.poll(), 150)
             command = re.search(r"mbpoll .*", demo.log)[0].split()
             polled = subprocess.check_output([*command, "-1"], text=True)
             assert 0 < float(polled.split()[-1]) < 60

@@ -68,7 +68,7 @@ class OpcUaOutput(Output):
             self._subscribed |= lines
 
     async def write(self, user: User, items: Sequence[ua.WriteValue]) -> list[int]:
-        """A status code for each. All that a request writes to one line counts as one write."""
+        """All that a request writes to one line counts as one write."""
         by = f"OPC UA user {user.name}" if user.name else "an anonymous OPC UA client"
         if not self._logins.may_write(user):
             self._writes.note_refusal(by, "it is not among the opcua.users that may write")

@@ -28,11 +28,15 @@ from nirstream.service.plc.clients import MAX_CLIENTS, Clients
 
 MIN_INTERVAL_S = 0.1
 
-# These bound the work of one request, and what waits for a client that does not read.
+# These bound the work of one request.
 _MAX_NODES, _MAX_BROWSED = 500, 50
+_CHUNK_BYTES, _MAX_CHUNKS = 65535, 16
+
+# These bound the work of reporting changes. Watchers are the monitored items of one node.
 _MAX_SUBSCRIPTIONS, _MAX_MONITORED, _MAX_WATCHERS = 100, 10_000, 32
-_MAX_QUEUED = 100
-_CHUNK_BYTES, _MAX_CHUNKS, _MAX_UNSENT_BYTES = 65535, 16, 1_000_000
+
+# These bound what waits for a client that does not read.
+_MAX_QUEUED, _MAX_UNSENT_BYTES = 100, 1_000_000
 
 # A dead client's subscriptions count against those limits for this long.
 _LONGEST_SESSION_TIMEOUT_S = 60
@@ -45,11 +49,13 @@ _ENCRYPTED = [
 
 
 class Keeper(Protocol):
-    """Of the nodes' values."""
+    """Who keeps the nodes' values."""
 
-    async def refresh(self, nodes: Iterable[ua.NodeId], *, from_now_on: bool = False) -> None: ...
+    async def refresh(self, nodes: Iterable[ua.NodeId], *, from_now_on: bool = False) -> None:
+        """Brings them up to date, before they are read or subscribed to."""
 
-    async def write(self, user: User, items: Sequence[ua.WriteValue]) -> list[int]: ...
+    async def write(self, user: User, items: Sequence[ua.WriteValue]) -> list[int]:
+        """Returns a status code for each."""
 
 
 class PlantServer(Server):
