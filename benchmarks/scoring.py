@@ -2,10 +2,11 @@
 
     python -m benchmarks.scoring
 
-Each time is the best of several, on one thread.
+Each is the best of several CPU times, on one thread.
 """
 
 import re
+import time
 import timeit
 
 import numpy as np
@@ -13,7 +14,8 @@ from msgspec.structs import replace
 from numba import njit
 from threadpoolctl import threadpool_limits
 
-from benchmarks import plain_script, synthetic
+from benchmarks import plain_script
+from harness import synthetic
 from nirstream.calibration.fit import calibrate
 from nirstream.calibration.inputs import CalibrationSet, FitOptions
 from nirstream.model import kernels
@@ -25,7 +27,7 @@ BATCH = 10_000
 
 
 def best_s(call, *arguments):
-    timer = timeit.Timer(lambda: call(*arguments))
+    timer = timeit.Timer(lambda: call(*arguments), timer=time.process_time)
     number = max(int(0.1 / timer.timeit(2) * 2), 1)
     return min(timer.repeat(5, number)) / number
 
