@@ -238,7 +238,7 @@ def spikes(*_):
         rows.append([name, *(f"{move:,.1f}" for move in np.max(moves, 0)), f"{added} of {count}"])
     header = [
         "Set",
-        "By T2 and Q alone",
+        "By T2, Q and the interval alone",
         "With the check for spikes",
         "Sound spectra that it flags",
     ]

@@ -97,3 +97,12 @@ def test_a_window_that_was_cleaned_unannounced_is_not_learnt_from(tmp_path):
             rig.pair(5, 15 + n, outlier=True)
         rig.run(10)
     assert "too few" in recalibrate("--since", format_time(START))
+
+
+def test_a_repair_that_errs_more_than_its_samples_differ_is_not_written(tmp_path):
+    with plant(tmp_path) as rig:
+        for n in range(12):
+            lab, predicted = 20 + 1.8 * (-1) ** n, 28 + 4 * (n % 3)
+            rig.pair(lab - predicted, predicted, outlier=True)
+    assert "no good" in recalibrate("-o", "candidate.json", "--since", format_time(START))
+    assert not (tmp_path / "candidate.json").exists()
