@@ -11,10 +11,9 @@ def score_with_gaps(
     spectra: Floats, quantity: Quantity | None, model: Model
 ) -> tuple[Floats, Scores]:
     """The absorbance and scores of spectra (n, channels) that may lack what nothing reads."""
-    with np.errstate(all="ignore"):
-        absorbance = to_absorbance(spectra, quantity or model.quantity)
+    absorbance = to_absorbance(spectra, quantity or model.quantity)
     scores = model.score(absorbance, "absorbance")
-    if scores.usable.all() or model.read_channels.all():
+    if model.reads_all or scores.usable.all():
         return absorbance, scores
     absorbance = _fill_unread(absorbance, model)
     return absorbance, model.score(absorbance, "absorbance")

@@ -120,6 +120,10 @@ class Model(Record, frozen=True, kw_only=True, dict=True):
         return np.asarray(readers.any(axis=0))
 
     @cached_property
+    def reads_all(self) -> bool:
+        return bool(self.read_channels.all())
+
+    @cached_property
     def target(self) -> TargetAxis:
         """What a spectrum must cover to be scored."""
         return TargetAxis(self.positions, self.axis_unit, self.read_channels, self.quantity)

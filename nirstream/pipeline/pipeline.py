@@ -7,9 +7,9 @@ committed, so that the same batch can be tried again as if for the first time.
 import sqlite3
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import TypeAlias
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from nirstream.config.schema import LineConfig
@@ -45,12 +45,11 @@ Encoder: TypeAlias = Callable[
 Splitter: TypeAlias = Callable[[str, Sequence[Message]], Iterable[Sequence[Message]]]
 
 
-@dataclass(slots=True)
-class _News:
+class _News(Struct):
     """What the lines have brought forth in the transaction that is under way."""
 
-    results: list[Result] = field(default_factory=list)
-    outgoing: list[Outgoing] = field(default_factory=list)
+    results: list[Result] = []
+    outgoing: list[Outgoing] = []
 
 
 class Pipeline:
@@ -201,9 +200,11 @@ class Pipeline:
 
     def _gather(self, line: RunningLine, now: Now) -> None:
         results, batches = line.take_news()
+        if not (results or batches):
+            return
         self._news.results += results
         records: list[Result | BatchRecord] = [*results, *batches]
-        if self._encode and records:
+        if self._encode:
             first = self._last_outgoing + 1
             self._news.outgoing += self._encode(line.name, line.config, records, first, now)
             self._last_outgoing += len(records)

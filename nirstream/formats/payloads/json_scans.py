@@ -23,6 +23,7 @@ Reader: TypeAlias = Callable[[Any, str], Any]
 # The fields that a message has, by their names here and as yet unread.
 Raw: TypeAlias = dict[str, Any]
 
+_OBJECTS = simdjson.Object, dict
 _ARRAYS = ("axis", "dark", "white", "values")
 _MUST_COME_IF_RENAMED = ("id", "time", "seq", "product", "belt", "ok")
 
@@ -50,6 +51,7 @@ class JsonScans:
             "period_s": lambda *_: None,
             **dict.fromkeys(_ARRAYS, fields.numbers),
         }
+        self._careful_readers = self._readers | dict.fromkeys(_ARRAYS, fields.flat_numbers)
         unused = () if settings.quantity == "counts" else ("dark", "white")
         self._paths = [
             (name, path[0], path[1:])
@@ -66,19 +68,17 @@ class JsonScans:
         except InputError as error:
             return [self._salvage(payload, str(error))]
         raw = {"values": document} if isinstance(document, simdjson.Array) else self._raw(document)
+        if not _more_than(payload, b"[", 1):
+            return [self._scan(raw, self._readers)]
         values = raw.get("values")
         if isinstance(values, simdjson.Array) and isinstance(next(iter(values), 0), simdjson.Array):
             return self._several(raw, payload)
-        found = self._scan(raw, self._readers)
         # The fast conversion flattens nested lists. Only a further bracket can mean one.
-        if _more_than(payload, b"[", 1) and _more_than(payload, b"[", len(raw.keys() & _ARRAYS)):
-            found = self._scan(raw, self._careful_readers())
-        return [found]
+        nested = _more_than(payload, b"[", len(raw.keys() & _ARRAYS))
+        return [self._scan(raw, self._careful_readers if nested else self._readers)]
 
     def _raw(self, document: Any) -> Raw:
-        if not isinstance(document, simdjson.Object | dict):
-            return {}
-        raw, present = {}, set(document.keys())
+        raw, present = {}, set(document.keys() if isinstance(document, _OBJECTS) else ())
         for name, first, rest in self._paths:
             if first in present:
                 value = fields.find(document[first], rest) if rest else document[first]
@@ -111,7 +111,7 @@ class JsonScans:
             return [_read_fields(single, self._readers)[0] | {"fault": str(error)}]
         inner = sum(isinstance(scan, simdjson.Array) for scan in raw["values"])
         nested = _more_than(payload, b"[", inner + len(lists))
-        readers = self._careful_readers() if nested else self._readers
+        readers = self._careful_readers if nested else self._readers
         arrays = {name: raw.pop(name) for name in _ARRAYS if name in raw and name != "values"}
         shared, _ = _read_fields(arrays, readers)
         each = {name: list(lists[name]) for name in raw if len(lists.get(name, ())) == count}
@@ -130,9 +130,6 @@ class JsonScans:
             _name_scan(found, index, each)
             scans.append(found)
         return scans
-
-    def _careful_readers(self) -> dict[str, Reader]:
-        return self._readers | dict.fromkeys(_ARRAYS, fields.flat_numbers)
 
     def _salvage(self, payload: bytes, fault: str) -> Found:
         found: Found = {}

@@ -82,6 +82,8 @@ class Scorer:
 
         With no name at all, the default would be a guess, unless the model is the same anyway.
         """
+        if name in self._models:
+            return name, ""
         if self._default and name.casefold() not in self._listed and (name or self._one_model):
             return self._default, name
         return product_named(name, self._models), ""
