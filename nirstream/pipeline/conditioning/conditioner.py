@@ -57,16 +57,14 @@ class Conditioner:
             if sieve.is_repeat(scan):
                 continue
             if references and (news := references.news_in(scan)):
-                doubt = references.renew(news, scan.time, now)
-                if doubt != self._state.references.doubt:
-                    self.take_spectra(run, lambda _: now)
-                    run = []
-                self._doubt_references(doubt, now)
+                self._doubt_references(references.renew(news, scan.time, now), run, now)
             if scan.values is None and not scan.fault:
                 others += 1
                 continue
             if references:
                 scan = references.reflectance(scan)
+                if references.trial_is_due and scan.values is not None:
+                    self._doubt_references(self._try_white(references, scan), run, now)
             run.append(replace(scan, others=others) if others else scan)
             others = 0
         self.take_spectra(run, lambda _: now)
@@ -98,7 +96,7 @@ class Conditioner:
         if not self._references:
             raise InputError("the line does not take counts, and so has no white reference")
         self._references.accept()
-        self._doubt_references("", now)
+        self._doubt_references("", [], now)
         return "The white reference is accepted"
 
     def _average(self, scored: ScoredSpectrum, now: Now) -> None:
@@ -121,8 +119,22 @@ class Conditioner:
         else:
             line.monitor.note_averaged(now)
 
-    def _doubt_references(self, doubt: str, now: Now) -> None:
+    def _try_white(self, references: References, scan: Spectrum) -> str:
+        """The trial waits for a scan whose number could be used. In an average, an outlier's can."""
+        line, signals = self._line, self._state.signals
+        both = [scan, references.as_before(scan)]
+        scored, before = line.scorer.score(both, signals.ordered_product)
+        strange = scored.outlier and line.config.average == 1
+        if scored.fault or strange or signals.is_empty(scored, line.config.empty_belt):
+            return ""
+        watches = line.monitor.products[scored.product].analytes.values()
+        return references.try_white(scored, before, [w.calibration.expected for w in watches])
+
+    def _doubt_references(self, doubt: str, earlier: list[Spectrum], now: Now) -> None:
+        """If the doubt changes, the `earlier` scans are first taken as things stood for them."""
         if doubt != self._state.references.doubt:
+            self.take_spectra(earlier, lambda _: now)
+            earlier.clear()
             self.end_group(now)
             self._state.references.doubt = doubt
         self._line.monitor.note_references(now)

@@ -3,19 +3,24 @@
 A white that differs sharply from the last may be a dirty tile, or may be a new lamp. Nothing in
 the counts tells which. So it is used, but in doubt, until one like the last comes or a person
 accepts it.
+
+A film on the tile may take little light, but just where the model looks. So each new white is also
+tried on the first sound scan, against the last white that passed this trial.
 """
 
 import sqlite3
+from collections.abc import Sequence
 
 import numpy as np
 from msgspec.structs import replace
 
 from nirstream.config.schema import LineConfig
 from nirstream.errors import InputError
+from nirstream.model.analyte import Analyte
 from nirstream.model.arrays import ABSURD, Floats
 from nirstream.monitor.moments import Now
 from nirstream.monitor.reference_state import ReferenceState
-from nirstream.monitor.spectrum import Spectrum
+from nirstream.monitor.spectrum import ScoredSpectrum, Spectrum
 from nirstream.pipeline.conditioning.saturation import highest, saturated
 from nirstream.store.held_arrays import HeldArrays
 
@@ -24,6 +29,9 @@ _LIT_SHARE = 0.1
 
 # A few channels may differ by any amount: a pixel dies, or flickers.
 _SHAPE_QUANTILE = 0.98
+
+# About three sigma. Noise in two sound whites must not reach it.
+_MOST_INTERVALS = 1.5
 
 
 class References:
@@ -39,7 +47,10 @@ class References:
             for name in self._needed
             if name in state.times and (array := self._store.get(name)) is not None
         }
-        self._trusted = None if state.level is None else self._store.get("trusted span")
+        self._trusted, self._tried = (
+            None if state.level is None else self._store.get(name)
+            for name in ("trusted span", "tried span")
+        )
         self._derive()
 
     def news_in(self, scan: Spectrum) -> dict[str, Floats]:
@@ -63,21 +74,54 @@ class References:
         if "dark" in news:
             self._state.dark_time = measured
         if "white" in news:
-            self._state.white_time = measured
+            self._state.white_time, self._state.trial = measured, "due"
         self._derive()
         if self._span is None:
             return self._state.doubt
         lit = self._span[np.isfinite(self._span)]
         self._state.level = float(lit.mean()) if len(lit) else 0.0
-        doubt = _difference(self._span, self._trusted, self._settings.max_change)
-        if not doubt and 2 * len(lit) > len(self._span):
+        if doubt := _difference(self._span, self._trusted, self._settings.max_change):
+            return doubt
+        if 2 * len(lit) > len(self._span):
             self._trust(self._span)
-        return doubt
+            if self._tried is None or len(self._tried) != len(self._span):
+                self._pass(self._span)
+        return self._state.doubt if self._state.trial == "failed" else ""
+
+    @property
+    def trial_is_due(self) -> bool:
+        return self._state.trial == "due" and not self._state.doubt
+
+    def as_before(self, scan: Spectrum) -> Spectrum:
+        """Its reflectance under the shape of the last white that passed, at the new one's level."""
+        assert self._span is not None
+        assert scan.values is not None
+        if self._tried is None or len(self._tried) != len(self._span):
+            return scan
+        with np.errstate(all="ignore"):
+            ratios = self._span / self._tried
+            known = ratios[np.isfinite(ratios)]
+            level = float(np.median(known)) if len(known) else 1.0
+            return replace(scan, values=scan.values * ratios / level)
+
+    def try_white(
+        self, scored: ScoredSpectrum, before: ScoredSpectrum, analytes: Sequence[Analyte]
+    ) -> str:
+        """Returns the doubt, if the white moves a prediction of one scan far from `before`."""
+        assert self._span is not None
+        for analyte, new, old in zip(analytes, scored.values, before.values, strict=True):
+            if abs(new - old) > _MOST_INTERVALS * analyte.interval:
+                self._state.trial = "failed"
+                move = f"{new - old:+.3g} {analyte.unit}".strip()
+                return f"The shape of the new white reference moves {analyte.name} by {move}."
+        self._pass(self._span)
+        return ""
 
     def accept(self) -> None:
         if self._span is None or not self._state.doubt:
             raise InputError("no white reference is in doubt")
         self._trust(self._span)
+        self._pass(self._span)
 
     def reflectance(self, scan: Spectrum) -> Spectrum:
         """Or a fault, if there are no references that fit."""
@@ -111,6 +155,10 @@ class References:
     def _trust(self, span: Floats) -> None:
         self._trusted = span
         self._store.hold("trusted span", span)
+
+    def _pass(self, span: Floats) -> None:
+        self._tried, self._state.trial = span, "passed"
+        self._store.hold("tried span", span)
 
     def _why_not(self, channels: int) -> str:
         if lacking := [name for name in self._needed if name not in self._arrays]:

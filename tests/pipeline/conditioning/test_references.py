@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from harness.models import plain_spectrum
+from harness.models import plain_spectrum, tecator
 from harness.rig import Rig
 from nirstream.errors import InputError
 from nirstream.monitor.commands import AcceptWhite
@@ -84,6 +84,34 @@ def test_a_white_that_differs_sharply_spoils_no_usable_result(rig, bad):
     assert "white_changed" in rig.alarms()
     refer(rig, white=dimmed(0.99))
     assert (scan(rig, white=dimmed(0.99))["health"], rig.alarms()) == (USABLE, {})
+
+
+def test_a_faint_film_on_the_tile_is_noticed_by_what_it_does_to_a_prediction():
+    model, test = tecator()
+    rig, clean = Rig(model, quantity="counts"), np.full(100, 4e4)
+    film = clean * (1 - 0.04 * np.exp(-(((test.axis - 930) / 15) ** 2)))
+    values = (clean * 10 ** -test.spectra[0]).tolist()
+
+    def health(**references):
+        refer(rig, **references)
+        return rig.scan(values=values)["health"]
+
+    assert health(dark=np.zeros(100), white=clean) == USABLE
+    assert health(white=film) == health(dark=np.full(100, 1e-3)) == "out_of_specification"
+    assert "moves fat by" in rig.alarms()["white_changed"]
+    rig.restart()
+    assert health(white=film + 1) == "out_of_specification"
+    assert health(white=clean * 0.97) == USABLE
+    assert health(white=film) == "out_of_specification"
+    rig.do(AcceptWhite())
+    assert health(white=film + 1) == USABLE
+
+
+def test_a_lamp_that_ages_raises_no_alarm(rig):
+    for day in range(20):
+        refer(rig, white=dimmed(0.97**day))
+    result = scan(rig, 22, dimmed(0.97**19))
+    assert (result["values"]["fat"], result["health"]) == (pytest.approx(22), USABLE)
 
 
 def test_a_new_lamp_needs_a_person_to_accept_its_white(rig):
