@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from nirstream.errors import InputError
-from nirstream.model.arrays import Floats
+from nirstream.model.arrays import ABSURD, Floats
 from nirstream.model.interpolation import TOLERANCE
 
 MAX_CHANNELS = 100_000
@@ -18,8 +18,8 @@ _NM_IN_A_CM = 1e7
 def check_axis(axis: Floats) -> None:
     if not 2 <= len(axis) <= MAX_CHANNELS:
         raise InputError(f"the axis has {len(axis)} channels; expected 2 to {MAX_CHANNELS:,}")
-    steps = np.diff(axis)
-    if not (np.isfinite(axis).all() and ((steps > 0).all() or (steps < 0).all())):
+    ordered = (axis[1:] > axis[:-1]).all() or (axis[1:] < axis[:-1]).all()
+    if not (ordered and (np.abs(axis) < ABSURD).all()):
         raise InputError("the axis must rise or fall from each channel to the next")
 
 

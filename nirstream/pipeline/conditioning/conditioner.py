@@ -120,7 +120,7 @@ class Conditioner:
             line.monitor.note_averaged(now)
 
     def _try_white(self, references: References, scan: Spectrum) -> str:
-        """The trial waits for a scan whose number could be used. In an average, an outlier's can."""
+        """The trial waits for a scan whose number could be used, as an outlier's is in a mean."""
         line, signals = self._line, self._state.signals
         both = [scan, references.as_before(scan)]
         scored, before = line.scorer.score(both, signals.ordered_product)
