@@ -4,7 +4,7 @@ BIN = $(VENV)/bin
 
 # These run without outside data. `make bench-data` needs NIRSTREAM_DATA: see docs/performance.md.
 BENCHMARKS = daemon plc sending scoring commands files
-DATA_BENCHMARKS = accuracy solver fit_speed recalibration monitoring instrument
+DATA_BENCHMARKS = accuracy honesty solver fit_speed recalibration monitoring instrument
 FAULT_BENCHMARKS = faults backlog years mutations soak
 
 .PHONY: demo test lint bench bench-data bench-faults
