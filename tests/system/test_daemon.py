@@ -47,8 +47,9 @@ def test_corn_is_scored_as_predict_does_and_another_instrument_raises_drift(
         for id, values, oil in list(
             zip(table.ids, table.spectra, table.numbers("oil"), strict=True)
         )[:count]:
-            client.send(SPECTRUM, {"sample_id": id, "values": values.tolist()})
-            client.send(LAB, {"sample_id": id, "values": {"oil": oil}})
+            sample_id = f"{path.name} {id}"  # both instruments' tables number their rows alike
+            client.send(SPECTRUM, {"sample_id": sample_id, "values": values.tolist()})
+            client.send(LAB, {"sample_id": sample_id, "values": {"oil": oil}})
         return table.numbers("oil")
 
     with Daemon(tmp_path, broker.port, {"belt": {"model": model}}) as daemon:
