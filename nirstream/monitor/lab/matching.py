@@ -142,7 +142,11 @@ class Identifier:
             for other in self._history.samples.at(time)
             if not (other.key and new.key) and not other.question and self._at_same_time(other, new)
         ]
-        fitting = [other for other in others if not self._conflicts(other, report)]
+        fitting = [
+            other
+            for other in others
+            if (other.end is None) == (new.end is None) and not self._conflicts(other, report)
+        ]
         if len(fitting) == 1:
             return Match(fitting[0])
         return (

@@ -16,24 +16,34 @@ _NEVER_NEGATIVE = (*_WHOLE, "g/l", "mg/l", "mg/ml", "mol/", "mmol/")
 
 
 def typing_errors(pairs: Sequence[Pair], analyte: Analyte) -> list[bool]:
-    """Two suspects in a row are no typing error, unless they cannot be true or have only lost
-    their decimal point: otherwise a model that has gone wrong would never be found out."""
+    """Two suspects in a row on one side are no typing error, unless they cannot be true or only
+    have their decimal point astray: otherwise a model gone wrong would never be found out."""
     margin, far = _IMPLAUSIBLE * (analyte.high - analyte.low), _FAR_SIGMAS * analyte.error
     least, most = _possible(analyte)
-    certain, suspect = [], []
+    certain, sides = [], []  # a side is 1 or -1 for a suspect, else 0
     for pair in pairs:
         odd = abs(pair.residual) > far and not (
             analyte.low - margin <= pair.lab <= analyte.high + margin
         )
-        slipped = odd and any(abs(pair.lab / f - pair.prediction) <= far for f in (10, 100, 1000))
-        slipped &= abs(pair.lab) > 3 * max(abs(analyte.low), abs(analyte.high))
+        slipped = odd and _has_slipped(pair, analyte, far)
         certain.append(slipped or not least <= pair.lab <= most)
-        suspect.append(odd and not certain[-1])
+        sides.append(math.copysign(1, pair.residual) if odd and not certain[-1] else 0)
     return [
         not pair.confirmed
-        and (certain[i] or (suspect[i] and sum(suspect[max(i - 1, 0) : i + 2]) == 1))
+        and (certain[i] or (sides[i] != 0 and sides[max(i - 1, 0) : i + 2].count(sides[i]) == 1))
         for i, pair in enumerate(pairs)
     ]
+
+
+def _has_slipped(pair: Pair, analyte: Analyte, far: float) -> bool:
+    """Whether moving the decimal point brings a value from far off the range to the prediction."""
+    if abs(pair.lab) > 3 * max(abs(analyte.low), abs(analyte.high)):
+        factors = (0.1, 0.01, 0.001)
+    elif 0 < pair.lab < analyte.low / 3:
+        factors = (10, 100, 1000)
+    else:
+        return False
+    return any(abs(pair.lab * factor - pair.prediction) <= far for factor in factors)
 
 
 def _possible(analyte: Analyte) -> tuple[float, float]:

@@ -291,3 +291,10 @@ def test_the_labs_own_name_and_unit_count_in_a_message(rig):
     assert pairs(rig) == [(16, 15)]
     refused = rig.send("lab", {"time": START, "values": [result | {"unit": "% DM"}]})
     assert "another unit" in refused[0]
+
+
+def test_a_composite_without_an_id_does_not_join_a_grab_sample_of_its_time(rig):
+    rig.lab(16, sample_id="A", time=START)
+    rig.do(AddLab((LabSample({"fat": 16}, "", START, end=START + 3600),), by="operator"))
+    assert pairs(rig) == [(16, 15)]
+    assert len(rig.rows("lab_values")) == 2
