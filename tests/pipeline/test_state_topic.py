@@ -85,3 +85,14 @@ def test_a_line_with_one_model_takes_no_notice_of_the_plcs_product():
     assert rig.send("state", {"product": "recipe 12", "belt": "loaded"}) == []
     rig.restart()
     assert rig.scan(20)["values"] == {"fat": 20}
+
+
+@pytest.mark.parametrize("retained", [False, True])
+@pytest.mark.parametrize("content", [b"pork", b'{"product": "po'])
+def test_an_unreadable_state_casts_doubt_once(rig, content, retained):
+    rig.send("state", BEEF)
+    rig.send("state", content, retained=retained)
+    assert scored(rig) == ("beef", False)
+    rig.send("state", PORK)
+    rig.send("state", content, retained=True)
+    assert scored(rig) == ("pork", True)

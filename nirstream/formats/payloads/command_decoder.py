@@ -68,7 +68,8 @@ def decode_state(payload: bytes, settings: PayloadSettings) -> tuple[SetState, d
     """The signals that could be read, and by name the faults of those that could not.
 
     A bad belt signal must not lose the product change beside it. A fault of the whole message
-    has no name. An empty one only clears what the broker has retained.
+    has no name, and so has that of a bare value, which could have meant anything. An empty
+    message only clears what the broker has retained.
     """
     readers: dict[str, Callable[[object, str], object]]
     readers = {
@@ -86,7 +87,7 @@ def decode_state(payload: bytes, settings: PayloadSettings) -> tuple[SetState, d
         try:
             signals[name] = readers[name](value, name)
         except InputError as error:
-            faults[name] = str(error)
+            faults["" if _BARE.fullmatch(payload) else name] = str(error)
     return SetState(**signals, by="mqtt", source="mqtt"), faults
 
 

@@ -69,4 +69,4 @@ def test_signals_come_bare_or_by_their_field_names(names, content, expected):
 
 
 def test_a_bare_word_that_is_no_signal_is_refused():
-    assert "loaded or empty" in decode_state(b"2", PayloadSettings())[1]["belt"]
+    assert "loaded or empty" in decode_state(b"2", PayloadSettings())[1][""]
