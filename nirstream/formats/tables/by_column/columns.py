@@ -33,7 +33,7 @@ class Column:
 
 
 @dataclass(frozen=True, eq=False)
-class Group:
+class ColumnGroup:
     """An axis column and the values up to the next one. `rows` number their cells."""
 
     axis: Column
@@ -51,7 +51,7 @@ class _Rows:
     points: dict[int, list[str]] = field(default_factory=dict)
 
 
-def read_groups(grid: Grid, layout: ByColumn, marks: set[str]) -> list[Group]:
+def read_groups(grid: Grid, layout: ByColumn, marks: set[str]) -> list[ColumnGroup]:
     """`marks` are the decimal marks of the block."""
     rows = _sort_rows(grid, layout)
     above = row_above(grid.head, layout.header or 0)
@@ -74,11 +74,11 @@ def read_groups(grid: Grid, layout: ByColumn, marks: set[str]) -> list[Group]:
     others += [c for c in columns[layout.axis_column + 1 :] if any(map(read_number, c.cells))]
     if len(others) > 1:
         _check_names(rows, grid.separator)
-    groups = [Group(axis, [], list(rows.points))]
+    groups = [ColumnGroup(axis, [], list(rows.points))]
     for column in others:
         same_name = names_axis(column.name) and column.name == axis.name
         if same_name or (len(others) > 1 and _lies_on(column, axis, marks)):
-            groups.append(Group(column, [], list(rows.points)))
+            groups.append(ColumnGroup(column, [], list(rows.points)))
         elif not names_axis(column.name):  # which would be the axis again, in another unit
             groups[-1].values.append(column)
     if not (groups := [group for group in groups if group.values]):

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from nirstream.errors import InputError
-from nirstream.formats.tables.by_column.columns import Column, Group, read_groups
+from nirstream.formats.tables.by_column.columns import Column, ColumnGroup, read_groups
 from nirstream.formats.tables.by_column.details import quantity_above, unit_of_axis
 from nirstream.formats.tables.by_column.measured import Measured, measured_columns
 from nirstream.formats.tables.counts import role_of
@@ -81,7 +81,7 @@ def _read_axis(column: Column, rows: list[int], marks: set[str], unit: str) -> F
     return axis
 
 
-def _names(groups: list[Group], chosen: list[Measured]) -> Iterator[str]:
+def _names(groups: list[ColumnGroup], chosen: list[Measured]) -> Iterator[str]:
     """Where every header is a quantity, the names stand in the row below or above, if anywhere."""
     pairs = [(g.axis, c) for g, each in zip(groups, chosen, strict=True) for c in each.columns]
     if not all(is_only_quantity(column.name) for _, column in pairs):
