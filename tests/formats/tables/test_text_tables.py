@@ -90,7 +90,7 @@ FORMS = {
     ).replace("sample_id", "Wavelength (nm)"),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
 }
 
 
@@ -181,7 +181,7 @@ def test_a_column_settles_its_decimal_mark(read, cells, expected):
         ("id,oil\na,1\n", "no column 'fat'. Its named columns are id, oil"),
         (HEADER, "no rows below the header"),
         ("", "the file is empty"),
-        (gzip.compress(CLEAN.encode())[:-12], "damaged gzip"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "damaged gzip"),
     ],
 )
 def test_what_is_ambiguous_or_broken_is_refused_with_its_cause(read, content, message):
