@@ -35,8 +35,9 @@ Scope: TypeAlias = Literal["line", "product", "analyte"]
 
 @dataclass(frozen=True, slots=True)
 class AlarmKind:
-    """`scope` says what there is one such alarm for."""
+    """`title` is its name for people. `scope` says what there is one such alarm for."""
 
+    title: str
     scope: Scope
     severity: Severity
     health: HealthStatus
@@ -47,12 +48,14 @@ class AlarmKind:
 
 KINDS: dict[AlarmName, AlarmKind] = {
     "rmse_high": AlarmKind(
+        "Large errors",
         "analyte",
         "critical",
         "out_of_specification",
         "Go by the lab for now. Check the sampling point, the sample times and the window.",
     ),
     "residual_drift": AlarmKind(
+        "Drift against the lab",
         "analyte",
         "critical",
         "out_of_specification",
@@ -60,12 +63,14 @@ KINDS: dict[AlarmName, AlarmKind] = {
         "If the drift stays, have the model recalibrated.",
     ),
     "spectral_drift": AlarmKind(
+        "The spectra have changed",
         "product",
         "warning",
         "out_of_specification",
         "Check the window, the lamp and the product on the belt, and take a lab sample.",
     ),
     "out_of_spec": AlarmKind(
+        "Product out of spec",
         "analyte",
         "warning",
         "good",  # the product is off, not the number
@@ -74,6 +79,7 @@ KINDS: dict[AlarmName, AlarmKind] = {
         clear_delay_s=10,
     ),
     "bad_spectra": AlarmKind(
+        "Bad spectra",
         "line",
         "critical",
         "failure",
@@ -81,12 +87,14 @@ KINDS: dict[AlarmName, AlarmKind] = {
         clear_delay_s=5,
     ),
     "no_spectra": AlarmKind(
+        "No spectra",
         "line",
         "critical",
         "failure",
         "Check that the instrument is scanning and can reach the broker.",
     ),
     "no_product": AlarmKind(
+        "No product",
         "line",
         "warning",
         "failure",
@@ -94,18 +102,21 @@ KINDS: dict[AlarmName, AlarmKind] = {
         delay_s=10,
     ),
     "lab_overdue": AlarmKind(
+        "Lab value overdue",
         "analyte",
         "info",
         "maintenance_required",
         "Take a sample for the lab. `nirstream lab list` shows values that did not pair.",
     ),
     "lab_held": AlarmKind(
+        "Lab value held",
         "analyte",
         "warning",
         "good",
         "Check the value against the lab's record, then correct, retime, withdraw or confirm it.",
     ),
     "data_gap": AlarmKind(
+        "Data were lost",
         "line",
         "warning",
         "good",  # what did arrive is as good as ever
@@ -113,6 +124,7 @@ KINDS: dict[AlarmName, AlarmKind] = {
         clear_delay_s=600,
     ),
     "clock_skew": AlarmKind(
+        "Wrong clock",
         "line",
         "warning",
         "maintenance_required",
@@ -120,6 +132,7 @@ KINDS: dict[AlarmName, AlarmKind] = {
         clear_delay_s=10,
     ),
     "broker_down": AlarmKind(
+        "Broker out of reach",
         "line",
         "critical",
         "failure",
@@ -127,12 +140,14 @@ KINDS: dict[AlarmName, AlarmKind] = {
         delay_s=10,
     ),
     "storage_low": AlarmKind(
+        "Storage low",
         "line",
         "warning",
         "maintenance_required",
         "Free some disk space or raise storage.budget_gb, and close whatever locks the database.",
     ),
     "product_unsure": AlarmKind(
+        "Which product is running?",
         "line",
         "warning",
         "out_of_specification",
@@ -140,6 +155,7 @@ KINDS: dict[AlarmName, AlarmKind] = {
         delay_s=10,
     ),
     "model_refused": AlarmKind(
+        "Model file refused",
         "product",
         "critical",
         "out_of_specification",
@@ -147,6 +163,7 @@ KINDS: dict[AlarmName, AlarmKind] = {
         "with --allow-change.",
     ),
     "messages_refused": AlarmKind(
+        "Messages refused",
         "line",
         "warning",
         "good",
@@ -154,6 +171,7 @@ KINDS: dict[AlarmName, AlarmKind] = {
         clear_delay_s=600,
     ),
     "message_set_aside": AlarmKind(
+        "A message was set aside",
         "line",
         "critical",
         "good",  # the other messages are as good as ever
@@ -161,18 +179,21 @@ KINDS: dict[AlarmName, AlarmKind] = {
         clear_delay_s=600,
     ),
     "broker_limited": AlarmKind(
+        "Broker too limited",
         "line",
         "warning",
         "good",
         "Lift that limit at the broker, or messages may be lost while the daemon is away.",
     ),
     "reference_old": AlarmKind(
+        "Old references",
         "line",
         "warning",
         "maintenance_required",
         "Have the instrument measure its dark and white references, and send them.",
     ),
     "white_changed": AlarmKind(
+        "The white reference has changed",
         "line",
         "critical",
         "out_of_specification",
