@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterator
+from itertools import takewhile
+from operator import attrgetter
 
 from nirstream.errors import InputError
 from nirstream.model.analyte import Analyte
@@ -53,7 +55,7 @@ class AccuracyWatch:
         self.products: list[ProductState] = []
         self.alarm_keys = {name: AlarmKey(name, product, analyte.name) for name in _ALARMS}
         self._settings, self._history, self._alarms = line.settings, line.history, line.alarms
-        self._standing = line.state.standing(analyte.name, self.predictor)
+        self.standing = line.state.standing(analyte.name, self.predictor)
         self.expected, self.accuracy = self._assess()
         self._in_question = self._find_questions()
 
@@ -66,6 +68,8 @@ class AccuracyWatch:
 
     def tick(self, running: ProductState | None, now: Now) -> None:
         """`running` is the state of the line's latest product."""
+        if self._judged_by_outliers_of_the_past():
+            self.review(now)
         self._report(now)
         pairs, limit_s = self.accuracy.pairs, self._settings.lab_overdue_h * 3600
         since = max(self._running_since(running, now), pairs[-1].sampled_at if pairs else 0)
@@ -82,8 +86,8 @@ class AccuracyWatch:
 
     def earned(self, now: Now) -> Health:
         """The best health that the evidence for this calibration allows, whatever the alarms."""
-        name, restored_at = self.analyte.name, self._standing.restored_at
-        if self._standing.no_good and not self._standing.own_sigma(self.limits):
+        name, restored_at = self.analyte.name, self.standing.restored_at
+        if self.standing.no_good and not self.standing.own_sigma(self.limits):
             return doubtful(f"The fit found {name} no good, and the line has no sigma of its own.")
         evidence = [
             pair
@@ -128,7 +132,7 @@ class AccuracyWatch:
                 f"calibrated range of {analyte.low:g} to {analyte.high:g}. Repair the model instead"
             )
         before = self.accuracy.sigma.value
-        self._standing.adopted = Sigma(sep, len(pairs) - 1)
+        self.standing.adopted = Sigma(sep, len(pairs) - 1)
         return f"The sigma of {name} is {sep:.3g}, from {len(pairs)} pairs. It was {before:.3g}"
 
     def amount(self, value: float, digits: int = 3) -> str:
@@ -139,6 +143,10 @@ class AccuracyWatch:
         state(keys["rmse_high"], self._describe_rmse(), now)
         state(keys["residual_drift"], self._describe_drift(), now)
         state(keys["lab_held"], self._describe_held(), now)
+
+    def _judged_by_outliers_of_the_past(self) -> bool:
+        counted = takewhile(attrgetter("with_outliers"), reversed(self.accuracy.pairs))
+        return any(pair.sampled_at <= self.standing.familiar_at for pair in counted)
 
     def _running_since(self, running: ProductState | None, now: Now) -> float:
         """Since when one or another of its products has run. Now, if none is running."""
@@ -160,13 +168,14 @@ class AccuracyWatch:
         return ""
 
     def _assess(self) -> tuple[Analyte, Accuracy]:
-        analyte, settings = self._standing.on_this_line(self.analyte, self.limits), self._settings
+        analyte, settings = self.standing.on_this_line(self.analyte, self.limits), self._settings
         accuracy = assess(
             self._history.values.pairs(self.predictor, analyte.name, REMEMBERED_PAIRS),
             analyte,
             window_pairs=settings.window_pairs,
             min_pairs=settings.min_pairs,
             rmse_limit=self.limits.rmse_limit,
+            familiar_at=self.standing.familiar_at,
         )
         return analyte, accuracy
 

@@ -10,9 +10,9 @@ _REJECTED_WEIGHT = 0.05
 _TOO_MANY, _FEW_AGAIN = 0.25, 0.1
 
 # Real scans differ in their noise. This many repeats, for this long, come from stuck buffers,
-# of which an instrument may take several in turn.
-_FROZEN_SPECTRA = 10
-_FROZEN_S = 10.0
+# of which an instrument may take several in turn. A slow one must not need hours to show that.
+_FROZEN_SPECTRA, _FROZEN_S = 10, 10.0
+_SLOW_FROZEN_SPECTRA, _SLOW_FROZEN_S = 3, 600.0
 _BUFFERS = 16
 FROZEN = "the instrument has frozen: it repeats its spectra"
 
@@ -74,7 +74,8 @@ class Feed(Saved):
         self.missing += missing
         return missing
 
-    def frozen(self, scored: ScoredSpectrum, step_s: float) -> bool:
+    def frozen(self, scored: ScoredSpectrum, step_s: float, *, live: bool = False) -> bool:
+        """It takes fewer repeats where the spectrum is known to be `live`."""
         fingerprint = scored.level + scored.values[0]
         if fingerprint not in self.fingerprints:
             self.fingerprints.append(fingerprint)
@@ -83,6 +84,8 @@ class Feed(Saved):
             return False
         self.repeats += 1
         self.repeated_s += step_s
+        if live and self.repeats >= _SLOW_FROZEN_SPECTRA and self.repeated_s >= _SLOW_FROZEN_S:
+            return True
         return self.repeats >= _FROZEN_SPECTRA and self.repeated_s >= _FROZEN_S
 
     def count(self, fault: str) -> None:

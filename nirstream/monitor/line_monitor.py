@@ -6,7 +6,6 @@ what the analyte's calibration has earned, and what is wrong with the spectrum i
 
 from collections.abc import Mapping
 from math import inf
-from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -17,32 +16,21 @@ from nirstream.monitor.accuracy_watch import AccuracyWatches
 from nirstream.monitor.alarms.kinds import KINDS
 from nirstream.monitor.alarms.line_alarms import LineAlarms, Surroundings
 from nirstream.monitor.alarms.machine import AlarmKey, Alarms
+from nirstream.monitor.ceilings import Ceilings, Condition
 from nirstream.monitor.feed import FROZEN
-from nirstream.monitor.health import RANK, Health, HealthStatus, doubtful, worst
+from nirstream.monitor.health import RANK, Health, HealthStatus
 from nirstream.monitor.lab.desk import LabDesk
 from nirstream.monitor.lab.history import History
 from nirstream.monitor.line_state import LineState
 from nirstream.monitor.moments import Now
 from nirstream.monitor.product_watch import ProductWatch
 from nirstream.monitor.products import Product, product_named
-from nirstream.monitor.result import BACKLOG, BeltState, Result, ResultStatus, Verdict
+from nirstream.monitor.result import Result, ResultStatus, Verdict
 from nirstream.monitor.settings import MonitorSettings
 from nirstream.monitor.spectrum import ScoredSpectrum, Spectrum
 from nirstream.monitor.watched_line import WatchedLine
 
-_STATES: dict[BeltState, Health] = {
-    "empty": Health("function_check", "There is no product on the belt."),
-    "changeover": Health("function_check", "The product has just changed."),
-    "maintenance": Health("function_check", "The line is in maintenance."),
-}
 _SILENT = Health("failure", "No spectra are arriving.")
-
-
-class Condition(NamedTuple):
-    """The best health that a number can have now: the line's, and each running analyte's."""
-
-    line: Health
-    analytes: Mapping[str, Health]
 
 
 class Recent(Struct):
@@ -85,8 +73,7 @@ class LineMonitor:
         self.lab = LabDesk(history, settings, self.products)
         self.alarm_keys = self._alarm_keys()
         self.recent = Recent(now.steady)
-        self._condition_for: object = None
-        self._condition = Condition(_SILENT, {})
+        self._ceilings = Ceilings(state, self.alarms, self.products)
 
     def take_over(self, other: "LineMonitor") -> None:
         """Carries on from the monitor that this one replaces, in the same run."""
@@ -123,7 +110,7 @@ class LineMonitor:
     def note_references(self, now: Now) -> None:
         """After any change to `state.references`."""
         self._line_alarms.report_references(now)
-        self._condition_for = None
+        self._ceilings.forget()
 
     def observe(self, scored: ScoredSpectrum, serial: int, now: Now) -> Result:
         """Judges the spectrum that will be stored under `serial`."""
@@ -139,7 +126,7 @@ class LineMonitor:
             status, reason = "no_product", ""
         elif reason:
             status = "rejected"
-        elif feed.frozen(scored, step_s):
+        elif feed.frozen(scored, step_s, live=timing.live):
             status, reason = "rejected", FROZEN
         elif state == "measuring" and not self.state.references.doubt:
             settled = not signals.changeover_left_s
@@ -172,7 +159,7 @@ class LineMonitor:
 
     def command(self, command: commands.Command, now: Now) -> str:
         """Carries it out and says what came of it, or raises InputError."""
-        self._condition_for = None
+        self._ceilings.forget()
         match command:
             case commands.AddLab():
                 return self.lab.add(command, now)
@@ -234,7 +221,7 @@ class LineMonitor:
             product.tick(running, now)
         for calibration in self._calibrations:
             calibration.tick(running.state if running else None, now)
-        self._condition_for = None
+        self._ceilings.forget()
 
     def is_waiting(self) -> bool:
         """Whether an alarm may be waiting out a delay, so that each tick counts."""
@@ -256,7 +243,7 @@ class LineMonitor:
     def condition(self, now: Now) -> Condition:
         """As it is between spectra: a line that has fallen silent has failed."""
         latest = self.recent.result
-        condition = self._ceilings(latest is None or latest.live, now)
+        condition = self._ceilings.condition(latest is None or latest.live, now)
         silent = now.steady - self.recent.result_at > self.settings.no_spectra_s
         if silent and RANK[condition.line.status] < RANK["function_check"]:
             return Condition(_SILENT, dict.fromkeys(condition.analytes, _SILENT))
@@ -280,7 +267,7 @@ class LineMonitor:
     ) -> tuple[HealthStatus, dict[str, Verdict]]:
         if status == "rejected":
             return "failure", {}
-        condition = self._ceilings(live, now)
+        condition = self._ceilings.condition(live, now)
         health = condition.line.status
         if status == "no_product":
             return health, {}
@@ -289,38 +276,6 @@ class LineMonitor:
             if RANK[verdict.health] > RANK[health] and not verdict.indicative:
                 health = verdict.health
         return health, verdicts
-
-    def _ceilings(self, live: bool, now: Now) -> Condition:
-        signals = self.state.signals
-        inputs = self.alarms.changes, signals.state, signals.product, signals.product_doubt, live
-        if inputs != self._condition_for:
-            self._condition_for, self._condition = inputs, self._find_ceilings(live, now)
-        return self._condition
-
-    def _find_ceilings(self, live: bool, now: Now) -> Condition:
-        signals = self.state.signals
-        found: dict[str, list[Health]] = {"": []}  # by analyte, where none means all
-        product = None if signals.product is None else self.products[signals.product]
-        own = product.alarm_keys if product else ()
-        for alarm in self.alarms:
-            if alarm.present and (alarm.key.scope == "line" or alarm.key in own):
-                found.setdefault(alarm.key.analyte, []).append(Health(alarm.health, alarm.message))
-        if signals.state != "measuring":
-            found[""].append(_STATES[signals.state])
-        if not live:
-            found[""].append(BACKLOG)
-        if signals.product_doubt:
-            found[""].append(doubtful(signals.product_doubt))
-        if doubt := self.state.references.doubt:
-            found[""].append(doubtful(doubt))
-        if product is None:
-            return Condition(worst(found[""]), {})
-        analytes = {
-            name: worst([*found.get(name, ()), *found[""], watch.calibration.earned(now)])
-            for name, watch in product.analytes.items()
-        }
-        counted = (health for name, health in analytes.items() if name not in product.indicative)
-        return Condition(worst(counted), analytes)
 
     def _doubt_order(self, why: str) -> str:
         signals = self.state.signals

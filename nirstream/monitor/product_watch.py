@@ -79,9 +79,12 @@ class ProductWatch:
             )
         if not scored.outlier:
             weight = 1 - math.exp(-step_s / self._settings.smoothing_s)
+            drifting = alarms.present(self.drift_key)
             for i, watch in enumerate(self.analytes.values()):
                 if scored.unsure[i]:
                     continue
+                if not drifting:
+                    watch.calibration.standing.familiar_at = scored.spectrum.time or now.wall
                 if settled:
                     watch.observe(scored.values[i], weight, shared.belt_s, now)
                 else:

@@ -18,6 +18,9 @@ _SLOW_SPECTRA = 8
 _SLOW_S = 10.0
 _CATCHING_UP_S = 3.0
 
+# One that was ahead is right again after this many spectra, over as long.
+_RIGHT_SPECTRA = 2
+
 
 class Timing(NamedTuple):
     """`distrust_from` is the serial of the first earlier result whose time has proved wrong."""
@@ -27,7 +30,7 @@ class Timing(NamedTuple):
     distrust_from: int | None = None
 
 
-_LIVE, _LATE = Timing(True, True), Timing(True, False)
+_LIVE, _LATE, _UNTIMED = Timing(True, True), Timing(True, False), Timing(False, False)
 
 
 class _Lateness(Saved):
@@ -53,14 +56,16 @@ class InstrumentClock(Saved):
         fresh = waited_s <= BACKLOG_S
         if time is None:
             self.behind_s = None
-            return _LIVE if fresh else Timing(False, False)
+            return _LIVE if fresh else _UNTIMED
         age_s = now.wall - time
         if self.ahead_s and age_s + self.ahead_s > max_age_s:
-            # Old by its own clock, unless that has been set back: then it stays as late as this.
-            if abs(age_s) <= max_age_s:
-                self.behind_s = None
-            if not (fresh and self._slow(age_s, serial, now)):
-                return Timing(False, False)
+            # Old by its own clock, unless that has been put right: then its times stay right.
+            if abs(age_s) > max_age_s:
+                self.lateness = None
+                return _UNTIMED
+            self.behind_s = None
+            if not (fresh and self._lasting(age_s, serial, now, _RIGHT_SPECTRA)):
+                return _UNTIMED
             self.ahead_s = 0.0
         if -max_age_s <= age_s <= max_age_s + waited_s:
             if not fresh:
@@ -72,7 +77,7 @@ class InstrumentClock(Saved):
             return Timing(True, fresh)
         distrust_from = None
         if age_s > 0 and not self.wrong:
-            if not (lateness := self._slow(age_s, serial, now)):
+            if not (lateness := self._lasting(age_s, serial, now, _SLOW_SPECTRA)):
                 return _LATE
             distrust_from = lateness.first_serial
         self.behind_s, self.wrong, self.lateness = age_s, True, None
@@ -80,11 +85,12 @@ class InstrumentClock(Saved):
         # A buffer that is played at the scan rate looks just the same, so old is never live.
         return Timing(False, fresh and age_s < 0, distrust_from)
 
-    def _slow(self, age_s: float, serial: int, now: Now) -> _Lateness | None:
+    def _lasting(self, age_s: float, serial: int, now: Now, spectra: int) -> _Lateness | None:
+        """The run of spectra of this age, once it has that many and is not catching up."""
         late = self.lateness
         if late is None or age_s < late.worst_s - _CATCHING_UP_S:
             late = self.lateness = _Lateness(serial, now.steady, age_s)
         late.worst_s = max(late.worst_s, age_s)
         late.spectra += 1
-        proved = late.spectra >= _SLOW_SPECTRA and now.steady - late.since >= _SLOW_S
+        proved = late.spectra >= spectra and now.steady - late.since >= _SLOW_S
         return late if proved else None

@@ -1,7 +1,6 @@
 """From one line's messages, in their order, to its spectra and commands."""
 
 import sqlite3
-import zlib
 from collections.abc import Iterable
 from itertools import groupby
 from operator import attrgetter
@@ -116,22 +115,15 @@ class Intake:
     def _take_state(self, message: Message) -> None:
         line = self._line
         state, faults = decode_state(message.payload, line.config)
-        if faults.keys() & {"product", ""} and self._is_newly_garbled(message):
-            self._doubt_product("a state message could not be read")
+        if faults.keys() & {"product", ""}:
+            garbled = line.saved.heard.setdefault("garbled", HeardSignal())
+            if garbled.hear_unreadable(message.payload, retained=message.retained):
+                self._doubt_product("a state message could not be read")
         if not line.config.products:  # its one model scores whatever the plant calls the product
             state = replace(state, product=None)
         line.execute(self._news(state, message), self._now)
         if faults:
             raise InputError(next(iter(faults.values())))
-
-    def _is_newly_garbled(self, message: Message) -> bool:
-        """False when the broker only repeats an unreadable message that has already cast doubt."""
-        heard = self._line.saved.heard.setdefault("garbled", HeardSignal())
-        checksum = str(zlib.crc32(message.payload))
-        if message.retained:
-            return heard.hear_again(checksum) in ("news", "unclear")
-        heard.hear(checksum, lossy=False)
-        return True
 
     def _news(self, state: SetState, message: Message) -> SetState:
         """Without the retained signals that would undo a later message or command."""

@@ -4,17 +4,26 @@ import sqlite3
 from collections.abc import Mapping
 from copy import deepcopy
 
+from nirstream.config.schema import LineConfig
 from nirstream.config.setup import Setup
 from nirstream.errors import InputError
 from nirstream.model.model import Model
+from nirstream.pipeline.activation import check_replacement
 from nirstream.pipeline.saved_line import SavedLine, saved_line
 from nirstream.store.lab_values import StoredLabValues
 from nirstream.store.lines import line_state, lines_in_service
+from nirstream.store.models import Models
 
 
-def follow_products(saved: SavedLine, files: Mapping[str, Model]) -> None:
-    """A new product takes over from one that has gone, if that had its name or its model file."""
+def follow_products(
+    saved: SavedLine, files: Mapping[str, Model], config: LineConfig, models: Models
+) -> None:
+    """A new product takes over from one that has gone, if that had its name or its model file.
+
+    Any other that comes as some leave may be one of them too, and so must pass the same gate.
+    """
     gone = {name: choice for name, choice in saved.models.items() if name not in files}
+    leaving = [models[gone[name].active] for name in saved.products or gone if name in gone]
     for new, model in files.items():
         if new in saved.models:
             continue
@@ -33,7 +42,25 @@ def follow_products(saved: SavedLine, files: Mapping[str, Model]) -> None:
                 saved.monitor.rename_product(old, new)
                 moved = {was: new if now == old else now for was, now in saved.renamed.items()}
                 saved.renamed = moved | {old: new}
+        elif leaving:
+            _check_successor(new, model, leaving, config)
+    saved.products = list(files)
     saved.renamed = {was: now for was, now in saved.renamed.items() if was not in files}
+
+
+def _check_successor(name: str, new: Model, leaving: list[Model], config: LineConfig) -> None:
+    """Refuses a model that could not replace any of those that leave."""
+    refusals = []
+    for old in leaving:
+        try:
+            return check_replacement(new, old, config, back=True)
+        except InputError as error:
+            refusals.append(error)
+    raise InputError(
+        f"{name or 'the new model'} cannot take the place of the model {leaving[0].id}: "
+        f"{refusals[0]}. If that is meant, use `nirstream model activate --allow-change` before "
+        "changing the products"
+    )
 
 
 def check_new_lines(db: sqlite3.Connection, setup: Setup) -> None:

@@ -30,13 +30,15 @@ class ModelChoice(Saved):
 class SavedLine(Saved):
     """`counts` has each result status, `lab`, and each reason for which a message is ignored.
 
-    `models` is by product, and `renamed` gives the present name of products that had another.
+    `models` is by product, those that have gone included. `products` were configured last, and
+    `renamed` gives the present name of those that had another.
     `heard` is by signal. `settings` are those that differ from the defaults, as the line last ran
     with them. `latest_time` is the latest of any spectrum. `batches` have not ended yet.
     """
 
     monitor: LineState = msgspec.field(default_factory=LineState)
     models: dict[str, ModelChoice] = {}
+    products: list[str] = []
     renamed: dict[str, str] = {}
     counts: dict[str, int] = {}
     heard: dict[str, HeardSignal] = {}

@@ -27,7 +27,7 @@ def check_setup(db: sqlite3.Connection, setup: Setup) -> None:
     models = Models(db)
     for name, config in setup.config.lines.items():
         saved = decode_line(line_state(db, name))
-        follow_products(saved, setup.models[name])
+        follow_products(saved, setup.models[name], config, models)
         for product, file in setup.models[name].items():
             choice = saved.models.get(product)
             if choice and (refusal := refusal_of(file, product, choice, config, models)):
@@ -47,7 +47,10 @@ def start_line(
     config, files = setup.config.lines[name], setup.models[name]
     for model in files.values():
         models.add(model)
-    follow_products(saved, files)
+    follow_products(saved, files, config, models)
+    if not config.products:  # it will not hear of changes, so the last order soon means nothing
+        saved.monitor.signals.ordered_product = ""
+        saved.heard.pop("product", None)
     activations = follow_files(saved.models, files, config, models)
     restored = take_restored_mark(db, name)
     if restored or config.quantity != "counts":  # a backup's references may have been replaced

@@ -6,6 +6,7 @@ remembers what the broker held last, and what has come live since.
 """
 
 from typing import Literal, TypeAlias
+from zlib import crc32
 
 from nirstream.monitor.saved import Saved
 
@@ -46,3 +47,11 @@ class HeardSignal(Saved):
             return "unclear"
         self.live, self.unretained = value, False
         return "news"
+
+    def hear_unreadable(self, payload: bytes, *, retained: bool) -> bool:
+        """False when the broker only repeats one that has been heard before."""
+        checksum = str(crc32(payload))
+        if retained:
+            return self.hear_again(checksum) in ("news", "unclear")
+        self.hear(checksum, lossy=False)
+        return True

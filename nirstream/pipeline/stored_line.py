@@ -34,7 +34,7 @@ def active_models(setup: Setup, line: str) -> dict[str, Model]:
         return dict(files)
     with reading(setup.config.state_dir) as db:
         saved, stored = decode_line(line_state(db, line)), Models(db)
-        follow_products(saved, files)
+        follow_products(saved, files, setup.config.lines[line], stored)
         follow_files(saved.models, files, setup.config.lines[line], stored)
         active = {product: saved.models[product].active for product in files}
         return {p: files[p] if id == files[p].id else stored[id] for p, id in active.items()}

@@ -4,6 +4,7 @@ import sqlite3
 
 from nirstream.errors import InputError
 from nirstream.store.addresses import rename_addresses
+from nirstream.store.sessions import save_session, stored_session
 from nirstream.store.settings import remove_setting, save_setting, setting
 
 
@@ -43,6 +44,10 @@ def rename_line(db: sqlite3.Connection, old: str, new: str) -> None:
     db.execute("UPDATE lines SET name = ? WHERE name = ?", (new, old))
     if take_restored_mark(db, old):
         save_setting(db, f"restored:{new}", "")
+    # An exchange, so that a later line of the old name cannot take over that session.
+    sessions = stored_session(db, old), stored_session(db, new)
+    for line, session in zip((new, old), sessions, strict=True):
+        save_session(db, line, session)
 
 
 def mark_as_restored(copy: sqlite3.Connection) -> None:

@@ -79,3 +79,18 @@ def test_a_scan_that_is_old_by_a_clock_that_is_ahead_is_not_live(old_s):
         False,
     )
     assert run_with_clock_offset(rig, 1, 3600)["live"]
+
+
+def test_a_whole_stream_that_is_old_by_a_clock_that_is_ahead_never_becomes_live():
+    rig = Rig()
+    run_with_clock_offset(rig, 5, 3600)
+    rig.time += 3000
+    assert not any(run_with_clock_offset(rig, 1, 600)["live"] for _ in range(40))
+
+
+def test_a_slow_instrument_is_live_again_two_scans_after_its_clock_is_put_right():
+    rig, live = Rig(no_spectra_s=1500), []
+    for ahead_s in 3600, 0, 0:
+        rig.tick(600)
+        live.append(rig.scan(time=rig.time + ahead_s)["live"])
+    assert live == [True, False, True]

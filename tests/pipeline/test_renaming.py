@@ -3,6 +3,7 @@
 from math import inf
 
 import pytest
+from msgspec.structs import replace
 
 from harness.models import plain_model
 from harness.rig import Rig, setup_of
@@ -79,3 +80,41 @@ def test_a_retired_line_stands_in_no_new_ones_way():
     set_retired(rig.db, "belt", True)
     line = started_pipeline(rig.db, setup_of(DRIFTED, line="chute"), rig.now).lines["chute"]
     assert line.monitor.products[""].model.id == DRIFTED.id
+
+
+IN_G_PER_KG = replace(DRIFTED, analytes=(replace(DRIFTED.analytes[0], unit="g/kg"),))
+
+
+@pytest.mark.parametrize("by_restart", [False, True])
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ({"beef": DRIFTED}, {"mince": IN_G_PER_KG}),
+        (DRIFTED, {"beef": IN_G_PER_KG}),
+        ({"beef": DRIFTED}, IN_G_PER_KG),
+    ],
+)
+def test_a_new_name_is_no_way_round_the_check_of_a_changed_file(before, after, by_restart):
+    rig = Rig(before)
+    with pytest.raises(InputError, match=r"in g/kg, but the line's is in %.*--allow-change"):
+        rig.reload(after, by_restart=by_restart)
+    rig.do(Activate(IN_G_PER_KG.id, allow_change=True), IN_G_PER_KG)
+    rig.reload(after, by_restart=by_restart)
+    assert rig.scan()["model"] == IN_G_PER_KG.id
+
+
+def test_a_product_that_left_long_ago_stands_in_no_new_ones_way():
+    rig = Rig({"beef": DRIFTED, "pork": OTHER})
+    rig.reload({"pork": OTHER})
+    rig.reload({"pork": OTHER, "lard": IN_G_PER_KG})
+    assert rig.scan(product="lard")["model"] == IN_G_PER_KG.id
+
+
+def test_an_order_from_before_a_time_without_products_is_forgotten():
+    products = {"beef": DRIFTED, "pork": OTHER}
+    rig = Rig(products)
+    rig.send("state", {"product": "beef"})
+    rig.reload(DRIFTED)
+    rig.send("state", {"product": "pork"})
+    rig.reload(products)
+    assert rig.scan()["status"] == "rejected"

@@ -299,3 +299,11 @@ def test_a_run_of_refused_messages_raises_an_alarm_that_one_alone_does_not():
     assert rig.alarms() == {}
     rig.send("lab", {"sample_id": "A", "values": {"fat": "22,5"}})
     assert "must be a number" in rig.alarms()["messages_refused"]
+
+
+def test_a_slow_instrument_has_frozen_by_its_third_identical_scan():
+    rig, stuck, statuses = Rig(no_spectra_s=1500), plain_spectrum(), []
+    for _ in range(3):
+        rig.tick(600)
+        statuses.append(rig.scan(values=stuck)["status"])
+    assert statuses == ["ok", "ok", "rejected"]

@@ -69,6 +69,21 @@ def test_messages_that_waited_under_a_renamed_topic_are_taken(
         assert daemon.export("refusals") == []
 
 
+def test_messages_that_waited_for_a_renamed_line_are_taken(
+    tmp_path, any_broker, reader, model_path
+):
+    lines = {"old": {"model": model_path}}
+    with Daemon(tmp_path, any_broker.port, lines) as daemon:
+        daemon.stop()
+        send(reader, "nirstream/old/spectrum", range(55))
+        lines["belt"] = lines.pop("old")
+        daemon.write_config()
+        daemon.cli("line", "rename", "old", "belt")
+        daemon.start()
+        assert {(r["status"], r["live"]) for r in results(reader, 55)} == {("ok", False)}
+        assert "data_gap" not in alarms(daemon)
+
+
 def test_a_dot_in_a_name_does_no_harm(tmp_path, any_broker, reader, model_path):
     line = {"model": model_path, "topics": {"result": RESULT}}
     with Daemon(tmp_path, any_broker.port, {"belt.1": line}) as daemon:

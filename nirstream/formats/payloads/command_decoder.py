@@ -8,13 +8,17 @@ import simdjson
 
 from nirstream.errors import InputError
 from nirstream.formats.payloads import fields
-from nirstream.formats.payloads.dialect import LabFields, PayloadSettings, SampleFields
+from nirstream.formats.payloads.dialect import LabFields, PayloadSettings, SampleFields, StateFields
 from nirstream.formats.times import Chooser, parse_day, parse_time
 from nirstream.model.model import MAX_ANALYTES
 from nirstream.monitor.commands import MAX_VALUE, LabSample, SetState, TakeSample
 
 _MAX_BYTES = 100_000
 _JUST_NOW_S = 600
+_SWITCH = dict.fromkeys(["true", "1", "on", "yes"], True) | dict.fromkeys(
+    ["false", "0", "off", "no"], False
+)
+_MAX_BARE_BYTES = 1000
 _BARE = re.compile(rb'\s*"?([^"{}\[\]\x00-\x1f]+?)"?\s*')
 
 
@@ -79,25 +83,24 @@ def decode_state(payload: bytes, settings: PayloadSettings) -> tuple[SetState, d
         "batch": fields.batch,
     }
     signals: dict[str, Any] = {}
+    bare = _BARE.fullmatch(payload) if len(payload) <= _MAX_BARE_BYTES else None
     try:
-        given, faults = _signals(payload, settings), {}
+        names, faults = settings.state_fields, {}
+        given = {names.bare: bare[1].decode(errors="replace")} if bare else _signals(payload, names)
     except InputError as error:
         given, faults = {}, {"": str(error)}
     for name, value in given.items():
         try:
             signals[name] = readers[name](value, name)
         except InputError as error:
-            faults["" if _BARE.fullmatch(payload) else name] = str(error)
+            faults["" if bare else name] = str(error)
     return SetState(**signals, by="mqtt", source="mqtt"), faults
 
 
-def _signals(payload: bytes, settings: PayloadSettings) -> dict[str, object]:
-    names = settings.state_fields
+def _signals(payload: bytes, names: StateFields) -> dict[str, object]:
     if not payload:
         return {}
     fields.check_size(payload, _MAX_BYTES)
-    if len(payload) <= 1000 and (bare := _BARE.fullmatch(payload)):
-        return {names.bare: bare[1].decode(errors="replace")}
     document = _object(payload)
     any_case = {key.lower(): value for key, value in document.items()} | document
     paths = names.model_dump(exclude={"bare"})
@@ -108,9 +111,9 @@ def _signals(payload: bytes, settings: PayloadSettings) -> dict[str, object]:
 
 
 def _switch(value: object, field: str) -> bool:
-    if str(value).lower() not in ("true", "1", "false", "0"):
+    if (on := _SWITCH.get(str(value).strip().lower())) is None:
         raise InputError(f"{field} must be true or false")
-    return str(value).lower() in ("true", "1")
+    return on
 
 
 def _object(payload: bytes) -> dict[str, Any]:

@@ -7,6 +7,7 @@ value leaves no trace in the statistics.
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import NamedTuple
 
 from scipy import special
@@ -35,7 +36,7 @@ FEW_PAIRS = 8
 _RMSE_PROBABILITY = 0.99
 _RMSE_DEADBAND = 0.9
 
-# When this many of the latest pairs are all of outliers, the line has no other spectra.
+# A line that has had only outliers for this many pairs is judged by them.
 _ONLY_OUTLIERS = 5
 
 
@@ -90,38 +91,43 @@ def assess(
     window_pairs: int = 20,
     min_pairs: int = 5,
     rmse_limit: float | None = None,
+    familiar_at: float = -math.inf,
 ) -> Accuracy:
-    """The analyte's error is sigma. `rmse_limit` replaces the limit that follows from that."""
+    """The analyte's error is sigma. `rmse_limit` replaces the limit that follows from that.
+
+    An outlier's number was never offered as usable, so it tells nothing of those that were. Such
+    pairs count only where all spectra since `familiar_at` were outliers, and clear no alarm.
+    """
     sigma, holding = Sigma(analyte.error, analyte.error_samples), typing_errors(pairs, analyte)
-    believed = [pair for pair, held in zip(pairs, holding, strict=True) if not held]
-    counted, apart = _set_outliers_apart(believed)
-    residuals, window = [pair.residual for pair in counted], counted[-window_pairs:]
-    cusum, drift_start = _cusum(residuals, sigma.upper_bound)
+    held = [pair for pair, is_held in zip(pairs, holding, strict=True) if is_held]
+    believed = [pair for pair, is_held in zip(pairs, holding, strict=True) if not is_held]
 
     def limit(count: int) -> float:
         return rmse_limit or error_limit(*sigma, max(count, 1), _RMSE_PROBABILITY)
 
-    # Within the deadband the alarm stays as the last window outside it left it.
-    rmse_high = False
-    for end in range(len(residuals), min(FEW_PAIRS, min_pairs, window_pairs) - 1, -1):
-        latest = residuals[max(end - window_pairs, 0) : end]
-        share = trimmed_rmse(latest) / limit(len(latest))
-        if not _RMSE_DEADBAND < share <= 1:
-            rmse_high = share > 1
-            break
+    def counting_outliers_from(start: int) -> Accuracy:
+        earlier = believed[:start]
+        counted = [pair for pair in earlier if not pair.with_outliers] + believed[start:]
+        residuals, window = [pair.residual for pair in counted], counted[-window_pairs:]
+        cusum, drift_start = _cusum(residuals, sigma.upper_bound)
+        return Accuracy(
+            sigma=sigma,
+            assessed=pairs,
+            pairs=counted,
+            held=held,
+            apart=[pair for pair in earlier if pair.with_outliers],
+            window=compare([pair.lab for pair in window], [pair.prediction for pair in window]),
+            limit=limit,
+            rmse_high=_rmse_high(residuals, limit, window_pairs, min_pairs),
+            cusum=cusum,
+            drift=[] if drift_start is None else counted[drift_start:],
+        )
 
-    return Accuracy(
-        sigma=sigma,
-        assessed=pairs,
-        pairs=counted,
-        held=[pair for pair, held in zip(pairs, holding, strict=True) if held],
-        apart=apart,
-        window=compare([pair.lab for pair in window], [pair.prediction for pair in window]),
-        limit=limit,
-        rmse_high=rmse_high,
-        cusum=cusum,
-        drift=[] if drift_start is None else counted[drift_start:],
-    )
+    ordinary = counting_outliers_from(len(believed))
+    unfamiliar = _latest_outliers(believed, familiar_at)
+    if unfamiliar < _ONLY_OUTLIERS or ordinary.rmse_high or ordinary.drift:
+        return ordinary
+    return counting_outliers_from(len(believed) - unfamiliar)
 
 
 def trimmed_rmse(residuals: Sequence[float]) -> float:
@@ -130,19 +136,22 @@ def trimmed_rmse(residuals: Sequence[float]) -> float:
     return math.hypot(*rest) / math.sqrt(len(rest) or 1)
 
 
-def _set_outliers_apart(pairs: list[Pair]) -> tuple[list[Pair], list[Pair]]:
-    """An outlier's number was never offered as usable, so it tells nothing of those that were.
+def _rmse_high(
+    residuals: Sequence[float], limit: Callable[[int], float], window_pairs: int, min_pairs: int
+) -> bool:
+    """Within the deadband the alarm stays as the last window outside it left it."""
+    for end in range(len(residuals), min(FEW_PAIRS, min_pairs, window_pairs) - 1, -1):
+        latest = residuals[max(end - window_pairs, 0) : end]
+        share = trimmed_rmse(latest) / limit(len(latest))
+        if not _RMSE_DEADBAND < share <= 1:
+            return share > 1
+    return False
 
-    But a line that now has nothing else is judged by them.
-    """
-    start = len(pairs)
-    while start and pairs[start - 1].with_outliers:
-        start -= 1
-    if len(pairs) - start < _ONLY_OUTLIERS:
-        start = len(pairs)
-    earlier = pairs[:start]
-    counted = [pair for pair in earlier if not pair.with_outliers] + pairs[start:]
-    return counted, [pair for pair in earlier if pair.with_outliers]
+
+def _latest_outliers(pairs: Sequence[Pair], since: float) -> int:
+    """How many pairs at the end are of outliers that were sampled after this time."""
+    run = takewhile(lambda pair: pair.with_outliers and pair.sampled_at > since, reversed(pairs))
+    return len(list(run))
 
 
 def _cusum(residuals: Sequence[float], sigma: float) -> tuple[list[CusumPoint], int | None]:

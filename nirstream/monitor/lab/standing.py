@@ -16,11 +16,13 @@ class Standing(Saved):
     """`adopted` is the line's own sigma. `no_good` stays once any model has carried that mark.
 
     What was known before `restored_at` came from a backup, and may have been overtaken.
+    `familiar_at` is the time of its latest spectrum that screening had nothing against.
     """
 
     adopted: Sigma | None = None
     no_good: bool = False
     restored_at: float | None = None
+    familiar_at: float = 0.0
 
     def own_sigma(self, limits: AnalyteSettings) -> Sigma | None:
         return Sigma(limits.sigma, _EXACT) if limits.sigma else self.adopted

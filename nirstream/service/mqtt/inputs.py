@@ -1,7 +1,6 @@
 """The subscribers of all lines, and what has arrived through them."""
 
 import asyncio
-import json
 import logging
 import sqlite3
 from collections.abc import Callable
@@ -10,8 +9,8 @@ from contextlib import suppress
 from nirstream.config.schema import Config
 from nirstream.service.logs import Throttle
 from nirstream.service.mqtt.broker import Broker
-from nirstream.service.mqtt.subscriber import Delivery, Session, Subscriber
-from nirstream.store.settings import save_setting, setting
+from nirstream.service.mqtt.subscriber import Delivery, Subscriber
+from nirstream.store.sessions import Session, save_session, stored_session
 from nirstream.store.transaction import StorageError, transaction
 
 # What all lines together may read ahead of the store.
@@ -43,7 +42,7 @@ class Inputs:
                 task.cancel()
         for name, line in config.lines.items():
             if name not in self._subscribers:
-                session = self._kept[name] = self._stored_session(name)
+                session = self._kept[name] = stored_session(self._db, name)
                 self._subscribers[name] = Subscriber(
                     name,
                     self._daemon_id,
@@ -86,13 +85,8 @@ class Inputs:
         if changed:
             with transaction(self._db):
                 for name, session in changed.items():
-                    save_setting(self._db, f"session:{name}", session.owner)
-                    save_setting(self._db, f"topics:{name}", json.dumps(session.topics))
+                    save_session(self._db, name, session)
             self._kept |= changed
-
-    def _stored_session(self, line: str) -> Session:
-        topics = json.loads(setting(self._db, f"topics:{line}") or "{}")
-        return Session(setting(self._db, f"session:{line}") or "", topics)
 
     def _arrived(self, line: str) -> None:
         if line in self._subscribers:  # one that a reload has removed may still be reading

@@ -10,7 +10,7 @@ from contextlib import suppress
 from math import inf
 from typing import NamedTuple
 
-from msgspec import Struct
+from msgspec.structs import replace
 from paho.mqtt.client import MQTTMessage
 
 from nirstream.config.schema import INPUTS, LineConfig
@@ -27,6 +27,7 @@ from nirstream.service.mqtt.broker import (
     reconnecting,
 )
 from nirstream.service.mqtt.connection import Connection
+from nirstream.store.sessions import Session
 
 _ECHO_EVERY_S = 2.0
 _ASK_EVERY_S = 0.5
@@ -40,13 +41,6 @@ _LAB_A_BATCH = 8
 
 # Two daemons with one client id throw each other off, and each gets a part of the messages.
 _BRIEF_CONNECTIONS = 4
-
-
-class Session(Struct, frozen=True):
-    """What the broker should be keeping for a line: under whose name, and each topic's kind."""
-
-    owner: str = ""
-    topics: dict[str, str] = {}
 
 
 class Delivery(NamedTuple):
@@ -78,10 +72,10 @@ class Subscriber:
         stalled: Callable[[], bool],
     ) -> None:
         self._line, self._broker, self._owner = line, broker, f"{daemon_id}@{broker}"
-        self.session = session if session.owner == self._owner else Session()
+        self.session = session if session.owner == self._owner else Session(session.name)
         self._arrived, self._changed, self._stalled = arrived, changed, stalled
-        self._client_id = f"{daemon_id}-{line}"
-        self._echo_topic = f"nirstream/_daemon/{daemon_id}/echo/{line}"
+        self._client_id = f"{daemon_id}-{session.name}"
+        self._echo_topic = f"nirstream/_daemon/{daemon_id}/echo/{session.name}"
         self._echo_topics = as_delivered({self._echo_topic: "echo"})
         self._topics: dict[str, str] = {}
         self._kinds: Mapping[str, str] = {}
@@ -171,7 +165,8 @@ class Subscriber:
         if self.session.owner:
             kind = "resumed" if resumed else "session_lost"
             self._delivery.messages.append(Message(kind, b"", self._clock.not_before))
-        self.session = Session(self._owner, (self.session.topics if resumed else {}) | self._topics)
+        topics = (self.session.topics if resumed else {}) | self._topics
+        self.session = replace(self.session, owner=self._owner, topics=topics)
         self._connected_at, self._brief = steady(), self._brief + 1
 
     def _tidy(self, connection: Connection) -> None:
@@ -180,7 +175,7 @@ class Subscriber:
         if not self._clock.draining and self.session.topics != self._topics:
             for topic in self.session.topics.keys() - self._topics.keys():
                 connection.unsubscribe(topic)
-            self.session = Session(self._owner, self._topics)
+            self.session = replace(self.session, topics=self._topics)
 
     def _send_echo(self, connection: Connection) -> None:
         if connection.paused or self._stalled():

@@ -281,6 +281,27 @@ def test_pairs_of_outliers_stay_apart_unless_the_line_has_nothing_else():
     assert (rig.accuracy().window.count, len(rig.accuracy().apart), rig.alarms()) == (10, 4, {})
     rig.pair(15, outlier=True)
     assert {"rmse_high", "residual_drift"} <= rig.alarms().keys()
+    rig.run(2)
+    assert (rig.scan()["health"], len(rig.accuracy().apart), rig.alarms()) == ("good", 5, {})
+
+
+def test_a_run_of_samples_of_outliers_condemns_no_line_with_familiar_spectra_between():
+    rig = Rig()
+    for residual in [0.3, -0.3] * 5:
+        rig.pair(residual)
+    for _ in range(8):
+        rig.run(3)
+        rig.pair(15, outlier=True)
+        assert rig.alarms() == {}
+
+
+def test_pairs_of_outliers_clear_no_drift():
+    rig = Rig()
+    for _ in range(10):
+        rig.pair(4)
+    for _ in range(25):
+        rig.pair(0, outlier=True)
+    assert "residual_drift" in rig.alarms()
 
 
 def test_pairs_of_outliers_earn_no_trust():

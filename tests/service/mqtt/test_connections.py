@@ -12,8 +12,9 @@ from harness.rig import Rig
 from nirstream.config.schema import LineConfig, Mqtt
 from nirstream.service.mqtt.broker import Broker
 from nirstream.service.mqtt.publisher import Publisher
-from nirstream.service.mqtt.subscriber import Session, Subscriber
+from nirstream.service.mqtt.subscriber import Subscriber
 from nirstream.store.outbox import outgoing
+from nirstream.store.sessions import Session
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +62,7 @@ async def taken(subscriber, count, *, acknowledge):
 
 def test_what_was_taken_but_not_acknowledged_comes_again(mosquitto):
     async def story(client):
-        async with running(subscriber(mosquitto.port, "again", Session())) as first:
+        async with running(subscriber(mosquitto.port, "again", Session("again"))) as first:
             client.send("nirstream/again/spectrum", b"1")
             assert await taken(first, 1, acknowledge=True) == [("spectrum", b"1", False)]
             client.send("nirstream/again/lab", b"2")
@@ -75,7 +76,7 @@ def test_what_was_taken_but_not_acknowledged_comes_again(mosquitto):
 
 def test_a_session_that_the_broker_does_not_have_is_reported_as_lost(mosquitto):
     async def story():
-        known = Session(f"test@127.0.0.1:{mosquitto.port}")
+        known = Session("lost", f"test@127.0.0.1:{mosquitto.port}")
         async with running(subscriber(mosquitto.port, "lost", known)) as lost:
             assert await taken(lost, 1, acknowledge=True) == [("session_lost", b"", False)]
 
