@@ -22,7 +22,7 @@ from harness.properties import repeatable
 from harness.rig import Rig
 from nirstream.errors import InputError
 from nirstream.formats.payloads.result_encoder import as_backlog
-from nirstream.model.model import Provenance
+from nirstream.model.provenance import Provenance
 from nirstream.monitor.commands import Activate, Rollback, SetState, Shelve
 from nirstream.monitor.health import RANK, STATUSES, USABLE
 from nirstream.pipeline.intake import Message

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from threadpoolctl import threadpool_limits
 
 from nirstream.calibration.folds import assign_folds, batch_folds
-from nirstream.calibration.inputs import CalibrationSet, FitOptions, Method
+from nirstream.calibration.inputs import CalibrationSet, FitOptions
 from nirstream.calibration.methods import winners
 from nirstream.calibration.methods.auto import fit_auto
 from nirstream.calibration.methods.candidates import USUAL_FILTERS, VARIED_FILTERS, pretreatments
@@ -33,6 +33,7 @@ from nirstream.model.analyte import Analyte, check_new_name
 from nirstream.model.arrays import Bools, Floats, Ints
 from nirstream.model.model import Model
 from nirstream.model.pretreatment import Pretreatment, Ranges
+from nirstream.model.provenance import Method
 from nirstream.model.record import floats, require
 
 
@@ -109,7 +110,7 @@ def calibrate(
         fits[0].chosen.model,
         analytes=tuple(fit.chosen.model.analytes[0] for fit in fits),
         screening=screening,
-        provenance=stamp_fit(options.method, data, settings),
+        provenance=stamp_fit(fits[0].chosen.model, options, data, settings),
     )
     tested = validate(model, test) if test else None
     faults = {

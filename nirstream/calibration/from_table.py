@@ -23,11 +23,6 @@ def calibration_set(
     units: Mapping[str, str] | None = None,
     axis_unit: str | None = None,
 ) -> CalibrationSet:
-    if len(table.axis) == 0:
-        raise InputError(
-            f"{table.source} has no channels. A channel's header is its wavelength or wavenumber, "
-            "such as 1100. A table of reference values goes after --reference"
-        )
     if not any(map(table.find, targets)):
         raise InputError(
             f"{table.source} has no column {some(map(repr, targets))}. Its named columns are "

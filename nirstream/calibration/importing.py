@@ -100,7 +100,7 @@ def import_linear(
         folds = assign_folds(samples[fine], np.zeros(fine.sum()), seed=0)
         leverage, _ = fit_leverage(analyte, spectra[fine], positions, folds)
         analyte = replace(analyte, leverage=leverage)
-    provenance = stamp("imported", validation)
+    provenance = stamp(model, "imported", validation)
     model = replace(model, analytes=(analyte,), screening=screening, provenance=provenance)
     spread = range_spread(analyte) if value_range else 0.0
     if not validation:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from hashlib import sha256
-from typing import Literal, TypeAlias, get_args
+from typing import get_args
 
 import numpy as np
 
@@ -12,10 +12,9 @@ from nirstream.model.alignment import TargetAxis, align
 from nirstream.model.arrays import Floats
 from nirstream.model.axis import check_axis
 from nirstream.model.pretreatment import Pretreatment, Ranges
+from nirstream.model.provenance import Method
 from nirstream.model.quantity import Quantity, to_absorbance
 from nirstream.model.record import require
-
-Method: TypeAlias = Literal["auto", "aen", "en", "pls"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +23,7 @@ class CalibrationSet:
 
     A missing reference value is NaN. Rows that share a group, an id or a whole spectrum are
     replicates; an empty group or id joins nothing. `source` names the data in the provenance.
-    With `batches`, each is predicted from the others.
+    With `batches`, each is predicted from the others. The last `paired` rows came from a line.
     """
 
     ids: tuple[str, ...]
@@ -37,6 +36,7 @@ class CalibrationSet:
     units: Mapping[str, str] = field(default_factory=dict)
     source: str = ""
     batches: Batches | None = None
+    paired: int = 0
 
     def __post_init__(self) -> None:
         check_axis(self.axis)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nirstream.calibration.inputs import Method
 from nirstream.calibration.validation.validate import Validation
 from nirstream.model.arrays import Bools, Floats, Ints
 from nirstream.model.model import Model
+from nirstream.model.provenance import Method
 
 
 @dataclass(frozen=True, eq=False)

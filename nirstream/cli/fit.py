@@ -14,6 +14,7 @@ from nirstream.cli.data_options import (
     check_outputs,
     reading_options,
 )
+from nirstream.cli.model_output import without_data_option, write_model
 from nirstream.cli.pretreatment_options import Steps, pretreatment_options
 from nirstream.cli.printing import (
     command_line,
@@ -26,8 +27,8 @@ from nirstream.cli.printing import (
 from nirstream.errors import InputError
 
 if TYPE_CHECKING:
-    from nirstream.calibration.inputs import Method
     from nirstream.formats.table import Table
+    from nirstream.model.provenance import Method
     from nirstream.reports.calibration import AnalyteSummary
 
 
@@ -71,6 +72,7 @@ if TYPE_CHECKING:
 @click.option("--linear", is_flag=True, help="No curve and no head: only coefficients.")
 @click.option("--seed", default=0, metavar="N", help="Shuffles the folds.")
 @click.option("--jobs", "-j", default=1, metavar="N", help="Parallel jobs; -1 is one a core.")
+@without_data_option
 @pretreatment_options
 @reading_options(references=True)
 def command(
@@ -90,6 +92,7 @@ def command(
     linear: bool,
     seed: int,
     jobs: int,
+    without_data: bool,
     steps: Steps,
     reading: Reading,
 ) -> None:
@@ -110,7 +113,6 @@ def command(
     from nirstream.calibration.fit import calibrate
     from nirstream.calibration.from_table import analytes_with_values, calibration_set, doubts
     from nirstream.calibration.inputs import FitOptions
-    from nirstream.formats.model_file import save_model
     from nirstream.reports.calibration import summarise
 
     options = FitOptions(
@@ -143,7 +145,7 @@ def command(
     with progress_bar("Fitting") as progress:
         calibration = calibrate(samples, options, progress, unseen)
     summary = summarise(samples, calibration)
-    save_model(calibration.model, output)
+    written = write_model(calibration.model, output, without_data)
     print_notes(summary.notes)
     if report:
         from nirstream.reports.calibration_page import calibration_page
@@ -154,10 +156,11 @@ def command(
         analytes = {each.fit.name: each.figures() for each in summary.analytes}
         print_json({"model": calibration.model.id, "analytes": analytes})
         print_notes(f"{a.fit.name}: {a.conclusion}" for a in summary.analytes if a.fault)
+        print_notes(written.splitlines()[1:])
         return
     for each in summary.analytes:
         _print_analyte(each)
-    say(f"Wrote model {calibration.model.id} to {output}")
+    say(written)
     if report:
         say(f"Wrote the report to {report}")
 
@@ -174,7 +177,7 @@ def _read(
 
     if test or not test_rows:
         table = reading.read(data, targets)
-        if not (test and len(table.axis)):
+        if not test:
             return table, None
         test_table = reading._replace(rows=test_rows).read(test, targets, table.target)
     else:

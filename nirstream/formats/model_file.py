@@ -60,10 +60,15 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     return decode_model(path.read_bytes(), str(path))
 
 
-def save_model(model: Model, path: str | os.PathLike[str]) -> None:
-    """Replaces the file in one step, so that a daemon never reads half a model."""
+def save_model(model: Model, path: str | os.PathLike[str]) -> Model:
+    """Replaces the file in one step, so that a daemon never reads half a model.
+
+    Returns the model as written, which is without its calibration data if they are too large.
+    """
     path = Path(path)
     content = _for_reading(encode_model(model))
+    if len(content) > MAX_MODEL_BYTES and model.provenance.kept:
+        return save_model(model.with_data(None), path)
     if len(content) > MAX_MODEL_BYTES:
         raise InputError(
             f"{path}: the model would take over {MAX_MODEL_BYTES:,} bytes. Fit fewer analytes"
@@ -80,6 +85,7 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         partial.unlink(missing_ok=True)
+    return model
 
 
 def _for_reading(content: bytes) -> bytes:

@@ -18,6 +18,7 @@ from nirstream.model.folding import Folded, fold, is_finite
 from nirstream.model.identity import model_id, predictor_id
 from nirstream.model.leverage import Leverage
 from nirstream.model.pretreatment import Ranges
+from nirstream.model.provenance import KeptData, Provenance
 from nirstream.model.quantity import Quantity, to_absorbance
 from nirstream.model.record import Record, require
 from nirstream.model.screening import Screening, kinks
@@ -25,25 +26,6 @@ from nirstream.model.screening import Screening, kinks
 MAX_ANALYTES = 100
 
 _MUCH_NOISIER = 2.0
-
-
-class Provenance(Record, frozen=True, kw_only=True):
-    """Where a model came from. `parent` is the id of the model that it was recalibrated from.
-
-    `no_good` names the analytes that were judged so when the model was made. `fingerprints` tell
-    the spectra that it was made from.
-    """
-
-    method: str = ""
-    created: str = ""
-    software: str = ""
-    data: str = ""
-    data_sha256: str = ""
-    samples: int = 0
-    parent: str = ""
-    notes: tuple[str, ...] = ()
-    no_good: tuple[str, ...] = ()
-    fingerprints: tuple[tuple[float, ...], ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,6 +75,17 @@ class Model(Record, frozen=True, kw_only=True, dict=True):
         with np.errstate(all="ignore"):
             finite = is_finite(self._screened)
         require(finite, "the model's numbers must be finite")
+        if kept := self.provenance.kept:
+            require(
+                len(kept.absorbance) == 4 * len(kept.ids) * len(self.axis),
+                "the kept data need one spectrum on the model's axis for each id",
+            )
+
+    def with_data(self, kept: KeptData | None) -> "Model":
+        """The same model, with these calibration data or with none."""
+        if kept is self.provenance.kept:
+            return self
+        return replace(self, provenance=replace(self.provenance, kept=kept))
 
     @cached_property
     def id(self) -> str:

@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from math import inf
+from pathlib import Path
 from statistics import fmean
 
 import numpy as np
 
-from nirstream.config.schema import LineConfig
+from nirstream.config.schema import Config, LineConfig
 from nirstream.errors import InputError
 from nirstream.model.arrays import Floats
 from nirstream.model.axis import same_axis
@@ -51,6 +52,20 @@ class Evidence:
     averaged: bool
     latest: Floats
     lost: int
+
+
+def active_model(db: sqlite3.Connection, line: str, product: str) -> Model:
+    """With its calibration data."""
+    if not (choice := saved_line(db, line).models.get(product)):
+        raise InputError(f"the line {line} has not yet run with a model for this product")
+    return Models(db).whole(choice.active)
+
+
+def check_not_configured(path: Path, config: Config) -> None:
+    """Of a model file that is about to be written."""
+    products = (each for line in config.lines.values() for each in line.all_products.values())
+    if path.resolve() in {product.model.resolve() for product in products if product.model}:
+        raise InputError(f"{path} is a configured model: the next start would use it unchecked")
 
 
 def gather_evidence(
@@ -101,7 +116,7 @@ def gather_evidence(
 
     latest = latest_spectra(db, line, config.sharing(product), since, until, _LATEST_SPECTRA)
     return Evidence(
-        model,
+        models.whole(model.id),
         since,
         reason,
         spectra,

@@ -31,6 +31,7 @@ from nirstream.store.alarm_events import LoggedEvent, add_events, last_event_num
 from nirstream.store.committed import Committed, Executed
 from nirstream.store.lines import line_state, save_line_state
 from nirstream.store.migrations import migrate
+from nirstream.store.model_data import keep_data
 from nirstream.store.models import Models
 from nirstream.store.outbox import Outgoing, add_outgoing, last_outgoing
 from nirstream.store.transaction import StorageError, passing_faults, transaction
@@ -184,6 +185,8 @@ class Pipeline:
         return self._keep(states, events, done)
 
     def _start_lines(self, setup: Setup, now: Now) -> dict[str, RunningLine]:
+        for model, kept in setup.data.items():
+            keep_data(self._db, model, kept)
         lines = {}
         for name in setup.config.lines:
             earlier = self.lines.get(name)

@@ -125,8 +125,6 @@ def timeline(
     table: Table, lab: Path | None, analytes: Sequence[LabAnalyte], form: TimeFormat
 ) -> Timeline:
     """Without a `lab` export, the lab values are those in the spectra's own rows, if any."""
-    if len(table) == 0:
-        raise InputError(f"{table.source} has no spectra")
     names = AnalyteNames(analytes)
     sheet = read_sheet(lab, None, names) if lab else None
     if form.column and not (sheet and sheet.find(form.column)):

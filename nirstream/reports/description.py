@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+from msgspec import to_builtins
 from msgspec.structs import asdict
 
 from nirstream.model.analyte import Analyte
@@ -43,9 +44,10 @@ def model_facts(model: Model) -> Facts:
         ("Model id", model.id),
         ("Method", origin.method),
         ("Made", " by ".join(filter(None, (origin.created, origin.software)))),
-        ("Recalibrated from", origin.parent),
+        ("Made from", origin.parent),
         ("Calibration data", origin.data and f"{origin.data}, {origin.samples} spectra"),
         ("Calibration data SHA-256", origin.data_sha256),
+        ("Data in the file", _kept(model)),
         ("Axis", f"{describe_axis(model.positions)} {model.axis_unit}".rstrip()),
         ("Input", _QUANTITIES[model.quantity]),
         (
@@ -59,6 +61,11 @@ def model_facts(model: Model) -> Facts:
         *(("Note", note) for note in origin.notes),
     ]
     return [(name, value) for name, value in facts if value]
+
+
+def _kept(model: Model) -> str:
+    kept = model.provenance.kept
+    return f"{len(kept.ids)} spectra, with their ids and reference values" if kept else "none"
 
 
 def analyte_facts(model: Model, analyte: Analyte) -> Facts:
@@ -113,10 +120,11 @@ def model_figures(model: Model) -> dict[str, object]:
         "quantity": model.quantity,
         "screening": model.screening is not None,
         "provenance": {
-            name: value
+            name: to_builtins(value)
             for name, value in asdict(model.provenance).items()
-            if name != "fingerprints"
+            if name not in ("fingerprints", "kept")
         },
+        "spectra_in_file": len(model.provenance.kept.ids) if model.provenance.kept else 0,
         "analytes": {
             analyte.name: {
                 "unit": analyte.unit,

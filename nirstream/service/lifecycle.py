@@ -58,6 +58,7 @@ async def _serve(
                 # An upgrade takes effect only once all that can stop a start has gone well.
                 with transaction(db):
                     daemon = Daemon(db, setup, guard)
+                    setup.data.clear()
                     await daemon.open()
                     await server.enter_async_context(serving(daemon, http, token))
                 systemd.notify("READY=1")

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from nirstream.errors import InputError
 from nirstream.formats.model_file import decode_model, encode_model
 from nirstream.model.model import Model
+from nirstream.store.model_data import keep_data, stored_data
 from nirstream.store.rows import insert
 
 
@@ -26,9 +27,16 @@ class Models:
             self._known[id] = decode_model(row[0], f"the stored model {id}")
         return self._known[id]
 
+    def whole(self, id: str) -> Model:
+        """With its calibration data, if any copy of it came with them."""
+        return self[id].with_data(stored_data(self._db, id))
+
     def add(self, model: Model) -> None:
         """A model keeps every mark of "no good" that any copy of it has come with."""
         db = self._db
+        if kept := model.provenance.kept:
+            keep_data(db, model.id, kept)
+            model = model.with_data(None)
         if db.execute("SELECT 1 FROM models WHERE id = ?", (model.id,)).fetchone():
             marked = self[model.id].provenance.no_good
             if set(marked) >= set(model.provenance.no_good):

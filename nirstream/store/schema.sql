@@ -5,9 +5,15 @@ CREATE TABLE settings (
     value TEXT NOT NULL
 ) WITHOUT ROWID;
 
--- Every model that a line has used or been offered, as the content of its file.
+-- Every model that a line has used or been offered, as its file would be without its data.
 CREATE TABLE models (
     id TEXT PRIMARY KEY,
+    content BLOB NOT NULL
+);
+
+-- The spectra and reference values that a model was made from, as MessagePack.
+CREATE TABLE model_data (
+    model TEXT PRIMARY KEY,
     content BLOB NOT NULL
 );
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from harness.models import plain_model
 from nirstream import load_model, save_model
 from nirstream.errors import InputError
-from nirstream.model.model import Provenance
+from nirstream.model.provenance import Provenance
 
 
 @pytest.fixture

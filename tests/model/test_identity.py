@@ -11,7 +11,8 @@ from nirstream.formats.model_file import decode_model, encode_model
 from nirstream.model.analyte import Analyte, Curve
 from nirstream.model.head import Head
 from nirstream.model.leverage import Leverage
-from nirstream.model.model import Model, Provenance
+from nirstream.model.model import Model
+from nirstream.model.provenance import Provenance
 from nirstream.model.term import Term
 
 SAMPLE = (Path(__file__).parents[1] / "formats/samples/model-1.json").read_bytes()

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from harness.models import plain_model
 from harness.rig import Rig
 from nirstream.errors import InputError
-from nirstream.model.model import Provenance
+from nirstream.model.provenance import Provenance
 from nirstream.monitor.alarms.machine import AlarmKey
 from nirstream.monitor.commands import Acknowledge, Activate, AdoptSigma, Rollback
 

@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 from sklearn.cross_decomposition import PLSRegression
 
-from nirstream.calibration.inputs import Method
 from nirstream.calibration.methods.search import (
     Family,
     Problem,
@@ -32,6 +31,7 @@ from nirstream.calibration.solver.nets import (
 from nirstream.model.arrays import Floats
 from nirstream.model.axis import MAX_CHANNELS
 from nirstream.model.pretreatment import Pretreatment
+from nirstream.model.provenance import Method
 
 PLS_COMPONENTS = 25
 

@@ -13,6 +13,7 @@ from nirstream.cli.data_options import (
     check_outputs,
     reading_options,
 )
+from nirstream.cli.model_output import without_data_option, write_model
 from nirstream.cli.pretreatment_options import Span, Steps, pretreatment_options
 from nirstream.cli.printing import print_notes, print_table, say
 from nirstream.errors import InputError
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
 @click.option("--axis-unit", type=click.Choice(["nm", "cm-1"]), help="If the file does not say.")
 @click.option("--msc-reference", type=EXISTING, help="Spectra whose mean is MSC's reference.")
 @click.option("--per-axis-unit", is_flag=True, help="Derivatives are per nm or cm-1, not channel.")
+@without_data_option
 @pretreatment_options
 @reading_options(references=True)
 def command(
@@ -56,6 +58,7 @@ def command(
     axis_unit: str | None,
     msc_reference: Path | None,
     per_axis_unit: bool,
+    without_data: bool,
     steps: Steps,
     reading: Reading,
 ) -> None:
@@ -71,7 +74,6 @@ def command(
     from nirstream.calibration.from_table import calibration_set
     from nirstream.calibration.importing import import_linear
     from nirstream.calibration.validation.validate import validate
-    from nirstream.formats.model_file import save_model
     from nirstream.model.quantity import to_absorbance
     from nirstream.reports import description
 
@@ -113,8 +115,7 @@ def command(
         print_notes(["without --validate nothing was checked, and outliers cannot be flagged"])
     if model.provenance.no_good:
         say(f"  This model is no good for {model.provenance.notes[-1]}.")
-    save_model(model, output)
-    say(f"\nWrote model {model.id} to {output}")
+    say(f"\n{write_model(model, output, without_data)}")
 
 
 def _coefficients(path: Path, target: str) -> Table:

@@ -17,7 +17,6 @@ from nirstream.cli.line_options import (
     read_period,
 )
 from nirstream.cli.printing import print_json, print_notes, print_table, say
-from nirstream.errors import InputError
 
 if TYPE_CHECKING:
     from nirstream.calibration.inputs import CalibrationSet
@@ -65,11 +64,12 @@ def command(
         raise click.BadParameter("must not be 0", param_hint="--jobs")
 
     from nirstream.calibration.from_table import set_for
+    from nirstream.calibration.kept import kept_data
     from nirstream.calibration.original_data import find_original
     from nirstream.calibration.repair.recalibration import recalibrate
     from nirstream.config.loading import load_config
     from nirstream.formats.model_file import save_model
-    from nirstream.pipeline.evidence import gather_evidence
+    from nirstream.pipeline.evidence import check_not_configured, gather_evidence
     from nirstream.store import database
 
     config = load_config(config_path)
@@ -78,9 +78,8 @@ def command(
     chosen = settings.product_meant(product)
     database_path = config.state_dir / database.FILE_NAME
     check_outputs([output], [config_path, database_path, *data, reading.reference])
-    in_use = {p.model.resolve() for c in config.lines.values() for p in c.all_products.values()}
-    if output and output.resolve() in in_use:
-        raise InputError(f"{output} is a configured model: the next start would use it unchecked")
+    if output:
+        check_not_configured(output, config)
     period = read_period(since, until, settings.time_zone)
     with database.reading(config.state_dir) as db:
         evidence = gather_evidence(db, name, settings, chosen, *period)
@@ -91,7 +90,7 @@ def command(
         original = set_for(model, reading.read(data, model.names, model.target.whole), group)
     else:
         folders = [Path.cwd(), settings.all_products[chosen].model.parent]
-        original = find_original(model, folders, group)
+        original = kept_data(model) or find_original(model, folders, group)
     if original:
         check_outputs([output], [Path(original.source)])
     if evidence.lost:

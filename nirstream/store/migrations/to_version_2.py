@@ -43,6 +43,7 @@ def to_version_2(tables: Reshaper) -> None:
     tables.add_columns("summaries", usable=NewColumn("INTEGER", "NULL"))
     tables.put_table("addresses", [])
     tables.put_table("plc_writes", [])
+    tables.put_table("model_data", [])
 
 
 def _activations(tables: Reshaper) -> Iterator[Raw]:

@@ -54,7 +54,7 @@ def test_it_never_replaces_a_configured_model(tmp_path):
         recalibrate("-o", "model.json")
 
 
-def test_the_original_data_are_used_only_while_they_are_unchanged(tmp_path):
+def test_the_original_data_stay_with_the_model(tmp_path):
     meat = tecator()
     meat.to_csv("meat.csv", index=False)
     run("fit", "meat.csv", "--test-rows", "split=test", "-t", "fat", *QUICK, "-o", "fat.json")
@@ -66,11 +66,8 @@ def test_the_original_data_are_used_only_while_they_are_unchanged(tmp_path):
     assert "meat.csv, 172 spectra" in text
     assert "  refit " in text
 
-    meat.loc[0, "fat"] += 1
-    meat.to_csv("meat.csv", index=False)
-    assert "meat.csv is gone or has changed" in (text := recalibrate())
-    assert "  refit " not in text
-    assert "  refit " in recalibrate("--data", "meat.csv", "--rows", "split=train")
+    (tmp_path / "meat.csv").unlink()
+    assert "  refit " in recalibrate()
 
 
 @pytest.mark.parametrize("tagged", [True, False])

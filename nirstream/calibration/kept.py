@@ -1,0 +1,76 @@
+"""The data and the options that stay with a model, so that it can be fitted again.
+
+`calibrate(kept_data(model), fit_options(model))` makes the first fit's model anew.
+"""
+
+import numpy as np
+from msgspec.structs import asdict, replace
+
+from nirstream.calibration.batches import Batches
+from nirstream.calibration.inputs import CalibrationSet, FitOptions
+from nirstream.model.model import Model
+from nirstream.model.provenance import FitSettings, KeptData, Method
+
+_METHODS: dict[str, Method] = {"aen": "aen", "en": "en", "pls": "pls", "imported": "pls"}
+
+
+def keep(data: CalibrationSet, model: Model) -> KeptData:
+    """As absorbance on this model's axis."""
+    with np.errstate(over="ignore"):
+        absorbance = data.absorbance_on(model.positions).astype("<f4")
+    return KeptData(
+        ids=data.ids,
+        groups=data.groups,
+        batch_column=data.batches.column if data.batches else "",
+        batches=tuple(data.batches.numbers.tolist()) if data.batches else None,
+        paired=data.paired,
+        references=tuple(
+            (name, tuple(None if np.isnan(value) else float(value) for value in values))
+            for name, values in data.references.items()
+        ),
+        absorbance=absorbance.tobytes(),
+    )
+
+
+def kept_data(model: Model) -> CalibrationSet | None:
+    """As absorbance on the model's axis. None if the model came without its data."""
+    if not (kept := model.provenance.kept):
+        return None
+    spectra = np.frombuffer(kept.absorbance, "<f4").reshape(len(kept.ids), len(model.axis))
+    return CalibrationSet(
+        ids=kept.ids,
+        axis=model.positions,
+        spectra=spectra.astype(np.float64),
+        references={name: np.array(values, np.float64) for name, values in kept.references},
+        groups=kept.groups,
+        axis_unit=model.axis_unit,
+        units={analyte.name: analyte.unit for analyte in model.analytes},
+        source=model.provenance.data,
+        batches=Batches(kept.batch_column, np.array(kept.batches)) if kept.batches else None,
+        paired=kept.paired,
+    )
+
+
+def settings_of(options: FitOptions) -> FitSettings:
+    return FitSettings(**{name: getattr(options, name) for name in FitSettings.__struct_fields__})
+
+
+def fit_options(model: Model, jobs: int = 1) -> FitOptions:
+    """The first fit's, with no other method beside it."""
+    settings = model.provenance.settings or _apparent_settings(model)
+    return FitOptions(**asdict(settings), jobs=jobs, compare=False)
+
+
+def _apparent_settings(model: Model) -> FitSettings:
+    """For a model that has no record of them: whatever it shows may have been asked for."""
+    method = _METHODS.get(model.provenance.method, "auto")
+    used = {replace(t.pretreatment, reference=()) for a in model.analytes for t in a.terms}
+    fixed = used.pop() if len(used) == 1 else None
+    most = max(len(analyte.channels) for analyte in model.analytes)
+    return FitSettings(
+        method=method,
+        max_channels=most if fixed and method != "pls" else None,
+        linear=not any(analyte.curve or analyte.head for analyte in model.analytes),
+        pretreatment=fixed,
+        ranges=model.ranges,
+    )
