@@ -4,7 +4,7 @@ Times are epoch seconds. A figure that is unknown or stale is None, never zero.
 """
 
 from math import inf
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from msgspec import Struct
 
@@ -18,6 +18,9 @@ from nirstream.monitor.spectrum import ScoredSpectrum
 if TYPE_CHECKING:
     from nirstream.model.model import Model
     from nirstream.monitor.lab.accuracy import Accuracy
+
+
+RequestReason: TypeAlias = Literal["new_product", "accuracy_unconfirmed", "collecting"]
 
 
 class Link(NamedTuple):
@@ -94,11 +97,30 @@ class ProductStatus(Struct, frozen=True):
     analytes: list[AnalyteStatus]
 
 
+class CollectedStatus(Struct, frozen=True):
+    """An analyte that has no calibration yet: its `samples` with spectra, and their lab values."""
+
+    name: str
+    unit: str
+    samples: int
+    low: float | None
+    high: float | None
+
+
+class SampleRequest(Struct, frozen=True):
+    """The line asks for a lab sample of what is on the belt now. `message` says why."""
+
+    reason: RequestReason
+    message: str
+    since: float
+
+
 class LineStatus(Struct, frozen=True):
     """`health` is that of the values shown, which come from a result with the status `result`.
 
     `condition` is the line's own, without the faults of that one spectrum. `alarms` lists those
-    that are not normal. `batch` is empty between batches.
+    that are not normal. `batch` is empty between batches. A product that is `collecting` for its
+    first calibration has no model and no analytes.
     """
 
     name: str
@@ -120,6 +142,8 @@ class LineStatus(Struct, frozen=True):
     references: ReferenceState
     products: list[ProductStatus]
     alarms: list[AlarmStatus]
+    collecting: list[CollectedStatus] = []
+    sample_request: SampleRequest | None = None
 
 
 class AnalyteDetail(NamedTuple):
