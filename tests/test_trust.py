@@ -6,10 +6,10 @@
 NIRSTREAM_EXAMPLES sets how many histories are tried.
 """
 
+import asyncio
 import json
 from copy import deepcopy
 from dataclasses import dataclass, field
-from types import SimpleNamespace
 
 from hypothesis import HealthCheck, Phase
 from hypothesis import strategies as st
@@ -20,6 +20,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from harness.models import plain_model, plain_spectrum
 from harness.properties import repeatable
 from harness.rig import Rig
+from harness.status import status_source
 from nirstream.errors import InputError
 from nirstream.formats.payloads.result_encoder import as_backlog
 from nirstream.model.provenance import Provenance
@@ -27,7 +28,7 @@ from nirstream.monitor.commands import Activate, Rollback, SetState, Shelve
 from nirstream.monitor.health import RANK, STATUSES, USABLE
 from nirstream.pipeline.intake import Message
 from nirstream.service.outputs.mqtt_topics import health_message
-from nirstream.service.outputs.prometheus import Metrics
+from nirstream.service.outputs.prometheus.output import Metrics
 from nirstream.service.web import trend
 from nirstream.store.database import temporary
 from nirstream.store.exports import Selection, export
@@ -336,17 +337,7 @@ class Line(RuleBasedStateMachine):
             assert RANK[status.health] >= RANK[latest["health"]]
 
     def metrics(self, status):
-        daemon = SimpleNamespace(
-            id="",
-            version="",
-            ready=True,
-            reload_error="",
-            outbox=0,
-            storage=None,
-            routes={},
-            lines=[status],
-        )
-        text = Metrics(SimpleNamespace(status=lambda: daemon, alarm_statuses=lambda _: [])).render()
+        text = asyncio.run(Metrics(status_source({"belt": status})).render())
         found = {}
         wanted = (
             row

@@ -14,6 +14,7 @@ from nirstream.config.setup import Setup
 from nirstream.model.model import Model
 from nirstream.monitor import snapshot
 from nirstream.monitor.alarms.line_alarms import Surroundings
+from nirstream.monitor.batch_record import BatchRecord
 from nirstream.monitor.commands import Command, SetState
 from nirstream.monitor.status import AlarmStatus, AnalyteDetail, LineStatus, Link
 from nirstream.pipeline.crash_guard import CrashGuard
@@ -27,7 +28,7 @@ from nirstream.service.mqtt.subscriber import Delivery
 from nirstream.service.outputs.log import LogOutput
 from nirstream.service.outputs.mqtt_topics import MqttOutput, daemon_message, encode_results
 from nirstream.service.outputs.notifications import Notifier
-from nirstream.service.outputs.prometheus import Metrics
+from nirstream.service.outputs.prometheus.output import Metrics
 from nirstream.service.plc.panel import Panel
 from nirstream.service.plc.writes import Writes
 from nirstream.service.ports import Controls, DaemonStatus, Output
@@ -107,7 +108,7 @@ class Daemon(Controls):
         problems += [self._publisher.problem, *self._storage_faults.values()]
         return next(filter(None, problems), "")
 
-    def status(self) -> DaemonStatus:
+    def status(self, *, with_lines: bool = True) -> DaemonStatus:
         return DaemonStatus(
             id=self._id,
             version=__version__,
@@ -118,7 +119,7 @@ class Daemon(Controls):
             outbox=self._publisher.waiting,
             storage=self._housekeeper.usage,
             routes=dict(self._notifier.routes),
-            lines=list(map(self.line_status, self.config.lines)),
+            lines=list(map(self.line_status, self.config.lines)) if with_lines else [],
         )
 
     def line_status(self, line: str) -> LineStatus:
@@ -133,8 +134,11 @@ class Daemon(Controls):
         monitor = self._pipeline.lines[line].monitor
         return snapshot.analyte_detail(monitor, product, analyte, clock.now())
 
-    def metrics_text(self) -> bytes:
-        return self._metrics.render()
+    def running_batches(self, line: str) -> Sequence[BatchRecord]:
+        return self._pipeline.lines[line].saved.batches
+
+    async def metrics_text(self) -> bytes:
+        return await self._metrics.render()
 
     def _control_systems(self, db: sqlite3.Connection) -> list[Output]:
         """Each is imported only if it is configured, for the sake of memory and a quick start."""

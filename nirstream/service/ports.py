@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 from msgspec import Struct
 
 from nirstream.config.schema import Config
+from nirstream.monitor.batch_record import BatchRecord
 from nirstream.monitor.commands import Command, SetState
 from nirstream.monitor.status import AlarmStatus, AnalyteDetail, LineStatus
 from nirstream.store.retention import Usage
@@ -40,12 +41,15 @@ class StatusSource(Protocol):
 
     config: Config
 
-    def status(self) -> DaemonStatus: ...
+    def status(self, *, with_lines: bool = True) -> DaemonStatus: ...
 
     def line_status(self, line: str) -> LineStatus: ...
 
     def alarm_statuses(self, line: str, *, ever_stirred: bool = False) -> Sequence[AlarmStatus]:
         """Every alarm that the line can have, or just those that were ever raised or shelved."""
+
+    def running_batches(self, line: str) -> Sequence[BatchRecord]:
+        """The batches and shifts that have not ended. Read them at once, and change nothing."""
 
 
 class Controls(StatusSource, Protocol):
@@ -56,7 +60,7 @@ class Controls(StatusSource, Protocol):
 
     def detail(self, line: str, product: str, analyte: str) -> AnalyteDetail: ...
 
-    def metrics_text(self) -> bytes: ...
+    async def metrics_text(self) -> bytes: ...
 
     def execute(self, line: str, command: Command, model: "Model | None" = None) -> str: ...
 

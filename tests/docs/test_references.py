@@ -18,7 +18,7 @@ from nirstream.config.schema import Config
 from nirstream.formats.payloads.result_encoder import ResultPayload
 from nirstream.monitor.alarms.kinds import KINDS
 from nirstream.monitor.status import AlarmStatus
-from nirstream.service.outputs.prometheus import METRICS
+from nirstream.service.outputs.prometheus.names import METRICS
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

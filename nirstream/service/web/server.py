@@ -44,7 +44,7 @@ async def _ready(request: web.Request) -> web.Response:
 @routes.get("/metrics")
 async def _metrics(request: web.Request) -> web.Response:
     headers = {"Content-Type": "text/plain; version=0.0.4; charset=utf-8"}
-    return web.Response(body=request.app[DAEMON].metrics_text(), headers=headers)
+    return web.Response(body=await request.app[DAEMON].metrics_text(), headers=headers)
 
 
 @routes.get("/api/status")
