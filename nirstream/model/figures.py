@@ -9,6 +9,10 @@ def figure(value: float, digits: int = 3) -> str:
     return text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text
 
 
+def signed_figure(value: float, digits: int = 3) -> str:
+    return f"+{figure(value, digits)}" if value >= 0 else figure(value, digits)
+
+
 def padded_figure(value: float, digits: int = 3) -> str:
     """For tables: at least `digits` significant digits, so 1.50 and not 1.5."""
     if not math.isfinite(value):

@@ -7,6 +7,7 @@ from operator import attrgetter
 
 from nirstream.errors import InputError
 from nirstream.model.analyte import Analyte
+from nirstream.model.figures import figure, signed_figure
 from nirstream.model.model import Model
 from nirstream.model.statistics import compare
 from nirstream.monitor.alarms.kinds import AlarmName
@@ -128,15 +129,19 @@ class AccuracyWatch:
             raise InputError(f"the residuals of {name} do not vary")
         if sep > _USELESS_SIGMA * (analyte.high - analyte.low):
             raise InputError(
-                f"with a sigma of {sep:.3g}, the interval of {name} would span its whole "
-                f"calibrated range of {analyte.low:g} to {analyte.high:g}. Repair the model instead"
+                f"with a sigma of {figure(sep)}, the interval of {name} would span its whole "
+                f"calibrated range of {figure(analyte.low, 6)} to {figure(analyte.high, 6)}. "
+                "Repair the model instead"
             )
         before = self.accuracy.sigma.value
         self.standing.adopted = Sigma(sep, len(pairs) - 1)
-        return f"The sigma of {name} is {sep:.3g}, from {len(pairs)} pairs. It was {before:.3g}"
+        return (
+            f"The sigma of {name} is {figure(sep)}, from {len(pairs)} pairs. "
+            f"It was {figure(before)}"
+        )
 
     def amount(self, value: float, digits: int = 3) -> str:
-        return f"{value:.{digits}g} {self.analyte.unit}".strip()
+        return f"{figure(value, digits)} {self.analyte.unit}".strip()
 
     def _report(self, now: Now) -> None:
         state, keys = self._alarms.state, self.alarm_keys
@@ -193,8 +198,8 @@ class AccuracyWatch:
         window = self.accuracy.window
         return (
             f"The RMSE of {self.analyte.name} over the last {window.count} lab values is "
-            f"{self.amount(window.rmse)}, against a limit of {self.accuracy.rmse_limit:.3g} "
-            f"(bias {window.bias:+.3g}, SEP {window.sep:.3g}).{self._shared()}"
+            f"{self.amount(window.rmse)}, against a limit of {figure(self.accuracy.rmse_limit)} "
+            f"(bias {signed_figure(window.bias)}, SEP {figure(window.sep)}).{self._shared()}"
         )
 
     def _describe_drift(self) -> str:
@@ -204,7 +209,7 @@ class AccuracyWatch:
         return (
             f"Predictions of {self.analyte.name} are {self.amount(abs(bias))} too "
             f"{'low' if bias > 0 else 'high'} over the last {len(drift)} lab values "
-            f"(sigma {self.accuracy.sigma.value:.3g}). "
+            f"(sigma {figure(self.accuracy.sigma.value)}). "
             f"The drift probably began by {clock_text(drift[0].sampled_at)}.{self._shared()}"
         )
 
@@ -221,7 +226,8 @@ class AccuracyWatch:
         sample = repr(pair.sample_id) if pair.sample_id else f"of {clock_text(pair.sampled_at)}"
         return (
             f"The lab's {self.analyte.name} of {self.amount(pair.lab, 6)} for sample {sample} "
-            f"is held as a likely typing error: the prediction was {pair.prediction:.4g}.{more}"
+            f"is held as a likely typing error: "
+            f"the prediction was {figure(pair.prediction, 4)}.{more}"
         )
 
     def _shared(self) -> str:

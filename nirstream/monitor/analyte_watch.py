@@ -65,7 +65,10 @@ class AnalyteWatch:
 
     def _describe_spec(self) -> str:
         value = self.smoothed or 0.0
-        side, limit = ("below", self._low) if value < self._low else ("above", self._high)
+        nearer_low = value - self._low < self._high - value
+        side, limit = ("below", self._low) if nearer_low else ("above", self._high)
+        if self._low <= value <= self._high:
+            side = "still close to"
         return (
             f"The smoothed {self.analyte.name} is {self.calibration.amount(value, 4)}, "
             f"{side} its limit of {self.calibration.amount(limit, 4)}."

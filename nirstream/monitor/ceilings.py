@@ -15,6 +15,7 @@ _STATES: dict[BeltState, Health] = {
     "changeover": Health("function_check", "The product has just changed."),
     "maintenance": Health("function_check", "The line is in maintenance."),
 }
+_WRONG_CLOCK = doubtful("The instrument's clock is wrong, so its spectra may be old.")
 
 
 class Condition(NamedTuple):
@@ -53,11 +54,11 @@ class Ceilings:
         own = product.alarm_keys if product else ()
         for alarm in self._alarms:
             if alarm.present and (alarm.key.scope == "line" or alarm.key in own):
-                found.setdefault(alarm.key.analyte, []).append(Health(alarm.health, alarm.message))
+                found.setdefault(alarm.key.analyte, []).append(Health(alarm.health, alarm.reason))
         if signals.state != "measuring":
             found[""].append(_STATES[signals.state])
         if not live:
-            found[""].append(BACKLOG)
+            found[""].append(_WRONG_CLOCK if self._state.clock.wrong else BACKLOG)
         if signals.product_doubt:
             found[""].append(doubtful(signals.product_doubt))
         if doubt := self._state.references.doubt:

@@ -78,13 +78,15 @@ class AddLab(Signed, frozen=True, tag="lab"):
 class OnSample(Signed, frozen=True, kw_only=True):
     """It names a sample by the `number` of one of its values, or by its id.
 
-    The journal adds the time that it lay `near`, and that value's `analyte`.
+    The journal adds the time that it lay `near`, and that value's `analyte`. `seen` has the values
+    as the person saw them: if someone has changed them since, the command is refused.
     """
 
     sample_id: Name = ""
     number: Annotated[int, Meta(ge=0, le=2**63 - 1)] | None = None
     near: float | None = None
     analyte: Name = ""
+    seen: Annotated[dict[Name, Value | None], Meta(max_length=100)] = {}
 
 
 class ConfirmLab(OnSample, frozen=True, tag="confirm"):

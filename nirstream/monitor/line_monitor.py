@@ -7,7 +7,7 @@ what the analyte's calibration has earned, and what is wrong with the spectrum i
 from collections.abc import Mapping
 from math import inf
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from nirstream.errors import InputError
@@ -23,6 +23,7 @@ from nirstream.monitor.lab.desk import LabDesk
 from nirstream.monitor.lab.history import History
 from nirstream.monitor.line_state import LineState
 from nirstream.monitor.moments import Now
+from nirstream.monitor.pace import Pace
 from nirstream.monitor.product_watch import ProductWatch
 from nirstream.monitor.products import Product, product_named
 from nirstream.monitor.result import Result, ResultStatus, Verdict
@@ -41,9 +42,11 @@ class Recent(Struct):
     result_at: float = -inf
     prediction: Result | None = None
     prediction_at: float = -inf
+    pace: Pace = field(default_factory=Pace)
 
     def note(self, result: Result, now: Now) -> None:
         self.result = result
+        self.pace.note(now.steady)
         self.result_at = self.quiet_since = now.steady
         if result.status != "rejected":
             self.prediction, self.prediction_at = result, now.steady
@@ -202,7 +205,7 @@ class LineMonitor:
     def note_message(self, kind: str, refusal: str, now: Now) -> None:
         """Of a message other than a spectrum, with why it was refused if it was."""
         if self.state.feed.count_message(kind, refused=bool(refusal)):
-            message = f"Messages on {kind} are being refused, the latest because {refusal}."
+            message = f"Messages on {kind} have been refused, the latest because {refusal}."
             self._line_alarms.befall("messages_refused", message, now)
 
     def note_set_aside(self, message: str, now: Now) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from msgspec.structs import replace
 
 from nirstream.monitor.alarms.kinds import KINDS
-from nirstream.monitor.alarms.machine import Alarm
+from nirstream.monitor.alarms.machine import Alarm, AlarmKey
 from nirstream.monitor.analyte_watch import AnalyteWatch
 from nirstream.monitor.health import Health, worst
 from nirstream.monitor.lab.accuracy import CUSUM_LIMIT
@@ -27,6 +27,8 @@ from nirstream.monitor.status import (
 
 _NO_VALUE = Health("failure", "No spectrum has been scored yet.")
 _NOT_RUNNING = Health("function_check", "The product is not running.")
+_OF_PRODUCT_SPECTRA = "spectral_drift", "out_of_spec"
+_OF_ANY_SPECTRA = "bad_spectra", "clock_skew"
 
 
 def line_status(
@@ -64,6 +66,7 @@ def line_status(
         batch=signals.batch,
         result=result.status if result else None,
         last_spectrum=_known(monitor.recent.result_at + now.wall - now.steady),
+        old=bool(result and monitor.recent.pace.is_old(now.steady - monitor.recent.prediction_at)),
         connected=link.connected,
         lag_s=_known(link.lag_s),
         counts=dict(counts),
@@ -104,19 +107,30 @@ def _alarms(monitor: LineMonitor, chosen: Iterable[Alarm]) -> list[AlarmStatus]:
     return [
         AlarmStatus(
             alarm=alarm.key.name,
+            title=KINDS[alarm.key.name].title,
             product=alarm.key.product,
             analyte=alarm.key.analyte,
             state=alarm.state,
             active=alarm.active,
             present=alarm.present,
             severity=monitor.alarms.severity(alarm),
-            message=alarm.message,
+            message=_message(alarm, monitor),
             advice=KINDS[alarm.key.name].advice,
             since=alarm.since,
             shelved_until=alarm.shelved_until,
         )
         for alarm in chosen
     ]
+
+
+def _message(alarm: Alarm, monitor: LineMonitor) -> str:
+    """What only spectra can renew is not said of the present while none of them count."""
+    if monitor.alarms.present(AlarmKey("no_spectra")):
+        unwatched: tuple[str, ...] = (*_OF_PRODUCT_SPECTRA, *_OF_ANY_SPECTRA)
+    else:
+        unwatched = () if monitor.state.signals.state == "measuring" else _OF_PRODUCT_SPECTRA
+    past = alarm.present and alarm.key.name in unwatched
+    return f"When last measured: {alarm.message}" if past else alarm.message
 
 
 def _product(

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from nirstream.model.arrays import Floats
+from nirstream.model.figures import figure
 from nirstream.model.model import Model
 from nirstream.model.screening import Screening
 from nirstream.monitor.saved import Saved
@@ -48,7 +49,7 @@ class SpectralTrend(Saved):
 
 
 def describe_drift(scored: ScoredSpectrum, model: Model, screening: Screening) -> str:
-    """What is strange about the spectrum that raised the alarm."""
+    """What is strange about the latest spectrum."""
     findings, spectrum = [], np.array(scored.absorbance, dtype=np.float64)
     if scored.q > screening.q_limit:
         findings.append(
@@ -66,12 +67,12 @@ def describe_drift(scored: ScoredSpectrum, model: Model, screening: Screening) -
     if abs(scored.level - screening.level) > _LEVEL_SPREADS * screening.level_unit:
         light = "less" if scored.level > screening.level else "more"
         findings.append(
-            f"{light} light arrives (mean absorbance {scored.level:.3g}, "
-            f"calibrated at {screening.level:.3g})"
+            f"{light} light arrives (mean absorbance {figure(scored.level)}, "
+            f"calibrated at {figure(screening.level)})"
         )
     if advice := model.noise_advice(spectrum[None]):
         findings.append(advice)
-    what = "; ".join(findings) or "most are outliers"
+    what = "; ".join(findings) or "many recent ones, though not the latest"
     return f"The spectra are unlike the calibration's: {what}.{_effects(scored, model)}"
 
 
@@ -79,8 +80,8 @@ def _effects(scored: ScoredSpectrum, model: Model) -> str:
     """Each analyte's interval for this spectrum, the widest first. A fixed one tells nothing."""
     widened = sorted(zip(scored.widening, model.analytes, strict=True), key=lambda pair: -pair[0])
     effects = [
-        f"{analyte.name} by {widening * analyte.interval:.2g} {analyte.unit}".strip()
-        + f" (usually {analyte.interval:.2g})"
+        f"{analyte.name} by {figure(widening * analyte.interval, 2)} {analyte.unit}".strip()
+        + f" (usually {figure(analyte.interval, 2)})"
         for widening, analyte in widened[:_ANALYTES]
         if analyte.leverage.probes
     ]

@@ -34,6 +34,7 @@ class AlarmStatus(Struct, frozen=True):
     """`active` means that someone should act. `present` is also true on the shelf."""
 
     alarm: AlarmName
+    title: str
     product: str
     analyte: str
     state: AlarmState
@@ -119,8 +120,9 @@ class LineStatus(Struct, frozen=True):
     """`health` is that of the values shown, which come from a result with the status `result`.
 
     `condition` is the line's own, without the faults of that one spectrum. `alarms` lists those
-    that are not normal. `batch` is empty between batches. A product that is `collecting` for its
-    first calibration has no model and no analytes.
+    that are not normal. `batch` is empty between batches. The values are `old` once the next ones
+    are overdue at the line's usual pace, which is long before an alarm says so. A product that is
+    `collecting` for its first calibration has no model and no analytes.
     """
 
     name: str
@@ -135,6 +137,7 @@ class LineStatus(Struct, frozen=True):
     batch: str
     result: ResultStatus | None
     last_spectrum: float | None
+    old: bool
     connected: bool
     lag_s: float | None
     counts: dict[str, int]

@@ -35,7 +35,10 @@ Scope: TypeAlias = Literal["line", "product", "analyte"]
 
 @dataclass(frozen=True, slots=True)
 class AlarmKind:
-    """`title` is its name for people. `scope` says what there is one such alarm for."""
+    """`title` is its name for people. `scope` says what there is one such alarm for.
+
+    Each verdict's reason is stored, so `reason` stands in for a message whose figures keep moving.
+    """
 
     title: str
     scope: Scope
@@ -44,6 +47,7 @@ class AlarmKind:
     advice: str
     delay_s: float = 0
     clear_delay_s: float = 0
+    reason: str = ""
 
 
 KINDS: dict[AlarmName, AlarmKind] = {
@@ -68,6 +72,7 @@ KINDS: dict[AlarmName, AlarmKind] = {
         "warning",
         "out_of_specification",
         "Check the window, the lamp and the product on the belt, and take a lab sample.",
+        reason="The spectra are unlike the calibration's.",
     ),
     "out_of_spec": AlarmKind(
         "Product out of spec",
@@ -198,6 +203,6 @@ KINDS: dict[AlarmName, AlarmKind] = {
         "critical",
         "out_of_specification",
         "Clean the white tile and measure it again. If the lamp or the tile was changed, "
-        "run `nirstream line accept-white`.",
+        "accept the new white on the page or with `nirstream line accept-white`.",
     ),
 }

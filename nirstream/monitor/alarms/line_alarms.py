@@ -65,8 +65,8 @@ class LineAlarms:
         self._report_feed(now)
         if signals.at_rest:
             alarms.silence(_SILENT, now)
-        elif quiet_s > self._settings.no_spectra_s:
-            message = f"No spectrum has arrived for {duration_text(quiet_s)}."
+        elif quiet_s > self._settings.no_spectra_s and not alarms.present(_SILENT):
+            message = f"No spectrum has arrived since {clock_text(now.wall - quiet_s)}."
             alarms.report(_SILENT, True, lambda: message, now)
 
         empty_s = now.steady - (signals.empty_since or now.steady)
@@ -75,7 +75,7 @@ class LineAlarms:
         alarms.report(
             _EMPTY,
             suspect and not signals.maintenance,
-            lambda: f"The belt has seemed empty for {duration_text(empty_s)}{signal}.",
+            lambda: f"The belt has seemed empty since {clock_text(now.wall - empty_s)}{signal}.",
             now,
         )
 

@@ -2,6 +2,7 @@
 
 - A condition raises its alarm once it has lasted the alarm's delay, and clears it once it has
   been gone for the clear delay. Deadbands belong to the conditions.
+- While the condition lasts, its message is renewed, so that it says what is so now.
 - An alarm that cleared before anyone acknowledged it is `returned`, until someone does.
 - A shelved alarm tells nobody, but still counts against the line's health: shelving never makes
   a doubtful number look good. If its condition is there when the time is up, it is raised anew.
@@ -41,6 +42,7 @@ _TRANSITIONS: dict[AlarmState, dict[AlarmChange, AlarmState]] = {
     },
 }
 _DEFAULTS = AlarmSettings()
+_RENEW_S = 5.0
 
 
 class AlarmKey(NamedTuple):
@@ -73,6 +75,10 @@ class Alarm(Saved):
     def health(self) -> HealthStatus:
         return "failure" if self.urgent else KINDS[self.key.name].health
 
+    @property
+    def reason(self) -> str:
+        return KINDS[self.key.name].reason or self.message
+
 
 class AlarmEvent(Struct, frozen=True):
     time: float
@@ -94,6 +100,7 @@ class Alarms:
         self._kept = kept
         self._by_key = {alarm.key: alarm for alarm in kept}
         self._settings = settings
+        self._described_at: dict[AlarmKey, float] = {}
         self.events: list[AlarmEvent] = []
         self.changes = 0
 
@@ -124,19 +131,21 @@ class Alarms:
             if not wrong:
                 return
             alarm = self._keep(key)
+        at = now.steady if at is None else at
         if wrong == alarm.present:
             alarm.changing_since = None
+            if wrong and not 0 <= at - self._described_at.get(key, 0) < _RENEW_S:
+                self._describe(alarm, describe(), at)
             return
-        at = now.steady if at is None else at
         if alarm.changing_since is None or alarm.changing_since > at:
             alarm.changing_since = at
         if at - alarm.changing_since >= self._delay_s(key.name, wrong):
             if wrong:
-                alarm.message = describe()
+                self._describe(alarm, describe(), at)
             self._flip(alarm, wrong, now)
 
     def state(self, key: AlarmKey, message: str, now: Now, *, urgent: bool = False) -> None:
-        """As `report`, with a message that is kept up to date, or empty if all is well."""
+        """As `report`, with a message that is renewed at once, or empty if all is well."""
         alarm = self.get(key)
         if message and urgent != alarm.urgent:
             alarm = self._keep(key)
@@ -144,9 +153,8 @@ class Alarms:
             if urgent:
                 self._flip(alarm, True, now)
         self.report(key, bool(message), lambda: message, now)
-        if message and alarm.present and alarm.message != message:
-            alarm.message = message
-            self.changes += 1
+        if message and alarm.present:
+            self._describe(alarm, message, now.steady)
 
     def silence(self, key: AlarmKey, now: Now) -> None:
         """Clears an alarm at once, because what it watches is not running."""
@@ -173,13 +181,14 @@ class Alarms:
             and command.analyte in (None, key.analyte)
             and change in _TRANSITIONS[self.get(key).state]
         ]
+        title = KINDS[command.alarm].title
         if not chosen:
-            raise InputError(f"there is no such {command.alarm} alarm to be {change}")
+            raise InputError(f'there is no alarm "{title}" to be {change}')
         for alarm in map(self._keep, chosen):
             if isinstance(command, Shelve):
                 alarm.shelved_until = now.wall + command.duration_s
             self._apply(alarm, change, now, command.by, command.why)
-        return f"{command.alarm} is {change}"
+        return f'The alarm "{title}" is {change}'
 
     def end_shelving(self, now: Now) -> None:
         for alarm in self._kept:
@@ -197,6 +206,12 @@ class Alarms:
             self._by_key[key] = Alarm(key)
             self._kept.append(self._by_key[key])
         return self._by_key[key]
+
+    def _describe(self, alarm: Alarm, message: str, at: float) -> None:
+        self._described_at[alarm.key] = at
+        if message != alarm.message:
+            alarm.message = message
+            self.changes += 1
 
     def _flip(self, alarm: Alarm, present: bool, now: Now) -> None:
         alarm.present, alarm.since, alarm.changing_since = present, now.wall, None

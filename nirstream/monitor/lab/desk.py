@@ -8,6 +8,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from nirstream.errors import InputError
+from nirstream.model.figures import figure
 from nirstream.monitor.commands import (
     AddLab,
     AmendLab,
@@ -103,7 +104,7 @@ class LabDesk:
         for value in held:
             ledger.confirm(value)
         self.review(ledger.analytes, now)
-        return "Confirmed " + ", ".join(f"{value.analyte} {value.value:g}" for value in held)
+        return "Confirmed " + ", ".join(f"{v.analyte} {figure(v.value or 0, 6)}" for v in held)
 
     def take_sample(self, command: TakeSample, now: Now) -> str:
         if not command.sample_id:
@@ -185,6 +186,14 @@ class LabDesk:
         return values
 
     def _find(self, command: OnSample) -> Sample:
+        sample = self._named(command)
+        for name, stored in self._history.values.of(sample).items():
+            if command.seen.get(name, stored.value) != stored.value:
+                what = "withdrawn" if stored.value is None else f"set to {figure(stored.value, 6)}"
+                raise InputError(f"{name} of {sample} has been {what} in the meantime")
+        return sample
+
+    def _named(self, command: OnSample) -> Sample:
         if command.number is not None:
             if not (value := self._history.values.get(command.number)):
                 raise InputError(f"no lab value has the number {command.number}")
@@ -216,10 +225,11 @@ class LabDesk:
             return f"not paired: {value.reason}" if value.reason else "paired"
 
         def describe(value: LabValue) -> str:
-            if standing(value) != "paired":
+            if standing(value) != "paired" or value.value is None or value.prediction is None:
                 return f"{value.analyte} {standing(value)}"
             return (
-                f"{value.analyte} {value.value:g} paired with the prediction {value.prediction:.4g}"
+                f"{value.analyte} {figure(value.value, 6)} paired with the prediction "
+                f"{figure(value.prediction, 4)}"
             )
 
         values = [value for receipt in receipts for value in receipt.values]

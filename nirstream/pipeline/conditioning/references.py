@@ -18,6 +18,7 @@ from nirstream.config.schema import LineConfig
 from nirstream.errors import InputError
 from nirstream.model.analyte import Analyte
 from nirstream.model.arrays import ABSURD, Floats
+from nirstream.model.figures import signed_figure
 from nirstream.monitor.moments import Now
 from nirstream.monitor.reference_state import ReferenceState
 from nirstream.monitor.spectrum import ScoredSpectrum, Spectrum
@@ -112,7 +113,7 @@ class References:
         for analyte, new, old in zip(analytes, scored.values, before.values, strict=True):
             if abs(new - old) > _MOST_INTERVALS * analyte.interval:
                 self._state.trial = "failed"
-                move = f"{new - old:+.3g} {analyte.unit}".strip()
+                move = f"{signed_figure(new - old)} {analyte.unit}".strip()
                 return f"The shape of the new white reference moves {analyte.name} by {move}."
         self._pass(self._span)
         return ""

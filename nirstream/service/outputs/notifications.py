@@ -174,12 +174,13 @@ def compose(events: Sequence[LoggedEvent]) -> Notice:
     )
     paragraphs = []
     for subject, event in ordered[:_ALARMS_SHOWN]:
-        head = f"{subject} {event.change} at {clock_text(event.time)}"
+        meaning = KINDS[event.alarm]
+        head = f"{meaning.title}\n{subject} {event.change} at {clock_text(event.time)}"
         if event.change == "raised":
             head += f" ({event.severity})"
             if raises[subject] > 1:
                 head += f", {raises[subject]} times"
-            paragraphs.append(f"{head}\n{event.message}\n{KINDS[event.alarm].advice}")
+            paragraphs.append(f"{head}\n{event.message}\n{meaning.advice}")
         else:
             if raises[subject]:
                 head += f", after being raised {raises[subject]}x"

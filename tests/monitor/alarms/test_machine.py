@@ -36,7 +36,7 @@ def test_an_alarm_that_nobody_saw_waits_to_be_acknowledged():
     assert state(rig) == "returned"
     rig.do(Acknowledge("no_spectra"))
     assert state(rig) == "normal"
-    with pytest.raises(InputError, match="no such no_spectra alarm"):
+    with pytest.raises(InputError, match='no alarm "No spectra"'):
         rig.do(Acknowledge("no_spectra"))
 
 
