@@ -15,9 +15,10 @@ def command(files: tuple[Path, ...], absorbance: bool, reading: Reading) -> None
 
     It has one row a spectrum: the id, the other columns, then the channels.
     """
+    from dataclasses import replace
+
     from nirstream.errors import InputError
-    from nirstream.formats.csv_out import write_spectra_csv
-    from nirstream.formats.tables.record import name_key
+    from nirstream.formats.csv_out import write_table_csv
     from nirstream.model.quantity import to_absorbance
 
     table = reading.read(files)
@@ -28,7 +29,4 @@ def command(files: tuple[Path, ...], absorbance: bool, reading: Reading) -> None
         spectra = to_absorbance(spectra, table.quantity)
     elif table.quantity not in (None, "absorbance"):
         print_notes([f"the values are not absorbance. Read them with --quantity {table.quantity}"])
-    headers = [header for header, cells in table.columns.items() if cells != table.ids]
-    names = [f"{header}_2" if name_key(header) == "id" else header for header in headers]
-    rows = zip(table.ids, *map(table.plain, headers), strict=True)
-    write_spectra_csv(csv_stdout(), ["id", *names], rows, table.axis, spectra)
+    write_table_csv(csv_stdout(), replace(table, spectra=spectra))

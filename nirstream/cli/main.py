@@ -8,7 +8,7 @@ from nirstream import __version__
 from nirstream.cli.group import ModuleGroup
 from nirstream.errors import InputError
 
-_CALIBRATE = ["fit", "predict", "validate", "convert", "model"]
+_CALIBRATE = ["select", "fit", "predict", "validate", "convert", "model"]
 _OPERATE = ["run", "check", "status", "lab", "alarm", "line", "tags", "send", "simulate"]
 _LOOK_BACK = ["export", "report", "replay", "backup"]
 

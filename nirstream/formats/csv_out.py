@@ -8,6 +8,7 @@ from typing import TextIO
 import msgspec
 import numpy as np
 
+from nirstream.formats.tables.record import Table, name_key
 from nirstream.model.arrays import Floats
 
 Cell = str | float | int | bool | None
@@ -43,6 +44,14 @@ def write_spectra_csv(
         stream.write(
             f"{_line(row)},{_floats(spectrum.tolist())}\n" if len(axis) else _line(row) + "\n"
         )
+
+
+def write_table_csv(stream: TextIO, table: Table) -> None:
+    """One row a spectrum: the id, the other columns, then the channels."""
+    headers = [header for header, cells in table.columns.items() if cells != table.ids]
+    names = [f"{header}_2" if name_key(header) == "id" else header for header in headers]
+    rows = zip(table.ids, *map(table.plain, headers), strict=True)
+    write_spectra_csv(stream, ["id", *names], rows, table.axis, table.spectra)
 
 
 def _line(cells: Sequence[Cell]) -> str:

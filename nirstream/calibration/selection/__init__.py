@@ -1,0 +1,1 @@
+"""Which spectra are most worth a lab value."""
