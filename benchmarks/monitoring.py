@@ -18,10 +18,10 @@ from nirstream.calibration.fit import calibrate
 from nirstream.calibration.from_table import calibration_set
 from nirstream.calibration.inputs import FitOptions
 from nirstream.config.schema import LineConfig
-from nirstream.formats.lab.records import LabAnalyte
 from nirstream.formats.table import read_table
 from nirstream.model.analyte import Analyte
 from nirstream.monitor.lab.accuracy import CUSUM_LIMIT, assess
+from nirstream.monitor.lab.analytes import LabAnalyte
 from nirstream.monitor.lab.records import Pair
 from nirstream.monitor.spectrum import Spectrum
 from nirstream.replay.from_store import stored_recording

@@ -1,3 +1,7 @@
+import signal
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import tzinfo
 from pathlib import Path
 from typing import Any
@@ -6,6 +10,7 @@ import click
 
 from nirstream.cli.line_options import change_options, config_option, send, signed
 from nirstream.cli.printing import plain, print_notes, print_table, say
+from nirstream.errors import InputError
 
 _MOST_SHOWN = 20
 
@@ -162,7 +167,8 @@ def import_table(
     print_notes(lab.notes)
     commands = import_commands(lab, table.name, time.time(), by, why)
     started = time.time()
-    carry_out(config_path, line, list(map(signed, commands)))
+    with _to_the_end():
+        carry_out(config_path, line, list(map(signed, commands)))
     with reading(setup.config.state_dir) as db:
         counts = StoredLabValues(db, line).count()
         changes = StoredSampleLog(db, line).made_since(started)
@@ -201,6 +207,30 @@ def list_values(config_path: Path, line: str | None, everything: bool) -> None:
         print_table([[header[i] for i in columns], *shown], text_columns=columns)
     else:
         click.echo("There are no lab values" if everything else "No lab value is held or unpaired")
+
+
+@contextmanager
+def _to_the_end() -> Iterator[None]:
+    """An import goes in short steps. It outlasts a closed terminal and a first request to stop."""
+
+    def put_off(number: int, frame: object) -> None:
+        signal.signal(number, signal.default_int_handler)
+        click.echo(
+            "Finishing the import, so that no part is left out. Ask again to stop it", err=True
+        )
+
+    before = {number: signal.signal(number, put_off) for number in (signal.SIGINT, signal.SIGTERM)}
+    before[signal.SIGHUP] = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    try:
+        yield
+    except (InputError, OSError, sqlite3.OperationalError, KeyboardInterrupt) as error:
+        raise InputError(
+            f"{str(error).rstrip('.') or 'stopped'}\n"
+            "The import may be incomplete. Running it again is safe, and adds what is missing"
+        ) from None
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 def _read_value(text: str) -> tuple[str, float | None]:

@@ -54,7 +54,7 @@ class LabSample(Struct, frozen=True, omit_defaults=True):
     """The lab's values for one sample. None withdraws a value.
 
     It was taken at `time` or up to `precision_s` later, and a composite from then until `end`.
-    `units` are those that a message states. `apart` means that its file reuses the id within hours.
+    `units` are those that are stated. Its file has the same id again `apart_s` away.
     """
 
     values: Annotated[dict[Name, Value | None], Meta(min_length=1, max_length=100)]
@@ -64,7 +64,7 @@ class LabSample(Struct, frozen=True, omit_defaults=True):
     precision_s: Annotated[float, Meta(ge=0, le=2 * 86400)] = 0.0
     end: Time | None = None
     units: dict[Name, Name] = {}
-    apart: bool = False
+    apart_s: float | None = None
 
 
 class AddLab(Signed, frozen=True, tag="lab"):

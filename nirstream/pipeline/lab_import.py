@@ -4,22 +4,21 @@ from collections.abc import Iterable
 
 from nirstream.config.schema import LineConfig
 from nirstream.errors import InputError
-from nirstream.formats.lab.records import LabAnalyte, LabTable
+from nirstream.formats.lab.records import LabTable
 from nirstream.model.model import Model
 from nirstream.monitor.commands import MAX_SAMPLES, AddLab, check_sampling
+from nirstream.monitor.lab.analytes import LabAnalyte, LabAnalytes
 from nirstream.monitor.products import Product
 
 
 def lab_analytes(models: Iterable[tuple[str, Model]], config: LineConfig) -> list[LabAnalyte]:
     """Those of these products' models, with every name that the configuration gives them."""
-    found: dict[str, LabAnalyte] = {}
-    for name, model in models:
-        product = Product(model, config.all_products[name].analytes)
-        for analyte in model.analytes:
-            known = found.get(analyte.name, LabAnalyte(analyte.name, analyte.unit))
-            names = (*known.lab_names, *product.limits(analyte.name).lab_names)
-            found[analyte.name] = LabAnalyte(known.name, known.unit, names)
-    return list(found.values())
+    products = (Product(model, config.all_products[name].analytes) for name, model in models)
+    return LabAnalytes(
+        LabAnalyte(analyte.name, analyte.unit, product.limits(analyte.name).lab_names)
+        for product in products
+        for analyte in product.model.analytes
+    ).all
 
 
 def import_commands(table: LabTable, source: str, now: float, by: str, why: str) -> list[AddLab]:

@@ -22,7 +22,7 @@ from nirstream.errors import InputError
 from nirstream.formats.lab.analyte_labels import AnalyteNames
 from nirstream.formats.lab.id_column import find_id_column
 from nirstream.formats.lab.reader import read_samples
-from nirstream.formats.lab.records import LabAnalyte, LabTable
+from nirstream.formats.lab.records import LabTable
 from nirstream.formats.lab.sampling_times import Clock, Sampled
 from nirstream.formats.lab.sheet import read_sheet
 from nirstream.formats.lab.time_columns import find_time_columns
@@ -34,6 +34,7 @@ from nirstream.model.arrays import Floats
 from nirstream.model.model import Model
 from nirstream.model.quantity import to_absorbance
 from nirstream.monitor.commands import EARLIEST, AddLab, LabSample
+from nirstream.monitor.lab.analytes import LabAnalyte
 from nirstream.monitor.lab.sample_ids import sample_key
 from nirstream.monitor.spectrum import Spectrum
 from nirstream.replay.recording import Order, Recording, Scan

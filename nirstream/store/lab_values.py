@@ -28,7 +28,7 @@ class StoredLabValues(LineRows):
 
     def of(self, sample: Sample) -> dict[str, LabValue]:
         values = self._values("sample = ? ORDER BY number", sample.number, index="lab_by_sample")
-        return {value.analyte: value for value in values}
+        return {value.analyte.casefold(): value for value in values}
 
     def save(self, value: LabValue, spectra: Sequence[int] | None = None) -> LabValue:
         before = self.get(value.number) if value.number and spectra is not None else None

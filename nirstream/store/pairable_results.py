@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 from typing import Any
 
 from nirstream.monitor.lab.records import Prediction, Run
-from nirstream.store.models import predictor_of
+from nirstream.store.models import Models, predictor_of
 from nirstream.store.rows import LineRows
 from nirstream.store.verdicts import decode_values, unfamiliar
 
@@ -27,6 +27,7 @@ class PairableResults(LineRows):
     def __init__(self, db: sqlite3.Connection, line: str) -> None:
         super().__init__(db, line)
         self._predictor = lru_cache(None)(partial(predictor_of, db))
+        self._models = Models(db)
 
     def between(self, start: float, end: float) -> list[Prediction]:
         span = "FROM results WHERE line = ? AND time BETWEEN ? AND ?"
@@ -62,6 +63,9 @@ class PairableResults(LineRows):
 
     def predictor(self, model: str, analyte: str) -> str:
         return self._predictor(model, analyte)
+
+    def unit(self, model: str, analyte: str) -> str:
+        return next(each.unit for each in self._models[model].analytes if each.name == analyte)
 
     def _seed(self, key: str, place: tuple[float, int], later: bool) -> tuple[float, int] | None:
         side, order = (">=", "ASC") if later else ("<", "DESC")

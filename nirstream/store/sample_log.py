@@ -44,6 +44,6 @@ class StoredSampleLog(LineRows):
         return self.records(LabChange, "lab_changes", "time >= ? ORDER BY number", time)
 
     def _statements(self, condition: str, *parameters: object) -> list[Statement]:
-        query = f"""SELECT {", ".join(Statement._fields)} FROM lab_statements WHERE {condition}
-            ORDER BY number DESC LIMIT {_MOST_SAID}"""
+        query = f"""SELECT sample, key, time, precision_s, "end", analyte, value FROM lab_statements
+            WHERE {condition} ORDER BY number DESC LIMIT {_MOST_SAID}"""
         return list(map(Statement._make, self.query(query, *parameters)))

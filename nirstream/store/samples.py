@@ -87,7 +87,9 @@ class StoredSamples(LineRows):
         query = f"""SELECT sample_id, time FROM marks INDEXED BY marks_by_time
             WHERE line = ?1 AND time > ?2 AND NOT EXISTS (
                 SELECT 1 FROM samples WHERE line = ?1 AND key = marks.key AND question = ''
-                AND near BETWEEN marks.time - {TOGETHER_S} AND marks.time + {TOGETHER_S})
+                AND near BETWEEN marks.time - {RECENT_S} AND marks.time + {RECENT_S}
+                AND min(abs(near - marks.time), abs(coalesce(left_at, near) - marks.time))
+                    <= {TOGETHER_S})
             ORDER BY time DESC LIMIT {_MOST_LISTED}"""
         return self.query(query, since).fetchall()
 

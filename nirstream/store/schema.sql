@@ -151,6 +151,7 @@ CREATE TABLE samples (
     received REAL NOT NULL,
     sampled_at REAL,
     until REAL,
+    left_at REAL,
     near REAL NOT NULL,
     question TEXT NOT NULL,
     unsettled INTEGER NOT NULL DEFAULT 0  -- whether it is to be paired again
@@ -167,6 +168,7 @@ CREATE TABLE lab_values (
     sample_id TEXT NOT NULL,
     analyte TEXT NOT NULL,
     value REAL,
+    unit TEXT NOT NULL DEFAULT '',
     route TEXT NOT NULL,
     received REAL NOT NULL,
     revision INTEGER,
@@ -200,6 +202,7 @@ CREATE TABLE lab_statements (
     key TEXT NOT NULL,
     time REAL,
     precision_s REAL NOT NULL,
+    "end" REAL,
     analyte TEXT NOT NULL,
     value REAL
 );

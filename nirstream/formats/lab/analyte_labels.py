@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from nirstream.errors import InputError
-from nirstream.formats.lab.records import LabAnalyte
 from nirstream.formats.tables.record import name_key
+from nirstream.monitor.lab.analytes import LabAnalyte
 from nirstream.monitor.lab.units import is_basis, is_known_unit, is_same_unit
 
 _PARTS = re.compile(r"[(\[]((?:[^()\[\]]|\([^()]*\))*)[)\]]|([^()\[\]]+)")

@@ -1,6 +1,7 @@
 """Lab values from a LIMS export or a spreadsheet: one row a sample, or one row a result."""
 
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from datetime import tzinfo
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from nirstream.errors import InputError
 from nirstream.formats.lab.analyte_labels import AnalyteNames
 from nirstream.formats.lab.id_column import find_id_column
 from nirstream.formats.lab.layouts import find_series
-from nirstream.formats.lab.records import LabAnalyte, LabTable
+from nirstream.formats.lab.records import LabTable
 from nirstream.formats.lab.results import read_results
 from nirstream.formats.lab.samples import gather
 from nirstream.formats.lab.sampling_times import Clock, Sampled, shown_order
@@ -19,6 +20,7 @@ from nirstream.formats.table import PathName
 from nirstream.formats.tables.dates import DateOrder
 from nirstream.formats.tables.record import Table, some
 from nirstream.formats.tables.selection import select_rows
+from nirstream.monitor.lab.analytes import LabAnalyte
 
 
 def read_lab_table(
@@ -72,7 +74,7 @@ def read_lab_table(
     if untimed := [row.row for row in lab.rows if row.time is None]:
         which = f": row {some(untimed)}" if columns[0].date else ""
         notes.append(f"values with no sampling time pair by their id alone{which}")
-    return LabTable(lab.rows, (*lab.notes, *(f"{table.source}: {note}" for note in notes)))
+    return replace(lab, notes=(*lab.notes, *(f"{table.source}: {note}" for note in notes)))
 
 
 def read_samples(
@@ -86,7 +88,7 @@ def read_samples(
     """The samples of a sheet. `when` reads the time of the row at an index from `time_headers`,
     and `chosen` are the columns by which the rows were picked."""
     layout = find_series(table, names, {id_header, *time_headers})
-    results, on_results = read_results(table, layout, chosen)
+    results, units, on_results = read_results(table, layout, chosen)
     samples, on_samples = gather(table, results, id_header, when)
     notes = [*table.notes, *on_results, *on_samples]
     present = {series.label.analyte.name for series in layout.series}
@@ -95,4 +97,4 @@ def read_samples(
         notes.append(f"{table.source} has no {kind} for {some(absent)}")
     if left_out := [name for name in dict.fromkeys(layout.left_out) if name not in chosen]:
         notes.append(f"{table.source}: left out, as no analyte matches: {', '.join(left_out)}")
-    return LabTable(tuple(samples), tuple(notes))
+    return LabTable(tuple(samples), tuple(notes), units)

@@ -1,20 +1,12 @@
-"""What the reader of lab exports is asked for, and what it gives."""
+"""What the reader of lab exports gives."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
+from math import inf
 
 from nirstream.monitor.commands import LabSample
-from nirstream.monitor.lab.sample_ids import ID_REACH_S, sample_key
-
-
-@dataclass(frozen=True)
-class LabAnalyte:
-    """A model's analyte. `lab_names` are the lab's own names for it, such as `DENS_D4052`."""
-
-    name: str
-    unit: str = ""
-    lab_names: Sequence[str] = field(default=(), hash=False)
+from nirstream.monitor.lab.sample_ids import sample_key
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,20 +28,23 @@ class LabRow:
 
 @dataclass(frozen=True)
 class LabTable:
-    """The samples that have a value, and notes for the user on what was left out or averaged."""
+    """The samples that have a value, and notes for the user on what was left out or averaged.
+    `units` are the file's, for the analytes that have none to convert to."""
 
     rows: tuple[LabRow, ...]
     notes: tuple[str, ...]
+    units: Mapping[str, str] = field(default_factory=dict)
 
     def samples(self) -> list[LabSample]:
         """The rows as a line takes them. Two with one id are two samples, however near."""
         timed = sorted(
             (sample_key(r.sample_id), r.time, r.row) for r in self.rows if r.sample_id and r.time
         )
-        crowded: set[int] = set()
+        apart_s: dict[int, float] = {}
         for (key, time, row), (next_key, next_time, next_row) in pairwise(timed):
-            if key == next_key and next_time - time <= ID_REACH_S:
-                crowded |= {row, next_row}
+            if key == next_key:
+                apart_s[next_row] = next_time - time
+                apart_s[row] = min(apart_s.get(row, inf), next_time - time)
         return [
             LabSample(
                 values=dict(row.values),
@@ -57,7 +52,8 @@ class LabTable:
                 time=row.time,
                 precision_s=row.precision_s,
                 end=row.end,
-                apart=row.row in crowded,
+                units=dict(self.units),
+                apart_s=apart_s.get(row.row),
             )
             for row in self.rows
         ]

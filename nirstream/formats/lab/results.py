@@ -10,9 +10,9 @@ from typing import NamedTuple
 from nirstream.errors import InputError
 from nirstream.formats.lab.companions import Companions, looks_like_unit
 from nirstream.formats.lab.layouts import Layout, Series
-from nirstream.formats.lab.records import LabAnalyte
 from nirstream.formats.tables.record import Table, some
 from nirstream.monitor.commands import MAX_VALUE
+from nirstream.monitor.lab.analytes import LabAnalyte
 from nirstream.monitor.lab.units import convert_unit, is_known_unit, is_same_unit, is_unit
 
 _WITH_UNIT = re.compile(r"(.*?\d)\s*([^\d\s.,].*)")
@@ -30,8 +30,9 @@ class Determination(NamedTuple):
 
 def read_results(
     table: Table, layout: Layout, chosen: Collection[str]
-) -> tuple[list[Determination], list[str]]:
-    """The results in the order of their rows, and notes. `chosen` is as for `Companions`."""
+) -> tuple[list[Determination], dict[str, str], list[str]]:
+    """The results in the order of their rows, the units of those that could not be given the
+    model's, and notes. `chosen` is as for `Companions`."""
     companions = Companions(table, layout, chosen)
     results: list[Determination] = []
     notes: list[str] = []
@@ -53,10 +54,16 @@ def read_results(
     if voided:
         rows = (f"row {table.rows[index]} ({mark})" for index, mark in sorted(voided.items()))
         notes.append(f"{table.source}: left out for their status: {some(rows)}")
-    for analyte, found in stated.items():
-        if found and not is_unit(analyte.unit):
-            notes.append(_without_unit(table, analyte, list(found)))
-    return sorted(results, key=lambda result: result.position), notes
+    kept = {
+        analyte.name: _only_unit(table, analyte, list(found))
+        for analyte, found in stated.items()
+        if found and not is_unit(analyte.unit)
+    }
+    notes += [
+        f"{table.source}: {name} is read in {unit}, as the line has no one unit for it"
+        for name, unit in kept.items()
+    ]
+    return sorted(results, key=lambda result: result.position), kept, notes
 
 
 def _column(
@@ -121,10 +128,10 @@ def _place(table: Table, series: Series, index: int) -> str:
     return f"{table.source}, row {table.rows[index]}, {kind} {series.label.text}"
 
 
-def _without_unit(table: Table, analyte: LabAnalyte, units: list[str]) -> str:
+def _only_unit(table: Table, analyte: LabAnalyte, units: list[str]) -> str:
     if not all(is_same_unit(unit, units[0]) for unit in units):
         raise InputError(
-            f"{table.source} has {analyte.name} in {some(units)}, and the model states no unit "
-            "to convert it to. Export it in one unit"
+            f"{table.source} has {analyte.name} in {some(units)}, and the line has no one unit "
+            "to convert it to. Export it in one unit, or pick each with --rows"
         )
-    return f"{table.source}: the model states no unit for {analyte.name}, so {units[0]} is assumed"
+    return units[0]

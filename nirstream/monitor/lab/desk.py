@@ -20,13 +20,13 @@ from nirstream.monitor.commands import (
     UndoLab,
     check_sampling,
 )
+from nirstream.monitor.lab.analytes import LabAnalyte, LabAnalytes
 from nirstream.monitor.lab.history import History
 from nirstream.monitor.lab.ledger import Ledger, Receipt
-from nirstream.monitor.lab.matching import Report
 from nirstream.monitor.lab.records import LabValue, Mark, Sample
+from nirstream.monitor.lab.report import Report
 from nirstream.monitor.lab.sample_ids import sample_key
 from nirstream.monitor.lab.sampling_times import same_time
-from nirstream.monitor.lab.units import convert_unit
 from nirstream.monitor.moments import Now, clock_text
 from nirstream.monitor.product_watch import ProductWatch
 from nirstream.monitor.settings import MonitorSettings
@@ -42,12 +42,11 @@ class LabDesk:
         self, history: History, settings: MonitorSettings, products: Mapping[str, ProductWatch]
     ) -> None:
         self._history, self._settings, self._products = history, settings, products
-        self._analytes = {
-            name.strip().casefold(): watch.analyte
+        self._analytes = LabAnalytes(
+            LabAnalyte(watch.analyte.name, watch.analyte.unit, watch.limits.lab_names)
             for product in products.values()
             for watch in product.analytes.values()
-            for name in (*watch.limits.lab_names, watch.analyte.name)
-        }
+        )
 
     def add(self, command: AddLab, now: Now) -> str:
         """Says nothing of a file that brings no news."""
@@ -77,7 +76,8 @@ class LabDesk:
         if sample == known and not command.values:
             raise InputError("nothing would change: give another id, time or value")
         check_sampling(sample.sample_id, sample.time, sample.end, now.wall)
-        return self._amend(known, sample, self._values(command.values, {}), command, now)
+        values, _ = self._analytes.read(command.values, {})
+        return self._amend(known, sample, values, command, now)
 
     def undo(self, command: UndoLab, now: Now) -> str:
         sample = self._find(command)
@@ -168,22 +168,9 @@ class LabDesk:
             revision=given.revision,
             received=now.wall,
         )
-        values = self._values(given.values, given.units)
-        return Report(sample, values, command.repeated or command.imported, given.apart)
-
-    def _values(
-        self, given: Mapping[str, float | None], units: Mapping[str, str]
-    ) -> dict[str, float | None]:
-        """Under the model's names, and in its units."""
-        values: dict[str, float | None] = {}
-        for name, value in given.items():
-            if analyte := self._analytes.get(name.strip().casefold()):
-                if value is not None:
-                    value = convert_unit(value, units.get(name, ""), analyte.unit)
-                name = analyte.name
-            if values.setdefault(name, value) != value:
-                raise InputError(f"{name} is given twice, with different values")
-        return values
+        values, units = self._analytes.read(given.values, given.units)
+        apart_s = inf if given.apart_s is None else given.apart_s
+        return Report(sample, values, units, command.repeated, command.imported, apart_s)
 
     def _find(self, command: OnSample) -> Sample:
         sample = self._named(command)
@@ -212,11 +199,11 @@ class LabDesk:
         return min(samples, key=lambda sample: abs(sample.near - near))
 
     def _describe(self, receipts: list[Receipt]) -> str:
-        names = list(dict.fromkeys(analyte.name for analyte in self._analytes.values()))
+        names = [analyte.name for analyte in self._analytes.all]
         held = {value.number for value in self._history.values.held()}
 
         def standing(value: LabValue) -> str:
-            if value.analyte not in names:
+            if not self._analytes.get(value.analyte):
                 return f"kept, but the line predicts only {', '.join(names)}"
             if value.value is None:
                 return "withdrawn"

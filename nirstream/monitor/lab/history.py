@@ -30,6 +30,8 @@ class PastResults(Protocol):
 
     def predictor(self, model: str, analyte: str) -> str: ...
 
+    def unit(self, model: str, analyte: str) -> str: ...
+
 
 class Samples(Protocol):
     def get(self, number: int) -> Sample: ...
@@ -67,7 +69,7 @@ class LabValues(Protocol):
     def get(self, number: int) -> LabValue | None: ...
 
     def of(self, sample: Sample) -> dict[str, LabValue]:
-        """By analyte."""
+        """By the analyte's name, casefolded: products may spell it differently."""
 
     def save(self, value: LabValue, spectra: Sequence[int] | None = None) -> LabValue:
         """Adds or replaces it. `spectra` are the serials behind a new or changed pair."""

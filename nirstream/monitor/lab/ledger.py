@@ -8,11 +8,13 @@ from msgspec.structs import replace
 from nirstream.errors import InputError
 from nirstream.monitor.commands import Signed
 from nirstream.monitor.lab.history import History
-from nirstream.monitor.lab.matching import Identifier, Report
+from nirstream.monitor.lab.matching import Identifier
 from nirstream.monitor.lab.occasions import RECENT_S, Occasions
 from nirstream.monitor.lab.pairing import Pairing
 from nirstream.monitor.lab.precedence import has_moved, higher, outdated, redescribed, time_revision
 from nirstream.monitor.lab.records import LabChange, LabValue, Sample, Statement
+from nirstream.monitor.lab.report import Report
+from nirstream.monitor.lab.units import convert_unit, is_convertible
 from nirstream.monitor.moments import Now, clock_text
 from nirstream.monitor.settings import MonitorSettings
 
@@ -48,22 +50,19 @@ class Ledger:
         for waiting in self._history.samples.around(given.key, given.near) if given.key else ():
             if waiting.sampled_at is None and not waiting.question:  # its spectra may just be in
                 self._pair(waiting, self._history.values.of(waiting))
-        known, question = self._identifier.match(report)
+        known, question, note = self._identifier.match(report)
         if known is None:
             if given.revision is None and not any(v is not None for v in report.values.values()):
                 return Receipt(notes=[f"{name} has no value to withdraw" for name in report.values])
             self._check_room(given)
-        lookalike = None if known or question else self._identifier.lookalike(report)
         said = self._history.log.said_of(known) if known else []
         if known:
             sample = redescribed(known, given, said, self._route)
         else:
             sample = replace(given, question=question, revision=time_revision(given))
         receipt = self._update(known, sample, report, said)
-        if lookalike:
-            receipt.notes.append(
-                f"{lookalike} has the same values: withdraw it if its date was wrong"
-            )
+        if note and not known:
+            receipt.notes.append(note)
         if not known and given.key:  # a run of spectra that another had may now be this one's
             self._history.samples.unsettle(given.key, given.near)
         return receipt
@@ -122,20 +121,23 @@ class Ledger:
         before, receipt = self._history.values.of(known) if known else {}, Receipt()
         values = dict(before)
         for analyte, value in report.values.items():
-            old = before.get(analyte)
+            old = before.get(analyte.casefold())
+            new = self._stated(old, analyte, report)
             if (
                 old
-                and old.value != value
-                and (why := outdated(old, value, report, said, self._route))
+                and old.value != new.value
+                and (why := outdated(old, analyte, report, said, self._route))
             ):
                 receipt.notes.append(f"{analyte} {_amount(value)} of {known} is ignored: {why}")
             else:
-                values[analyte] = self._stated(old, analyte, value, report.sample.revision)
+                values[analyte.casefold()] = new
         if sample != known or values != before:
             moved = known is not None and has_moved(known, sample)
+            if known and moved and known.key == sample.key and self._occasions.of(known):
+                sample = replace(sample, left_at=known.sampled_at)
             sample, saved = self._pair(sample, values, moved=moved)
-            values, receipt.news = {value.analyte: value for value in saved}, True
-        receipt.values = [values[name] for name in report.values or values]
+            values, receipt.news = dict(zip(values, saved, strict=True)), True
+        receipt.values = [values[name.casefold()] for name in report.values or values]
         if known:
             receipt.notes += self._record_moves(known, sample)
             for analyte, old in before.items():
@@ -145,20 +147,23 @@ class Ledger:
         receipt.news |= self._remember(sample, report, said)
         return receipt
 
-    def _stated(
-        self, old: LabValue | None, analyte: str, value: float | None, revision: int | None
-    ) -> LabValue:
+    def _stated(self, old: LabValue | None, analyte: str, report: Report) -> LabValue:
+        value, unit = report.values[analyte], report.units.get(analyte, "")
+        if old and old.unit and unit and value is not None and is_convertible(unit, old.unit):
+            value, unit = convert_unit(value, unit, old.unit), old.unit
+        route, now = self._route, self._now.wall
         if old is None:
-            old = LabValue(analyte=analyte, value=value, route=self._route, received=self._now.wall)
-        elif old.value != value:
-            old = replace(old, value=value, route=self._route, confirmed=False, held=False)
-        return replace(old, revision=higher(old.revision, revision))
+            old = LabValue(analyte=analyte, value=value, unit=unit, route=route, received=now)
+        elif old.value != value or (old.unit and unit not in ("", old.unit)):
+            old = replace(old, value=value, unit=unit, route=route, confirmed=False, held=False)
+        return replace(old, revision=higher(old.revision, report.sample.revision))
 
     def _remember(self, sample: Sample, report: Report, said: list[Statement]) -> bool:
         """What a report says, even if that is only an id and a time. True if any of it is new."""
         given = report.sample
+        described = given.key, given.time, given.precision_s, given.end
         statements = [
-            Statement(sample.number, given.key, given.time, given.precision_s, analyte, value)
+            Statement(sample.number, *described, analyte, value)
             for analyte, value in (report.values or {"": None}).items()
         ]
         new = [statement for statement in statements if statement not in said]
@@ -168,7 +173,7 @@ class Ledger:
 
     def _twin(self, sample: Sample) -> Sample | None:
         if sample.stated_at is not None:
-            return self._identifier.namesake(sample)
+            return self._identifier.namesake(Report(sample, {}))
         if self._occasions.open_to(sample):
             return None
         others = self._history.samples.around(sample.key, sample.received)
@@ -179,19 +184,24 @@ class Ledger:
         self, known: Sample, twin: Sample, sample: Sample, changed: Mapping[str, float | None]
     ) -> Receipt:
         theirs, own = self._history.values.of(twin), self._history.values.of(known)
-        stated = {name: value.value for name, value in own.items()} | dict(changed)
+        before = list(own.values())
+        for name in changed:
+            own.pop(name.casefold(), None)
+        stated = {value.analyte: value.value for value in own.values()} | dict(changed)
         values = {name: value for name, value in stated.items() if value is not None}
+        report = Report(sample, values, {value.analyte: value.unit for value in own.values()})
         for name, value in values.items():
-            if name in theirs and theirs[name].value not in (None, value):
+            old = theirs.get(name.casefold())
+            if old and old.value not in (None, self._stated(old, name, report).value):
                 raise InputError(
-                    f"that would make it {twin}, whose {name} is {theirs[name].value:g} and not "
+                    f"that would make it {twin}, whose {name} is {old.value:g} and not "
                     f"{value:g}. Withdraw one of the two first"
                 )
         self._history.samples.merge(known, twin)
-        self.analytes.update(own)
+        self.analytes.update(value.analyte for value in before)
         said = self._history.log.said_of(twin)
         merged = replace(redescribed(twin, sample, said, self._route), question="")
-        receipt = self._update(twin, merged, Report(sample, values), said)
+        receipt = self._update(twin, merged, report, said)
         twin = self._history.samples.get(twin.number)
         listed = ", ".join(f"{name} {value:g}" for name, value in values.items())
         receipt.notes.append(
@@ -203,7 +213,7 @@ class Ledger:
         self, sample: Sample, values: Mapping[str, LabValue], *, moved: bool = False
     ) -> tuple[Sample, list[LabValue]]:
         sample, saved = self._pairing.pair(sample, values.values(), moved=moved)
-        self.analytes.update(values)
+        self.analytes.update(value.analyte for value in (*values.values(), *saved))
         return sample, saved
 
     def _record_moves(self, known: Sample, sample: Sample) -> list[str]:

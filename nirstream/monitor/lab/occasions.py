@@ -14,6 +14,9 @@ TOGETHER_S = 3600
 # An id alone reaches this far back or ahead. Beyond that, it has been used again.
 RECENT_S = 10 * 86400
 
+# Marks this near to each other may be one, by a button that was pressed twice.
+DOUBLED_S = 10
+
 
 class Occasion(NamedTuple):
     run: Run | None
@@ -62,18 +65,38 @@ class Occasions:
             return self.at(sample.key, sample.sampled_at, TOGETHER_S)
         return None
 
+    def may_be_one(self, one: Sample, other: Sample) -> bool:
+        """False if each has a mark or a run of its own."""
+        own, its = self.of(one), self.of(other)
+        return not (own and its) or own.is_same(its)
+
     def open_to(self, sample: Sample) -> list[Occasion]:
         """For a sample without a time of day: the latest two that no other sample has, or has
-        passed over. They lie on its date if it has one, and else near its arrival."""
+        passed over. They lie on its date if it has one, and else near its arrival. An id that has
+        no other sample reaches back without limit."""
         since, until = sample.received - RECENT_S, sample.received + RECENT_S
         if sample.time is not None:
             since, until = sample.time, sample.time + sample.precision_s
+        around = self._history.samples.around(sample.key, until)
+        others = [other for other in around if other.number != sample.number]
         found = self._latest(sample.key, since, until)
-        for other in self._history.samples.around(sample.key, until) if found else ():
-            if other.number != sample.number and since <= (other.sampled_at or inf) < until:
-                own = self.of(other)
-                found = [o for o in found if o.start > other.near and not (own and o.is_same(own))]
+        if not found and not others and sample.time is None:
+            found = self._latest(sample.key, 0, until)
+        for other in others:
+            if other.sampled_at and other.sampled_at < until:
+                found = self._left_by(other, found)
         return found[-2:]
+
+    def _left_by(self, sample: Sample, occasions: list[Occasion]) -> list[Occasion]:
+        """Those after it, but for its own. One that is moved from its mark takes that along."""
+        later = [occasion for occasion in occasions if occasion.start > sample.near]
+        own = self.of(sample) if later else None
+        if later and not own and sample.left_at:
+            own = self.at(sample.key, sample.left_at, TOGETHER_S)
+        if not own:
+            return later
+        doubled_until = min(own.mark.time + DOUBLED_S, sample.received) if own.mark else 0
+        return [o for o in later if not o.is_same(own) and (o.run or o.start > doubled_until)]
 
     def _latest(self, key: str, since: float, until: float) -> list[Occasion]:
         marks, found = self._history.samples.marks(key, since, until), list[Occasion]()

@@ -9,11 +9,13 @@ from math import fsum
 
 from msgspec.structs import replace
 
+from nirstream.errors import InputError
 from nirstream.monitor.lab.history import History
 from nirstream.monitor.lab.matching import ambiguity
 from nirstream.monitor.lab.occasions import Occasion, Occasions
 from nirstream.monitor.lab.records import LabValue, Prediction, Sample
 from nirstream.monitor.lab.sampling_times import is_finer, same_time
+from nirstream.monitor.lab.units import convert_unit
 from nirstream.monitor.moments import duration_text
 from nirstream.monitor.settings import MonitorSettings
 
@@ -62,6 +64,7 @@ class Pairing:
             ):
                 saved.append(history.values.save(value))
             else:
+                value = replace(value, analyte=_spelling(value.analyte, found))
                 reason = "it is waiting its turn" if tired else self._obstacle(sample, value, found)
                 saved.append(
                     self._save(value, [] if reason else found, reason, bool(sample.question))
@@ -134,6 +137,10 @@ class Pairing:
     def _save(self, value: LabValue, found: list[Prediction], reason: str, asked: bool) -> LabValue:
         analyte = value.analyte
         predictor, used = self._usable(found, analyte) if found else ("", [])
+        try:
+            value = self._converted(value, used[0].model) if used else value
+        except InputError as error:
+            predictor, used, reason = "", [], str(error)
         value = replace(
             value,
             product=used[0].product if used else "",
@@ -148,6 +155,13 @@ class Pairing:
         )
         return self._history.values.save(value, [each.serial for each in used])
 
+    def _converted(self, value: LabValue, model: str) -> LabValue:
+        """In the unit of the model that predicted it, which may differ from product to product."""
+        if not value.unit or value.value is None:
+            return value
+        unit = self._history.results.unit(model, value.analyte) or value.unit
+        return replace(value, value=convert_unit(value.value, value.unit, unit), unit=unit)
+
     def _usable(self, found: list[Prediction], analyte: str) -> tuple[str, list[Prediction]]:
         """One predictor and its predictions, without the unfamiliar spectra if enough are left."""
         by_predictor: dict[str, list[Prediction]] = {}
@@ -158,3 +172,9 @@ class Pairing:
         predictor, own = max(by_predictor.items(), key=lambda item: len(item[1]))
         ok = [each for each in own if analyte not in each.unfamiliar]
         return predictor, ok if len(ok) >= min(_ENOUGH_OK, len(own) / 2) else own
+
+
+def _spelling(analyte: str, found: list[Prediction]) -> str:
+    """As the sample's own product has it."""
+    names = found[0].values if found else ()
+    return next((name for name in names if name.casefold() == analyte.casefold()), analyte)

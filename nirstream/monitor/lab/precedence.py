@@ -1,15 +1,16 @@
 """Which of two things that were said of one sample counts.
 
 The later does, unless it has a lower revision or only repeats what has since been corrected.
-A person's word always counts. Of two forms of one time, the finer does.
+A person's word always counts, and a route may change its own value back. Of two forms of one time
+or value, the finer counts.
 """
 
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from nirstream.monitor.lab.matching import Report
 from nirstream.monitor.lab.records import MINUTE_S, LabValue, Sample, Statement
+from nirstream.monitor.lab.report import Report
 from nirstream.monitor.lab.sampling_times import is_finer, same_time
 
 
@@ -28,26 +29,39 @@ def redescribed(known: Sample, given: Sample, said: Sequence[Statement], route: 
         sample_id=known.sample_id or given.sample_id,
         revision=higher(known.revision, revision),
     )
-    when = given.time, given.precision_s
     if given.stated_at is None:
         better = known.time is None
+    elif given.end is None and _lies_within(given.time, known):
+        better = False
     elif known.stated_at is None:
         better, sample = True, replace(sample, question="")
-    elif same_time((known.stated_at, known.precision_s), when, same_id=True):
-        better = is_finer(given.time, known.stated_at)
+    elif _has_times_of(known, given):
+        better = is_finer(given.time, known.stated_at) and all(s.time != given.time for s in said)
     else:
-        repeat = any(
-            s.time and same_time((s.time, s.precision_s), when, same_id=True) for s in said
-        )
+        repeat = any(_has_times_of(statement, given) for statement in said)
         revised = known.revision is not None and sample.revision != known.revision
         better = route == "person" or revised or not repeat
     if better:
         return replace(sample, time=given.time, precision_s=given.precision_s, end=given.end)
-    return replace(sample, end=given.end) if given.end and given.time == known.time else sample
+    return sample
+
+
+def _lies_within(time: float, composite: Sample) -> bool:
+    """A file with one time for each sample may give a composite's start, middle or end."""
+    start, end = composite.sampled_at, composite.until
+    return bool(start and end and start < end and start - MINUTE_S < time < end + MINUTE_S)
+
+
+def _has_times_of(earlier: Sample | Statement, given: Sample) -> bool:
+    """Its start, and its end if it gives one."""
+    return all(
+        time is None or (then is not None and same_time((then, 0), (time, 0), same_id=True))
+        for then, time in ((earlier.time, given.time), (earlier.end, given.end))
+    )
 
 
 def outdated(
-    old: LabValue, value: float | None, report: Report, said: Sequence[Statement], route: str
+    old: LabValue, analyte: str, report: Report, said: Sequence[Statement], route: str
 ) -> str:
     """Why a value that differs from the present one does not replace it, if so."""
     revision = report.sample.revision
@@ -55,8 +69,8 @@ def outdated(
         return ""
     if revision is not None and old.revision is not None and revision != old.revision:
         return f"revision {old.revision} is newer" if revision < old.revision else ""
-    changed_back = route == old.route and not report.repeat
-    if not changed_back and any((s.analyte, s.value) == (old.analyte, value) for s in said):
+    changed_back = route == old.route and not report.repeated
+    if not changed_back and report.restates(analyte, said):
         return "it has since been withdrawn" if old.value is None else f"it is now {old.value:g}"
     return ""
 

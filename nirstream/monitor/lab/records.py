@@ -17,7 +17,8 @@ class Sample(Struct, frozen=True, kw_only=True):
 
     `time`, `precision_s` and `end` are as in `LabSample`, and `revision` is the highest that gave
     them. It was really taken from `sampled_at` until `until`, by that time or by a mark or spectra
-    with its id. `question` says why it could be another sample, until a person has settled that.
+    with its id, and was at `left_at` until its time was corrected. `question` says why it could be
+    another sample, until a person has settled that.
     """
 
     sample_id: str
@@ -28,6 +29,7 @@ class Sample(Struct, frozen=True, kw_only=True):
     received: float
     sampled_at: float | None = None
     until: float | None = None
+    left_at: float | None = None
     question: str = ""
     number: int = 0
 
@@ -56,12 +58,14 @@ class LabValue(Struct, frozen=True, kw_only=True):
     `value` is None once withdrawn, and came by `route`: a command's source, or `file`. A pair has
     a `prediction`, the mean of `spectra` results that begin with the serial `first_result`.
     Otherwise `reason` says why not. `sample_id`, `sampled_at` and `until` are its sample's.
+    Without a `unit`, none was stated, and it is taken to be in that of the model it pairs with.
     """
 
     sample: int = 0
     sample_id: str = ""
     analyte: str
     value: float | None
+    unit: str = ""
     route: str
     received: float
     revision: int | None = None
@@ -87,6 +91,7 @@ class Statement(NamedTuple):
     key: str
     time: float | None
     precision_s: float
+    end: float | None
     analyte: str
     value: float | None
 

@@ -1,7 +1,7 @@
 import pytest
 
 from nirstream.formats.lab.reader import read_lab_table
-from nirstream.formats.lab.records import LabAnalyte
+from nirstream.monitor.lab.analytes import LabAnalyte
 
 ANALYTES = [
     LabAnalyte("fat", "%", ["Fett", "FAT_SOX"]),

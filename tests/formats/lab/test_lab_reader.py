@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 from nirstream.errors import InputError
-from nirstream.formats.lab.records import LabAnalyte, LabRow
+from nirstream.formats.lab.records import LabRow
+from nirstream.monitor.lab.analytes import LabAnalyte
 
 CASES = Path(__file__).parent / "cases"
 # 08:15 in Berlin.
@@ -135,8 +136,8 @@ def test_a_model_without_a_unit_takes_one_unit_as_it_is(read):
     text, analytes = "id,test,value,unit\nA,fat,115,g/kg\n", [LabAnalyte("fat")]
     lab = read(text, analytes=analytes)
     assert lab.rows[0].values == {"fat": 115}
-    assert "g/kg is assumed" in lab.notes[0]
-    with pytest.raises(InputError, match="has fat in g/kg, %, and the model states no unit"):
+    assert "fat is read in g/kg" in lab.notes[0]
+    with pytest.raises(InputError, match="has fat in g/kg, %, and the line has no one unit"):
         read(text + "B,fat,11.5,%\n", analytes=analytes)
 
 

@@ -17,8 +17,8 @@ from nirstream.errors import InputError
 from nirstream.formats import files
 from nirstream.formats.csv_out import write_spectra_csv
 from nirstream.formats.lab.reader import read_lab_table
-from nirstream.formats.lab.records import LabAnalyte
 from nirstream.formats.table import read_table
+from nirstream.monitor.lab.analytes import LabAnalyte
 
 seeded = repeatable(150)
 SPECTRA = arrays(

@@ -74,11 +74,11 @@ def test_a_corrected_time_moves_the_pair_and_the_old_message_does_not_move_it_ba
     assert "from 2027-01-02 08:00:00 UTC to 2027-01-02 09:00:00 UTC" in changes(rig)[0]
 
 
-def test_another_day_is_another_sample_unless_a_revision_says_otherwise(rig):
+def test_another_month_is_another_sample_unless_a_revision_says_otherwise(rig):
     rig.lab(16, sample_id="A", time=START - 30 * DAY, revision=1)
     rig.lab(16, sample_id="A", time=START, revision=2)
     assert (pairs(rig), len(rig.rows("lab_values"))) == ([(16, 15)], 1)
-    assert "withdraw it if its date was wrong" in typed(rig, 16, "A", START - DAY)
+    assert "withdraw it if its date was wrong" in typed(rig, 16, "A", START - 20 * DAY)
 
 
 def test_an_id_that_is_reused_with_times_is_a_new_sample_even_with_the_same_value():
