@@ -49,9 +49,10 @@ class Wire:
         while True:
             data, start = self._buffer, 0
             while packets and len(data) - start >= 2:
-                size, head = data[start + 1], 2
-                if size > 127:  # no result needs more than two bytes of length
-                    size, head = size - 128 + 128 * int.from_bytes(data[start + 2 : start + 3]), 3
+                size, head = data[start + 1] & 127, 2
+                while start + head <= len(data) and data[start + head - 1] > 127:
+                    more = int.from_bytes(data[start + head : start + head + 1]) & 127
+                    size, head = size + (more << 7 * (head - 1)), head + 1
                 if start + head + size > len(data):
                     break
                 last, start, packets = start, start + head + size, packets - 1
