@@ -31,8 +31,9 @@ class Design:
         self.mean, self.y_mean = X.mean(axis=0), float(y.mean())
         centred = X - self.mean
         norms = np.linalg.norm(centred, axis=0)
-        # What is left of a constant channel is rounding, which scaling must not magnify.
-        varying = norms > 1e-12 * np.sqrt(len(X)) * np.abs(self.mean)
+        # What is left of a constant channel is rounding, which scaling must not magnify. Its own
+        # mean is no measure of that: the derivative of a dead stretch is rounding about zero.
+        varying = norms > 1e-12 * np.hypot(norms, np.sqrt(len(X)) * self.mean).max(initial=0)
         if not standardise:
             norms[:] = np.sqrt(np.mean(norms**2))
         self.scale = np.divide(1, norms, out=np.zeros_like(norms), where=varying)
