@@ -116,12 +116,16 @@ class TakeSample(Signed, frozen=True, tag="sample"):
 
 
 class SetState(Signed, frozen=True, tag="state"):
-    """None leaves a signal as it is. An empty `batch` ends the batch, and starts no other."""
+    """None leaves a signal as it is. An empty `batch` ends the batch, and starts no other.
+
+    All scans are of the `standard`, until an empty one ends the check.
+    """
 
     belt: Belt | None = None
     product: Name | None = None
     maintenance: bool | None = None
     batch: Name | None = None
+    standard: Name | None = None
 
 
 class Acknowledge(Signed, frozen=True, tag="acknowledge"):
@@ -164,6 +168,18 @@ class AcceptWhite(Signed, frozen=True, tag="accept_white"):
     """The white reference is right, though it differs sharply from the one before."""
 
 
+class SetBaseline(Signed, frozen=True, tag="baseline"):
+    """The standard's latest check becomes its baseline. A line's only standard needs no name."""
+
+    standard: Name = ""
+
+
+class RetireStandard(Signed, frozen=True, tag="retire_standard"):
+    """It is no longer in use, so no check of it is due or counts."""
+
+    standard: Name
+
+
 class DoubtProduct(Signed, frozen=True, tag="doubt_product"):
     """A change of product may have been missed, for the reason `why`."""
 
@@ -198,6 +214,8 @@ Command: TypeAlias = (
     | Rollback
     | Vouch
     | AcceptWhite
+    | SetBaseline
+    | RetireStandard
     | DoubtProduct
     | Configure
     | LoseSession

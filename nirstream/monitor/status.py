@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from nirstream.monitor.alarms.kinds import AlarmName, Severity
 from nirstream.monitor.alarms.machine import AlarmState
+from nirstream.monitor.checks.records import StandardStatus
 from nirstream.monitor.health import HealthStatus
 from nirstream.monitor.reference_state import ReferenceState
 from nirstream.monitor.result import BeltState, ResultStatus
@@ -122,7 +123,8 @@ class LineStatus(Struct, frozen=True):
     `condition` is the line's own, without the faults of that one spectrum. `alarms` lists those
     that are not normal. `batch` is empty between batches. The values are `old` once the next ones
     are overdue at the line's usual pace, which is long before an alarm says so. A product that is
-    `collecting` for its first calibration has no model and no analytes.
+    `collecting` for its first calibration has no model and no analytes. `standard` names the one
+    that is being scanned, and `checks` has each that ever was.
     """
 
     name: str
@@ -147,6 +149,8 @@ class LineStatus(Struct, frozen=True):
     alarms: list[AlarmStatus]
     collecting: list[CollectedStatus] = []
     sample_request: SampleRequest | None = None
+    standard: str = ""
+    checks: list[StandardStatus] = []
 
 
 class AnalyteDetail(NamedTuple):

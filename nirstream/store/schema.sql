@@ -59,7 +59,8 @@ CREATE TABLE results (
     sample_key TEXT NOT NULL DEFAULT '',
     batch TEXT NOT NULL DEFAULT '',
     unlisted TEXT NOT NULL DEFAULT '',  -- the name of a product that was scored as the default
-    scans INTEGER NOT NULL DEFAULT 1
+    scans INTEGER NOT NULL DEFAULT 1,
+    standard TEXT NOT NULL DEFAULT ''  -- its name, if the scan was of one
 );
 CREATE INDEX results_by_time ON results (line, time, id);
 CREATE INDEX tagged_by_id ON results (line, sample_key, moment) WHERE sample_key != '';
@@ -77,7 +78,8 @@ CREATE TABLE spectra (
     absorbance BLOB NOT NULL
 );
 
--- A line's references, and the sum of the scans that it is averaging, as little-endian float64.
+-- A line's references, its standards' spectra, and the sum of the scans that it is averaging, as
+-- little-endian float64.
 CREATE TABLE held_arrays (
     line TEXT NOT NULL,
     name TEXT NOT NULL,
@@ -114,6 +116,24 @@ CREATE TABLE batches (
     most REAL
 );
 CREATE INDEX shifts_by_name ON batches (line, batch) WHERE kind = 'shift';
+
+-- Each check on a standard, for each analyte of each product, as it was judged then. Kept for good.
+CREATE TABLE checks (
+    number INTEGER PRIMARY KEY,
+    line TEXT NOT NULL,
+    time REAL NOT NULL,
+    standard TEXT NOT NULL,
+    scans INTEGER NOT NULL,
+    outcome TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    product TEXT NOT NULL,
+    analyte TEXT NOT NULL,
+    unit TEXT NOT NULL,
+    move REAL,
+    "limit" REAL,
+    sigma REAL
+);
+CREATE INDEX checks_by_time ON checks (line, time);
 
 -- Results and batch records that the broker has not yet acknowledged. A result's serial here is
 -- no lower than its own.

@@ -26,7 +26,7 @@ def to_version_2(tables: Reshaper) -> None:
         "predictors",
         ({"model": m, "analyte": a, "predictor": p} for (m, a), p in predictors.items()),
     )
-    for table in "reasons", "held_arrays", "taken_scans", "batches":
+    for table in "reasons", "held_arrays", "taken_scans", "batches", "checks":
         tables.put_table(table, [])
     tables.put_table("activations", _activations(tables))
     tables.put_table("lines", (_line(row, predictors) for row in tables.rows("lines")))
@@ -39,6 +39,7 @@ def to_version_2(tables: Reshaper) -> None:
         batch=NewColumn("TEXT NOT NULL", "''"),
         unlisted=NewColumn("TEXT NOT NULL", "''"),
         scans=NewColumn("INTEGER NOT NULL", "1"),
+        standard=NewColumn("TEXT NOT NULL", "''"),
     )
     tables.add_columns("summaries", usable=NewColumn("INTEGER", "NULL"))
     tables.put_table("addresses", [])
