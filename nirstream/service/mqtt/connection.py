@@ -5,10 +5,7 @@ connection could acknowledge another message on the new one.
 """
 
 import asyncio
-import socket
 from collections.abc import Awaitable, Callable, Iterable
-from contextlib import suppress
-from io import BytesIO
 from math import inf
 from typing import Any, Literal
 
@@ -21,36 +18,19 @@ from paho.mqtt.reasoncodes import ReasonCode
 from nirstream.formats.payloads.fields import MAX_PAYLOAD_BYTES
 from nirstream.monitor.moments import duration_text
 from nirstream.service.mqtt.broker import Broker, BrokerError, TryAgainError
+from nirstream.service.mqtt.driver import SocketDriver
+from nirstream.service.mqtt.lean_client import LeanClient
 from nirstream.service.threads import in_thread
 
 _MAX_IN_FLIGHT = 1000
-_PACKETS_A_TURN = 500
-_READ_BYTES = 65536
 _UNSUPPORTED_PROTOCOL, _NO_RETAINING, _NO_QOS = 0x84, 0x9A, 0x9B
 
 # Besides its topic and payload.
 _PACKET_HEAD_BYTES = 12
 
 
-class _BufferedClient(Client):
-    """paho asks the socket for each packet in three or more pieces, at a system call each."""
-
-    _buffer, _buffered = BytesIO(), 0
-
-    @property
-    def has_unread(self) -> bool:
-        return self._buffer.tell() < self._buffered
-
-    def _sock_recv(self, bufsize: int) -> bytes:
-        if piece := self._buffer.read(bufsize):
-            return piece
-        received = super()._sock_recv(max(bufsize, _READ_BYTES))
-        self._buffer, self._buffered = BytesIO(received), len(received)
-        return self._buffer.read(bufsize)
-
-
 class Connection:
-    """Set the callbacks, then `open` it. What is sent waits for `flush`.
+    """Set the callbacks, then `open` it. What is sent waits for `socket.flush`.
 
     A `trial` session asks for all that a `lasting` one does, and leaves nothing behind. `limits`
     says in words what the broker has granted less of than was asked.
@@ -67,10 +47,8 @@ class Connection:
         self._loop = asyncio.get_running_loop()
         self._ended: asyncio.Future[str] = self._loop.create_future()
         self._reply: asyncio.Future[Any] = self._loop.create_future()
-        self._socket: Any = None
         self._subscription: int | None = None
-        self._fd, self._packets, self._writing = -1, 0, False
-        self.paused = self.session_present = self._has_will = False
+        self.session_present = self._has_will = False
         self.window = _MAX_IN_FLIGHT
         # Is told whether the broker had the session, before any of its messages are read.
         self.on_connected: Callable[[bool], None] = lambda _: None
@@ -79,7 +57,7 @@ class Connection:
         self.on_published: Callable[[int, str], None] = lambda _id, _refusal: None
         self.after_reading: Callable[[], None] = lambda: None
 
-        client = self._client = _BufferedClient(
+        client = self._client = LeanClient(
             CallbackAPIVersion.VERSION2,
             client_id,
             clean_session=None if self._version5 else not self._persistent,
@@ -89,10 +67,9 @@ class Connection:
         )
         client.max_inflight_messages = 0  # senders keep to `window`, which paho would ignore
         client.on_connect, client.on_disconnect = self._connected, self._disconnected
-        client.on_message, client.on_publish = self._message, self._published
-        client.on_subscribe = self._subscribed
-        client.on_socket_register_write = lambda *_: None  # makes paho queue rather than write
-        client.on_socket_close = lambda *_: self._unwatch()
+        client.on_publish, client.on_subscribe = self._published, self._subscribed
+        client.on_message = lambda _client, _data, message: self.on_message(message)
+        self.socket = SocketDriver(client, lambda: self.after_reading(), self._fail)
         if broker.settings.username:
             client.username_pw_set(broker.settings.username, broker.password)
         if broker.tls:
@@ -106,10 +83,7 @@ class Connection:
             await in_thread(self._connect)
         except (OSError, UnicodeError) as error:
             raise BrokerError(getattr(error, "strerror", None) or str(error)) from None
-        self._socket = self._client.socket()
-        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self._fd = self._socket.fileno()
-        self._loop.add_reader(self._fd, self._read)
+        self.socket.start()
         # A broker that lacks MQTT 5 may say so, or hang up, or wait for the rest of the packet.
         trying = self._version5 and self._broker.undecided
         patience_s = self._broker.handshake_s if trying else 3600
@@ -156,7 +130,7 @@ class Connection:
         """A broker sends it at each subscription, so nothing is needed before the first."""
         if self._subscription is not None:
             self._client.subscribe(topic, 1)
-            self.flush()
+            self.socket.flush()
 
     def unsubscribe(self, topic: str) -> None:
         self._client.unsubscribe(topic)
@@ -182,39 +156,15 @@ class Connection:
     def acknowledge(self, packet_ids: Iterable[int]) -> None:
         for packet_id in packet_ids:
             self._client.ack(packet_id, 1)
-        self.flush()
-
-    def flush(self) -> None:
-        if self._fd < 0 or not self._client.want_write():
-            return
-        # paho writes each packet by itself. Corked, they leave together and wake the broker once.
-        self._cork(True)
-        self._client.loop_write()
-        self._cork(False)
-        if self._fd >= 0 and self._writing != self._client.want_write():
-            self._writing = not self._writing
-            if self._writing:
-                self._loop.add_writer(self._fd, self.flush)
-            else:
-                self._loop.remove_writer(self._fd)
-
-    def pause(self) -> None:
-        """Stops reading, which is the only way to make every broker stop sending."""
-        if self._fd >= 0 and not self.paused:
-            self._loop.remove_reader(self._fd)
-        self.paused = True
-
-    def resume(self) -> None:
-        if self._fd >= 0 and self.paused:
-            self._loop.add_reader(self._fd, self._read)
-            self._loop.call_soon(self._read)
-        self.paused = False
+        self.socket.flush()
 
     async def keep_alive(self, seconds: float, reply: asyncio.Future[Any] | None = None) -> None:
         """Waits this long, or for a reply. Raises BrokerError once the connection has ended."""
-        if not self.paused:  # paho would take the unread answer to its ping for a dead broker
+        if (
+            not self.socket.paused
+        ):  # paho would take the unread answer to its ping for a dead broker
             self._client.loop_misc()
-        self.flush()
+        self.socket.flush()
         await asyncio.wait(
             [self._ended, reply or self._ended], timeout=seconds, return_when="FIRST_COMPLETED"
         )
@@ -223,12 +173,10 @@ class Connection:
 
     def close(self, reason: str = "the connection was closed") -> None:
         self._end(reason)
-        if self._fd >= 0:
+        if self.socket.is_open:
             if not self._has_will:  # a goodbye would cancel the will, even if a bug ends the daemon
                 self._client.disconnect(properties=self._goodbye())
-            self.flush()
-            self._unwatch()
-            self._socket.close()
+            self.socket.close()
 
     def _goodbye(self) -> Properties | None:
         if not (self._version5 and self._session == "trial"):
@@ -259,40 +207,9 @@ class Connection:
             await self.keep_alive(1, self._reply)
         return self._reply.result()
 
-    def _read(self) -> None:
-        try:
-            for _ in range(_PACKETS_A_TURN):
-                before = self._packets
-                if (
-                    self._fd < 0
-                    or self.paused
-                    or self._client.loop_read()
-                    or before == self._packets
-                ):
-                    break
-            if self._fd >= 0 and not self.paused and self._has_unread():
-                self._loop.call_soon(self._read)
-            self.after_reading()
-            self.flush()
-        except Exception as bug:  # the loop would only log it, and carry on
-            self._unwatch()
-            if not self._ended.done():
-                self._ended.set_exception(bug)
-
-    def _has_unread(self) -> bool:
-        """Bytes that are buffered, or that TLS has decrypted, do not make the socket readable."""
-        return self._client.has_unread or bool(self._broker.tls and self._socket.pending())
-
-    def _cork(self, corked: bool) -> None:
-        if hasattr(socket, "TCP_CORK"):
-            with suppress(OSError):
-                self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, corked)
-
-    def _unwatch(self) -> None:
-        if self._fd >= 0:
-            self._loop.remove_reader(self._fd)
-            self._loop.remove_writer(self._fd)
-            self._fd = -1
+    def _fail(self, bug: Exception) -> None:
+        if not self._ended.done():
+            self._ended.set_exception(bug)
 
     def _end(self, reason: str) -> None:
         if not self._ended.done():
@@ -333,10 +250,5 @@ class Connection:
         if id == self._subscription and not self._reply.done():
             self._reply.set_result(codes)
 
-    def _message(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
-        self._packets += 1
-        self.on_message(message)
-
     def _published(self, _client: Client, _data: Any, id: int, code: ReasonCode, _p: Any) -> None:
-        self._packets += 1
         self.on_published(id, str(code) if code.value >= 0x80 else "")

@@ -168,7 +168,7 @@ class Publisher:
             row = self._ready.popleft()
             if row.topic not in self._probes:
                 self._send(connection, row, now)
-        connection.flush()
+        connection.socket.flush()
         self._progress.set()
 
     def _send_retained(self, connection: Connection, topic: str) -> None:

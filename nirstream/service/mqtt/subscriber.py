@@ -110,7 +110,7 @@ class Subscriber:
         delivery, self._delivery, self._bytes = self._delivery, Delivery([], []), 0
         self._has_room.set()
         if self._connection:
-            self._connection.resume()
+            self._connection.socket.resume()
         return delivery
 
     def ask_for_signals(self) -> None:
@@ -178,13 +178,13 @@ class Subscriber:
             self.session = replace(self.session, topics=self._topics)
 
     def _send_echo(self, connection: Connection) -> None:
-        if connection.paused or self._stalled():
+        if connection.socket.paused or self._stalled():
             # Only to keep the connection alive. Echoes that nobody reads would pile up in paho.
             connection.publish(self._echo_topic, b"", qos=0)
             self._clock.paused()
         else:
             connection.publish(self._echo_topic, self._clock.echo())
-        connection.flush()
+        connection.socket.flush()
         if steady() - self._connected_at > LASTING_S:
             self._brief = 0
         if self._brief > _BRIEF_CONNECTIONS:
@@ -230,7 +230,7 @@ class Subscriber:
         full = self._bytes >= self._room_bytes
         self._clock.count_message(pausing=full)
         if full and self._connection:
-            self._connection.pause()
+            self._connection.socket.pause()
             self._has_room.clear()
 
     def _announce(self) -> None:
