@@ -56,6 +56,8 @@ notifications:              # for example; any URL of apprise, under a name of y
 lines:
   belt1:
     model: fat.json
+    collect: []             # such as [fat (%)]: analytes to gather samples of, with or without a model
+    ask_every_h: 4          # the least time between requests for a lab sample; null never asks
     analytes:               # for example; none needs an entry
       fat:
         low: 10             # out_of_spec watches these two

@@ -23,7 +23,10 @@ def setup_of(models=None, line="belt", **settings):
     if isinstance(models, dict):
         settings.setdefault("products", {name: {"model": name} for name in models})
     else:
-        models, settings = {"": models}, settings | {"model": "model.json"}
+        models, settings = (
+            {"": models},
+            settings | {"model": "model.json" if models.names else None},
+        )
     return Setup(Config.model_validate({"lines": {line: settings}}), {line: models})
 
 

@@ -44,6 +44,10 @@ def command(
     broker, senders = Broker(setup.config.mqtt), open_routes(setup.config.notifications)
     for line, products in setup.models.items():
         for product, model in products.items():
+            if not model.analytes:
+                collected = ", ".join(setup.config.lines[line].collect)
+                say(f"{line} {product}".strip() + f": no model yet, collecting {collected}")
+                continue
             spectra = f"{model.quantity} on {describe_axis(model.positions)}"
             what = f"{', '.join(model.names)} from {spectra}"
             say(f"{line} {product}".strip() + f": model {model.id}, {what}")

@@ -8,7 +8,7 @@ import click
 from nirstream.cli.printing import plain, print_table
 
 if TYPE_CHECKING:
-    from nirstream.monitor.status import AlarmStatus, AnalyteStatus, LineStatus
+    from nirstream.monitor.status import AlarmStatus, AnalyteStatus, CollectedStatus, LineStatus
 
 _COLOURS = {"good": "green", "maintenance_required": "blue", "failure": "red"}
 
@@ -29,6 +29,19 @@ def accuracy_text(analyte: "AnalyteStatus") -> str:
     if not (known := analyte.accuracy):
         return "RMSE unknown"
     return f"RMSE {known.rmse:#.3g} (limit {known.rmse_limit:#.3g}), bias {known.bias:+.2g}"
+
+
+def collected_text(analyte: "CollectedStatus") -> str:
+    from nirstream.model.figures import figure
+
+    text = f"Collecting {analyte.name}: {analyte.samples:,} sample"
+    if analyte.samples != 1:
+        text += "s"
+    if analyte.low is None or analyte.high is None:
+        return text
+    return (
+        f"{text} from {figure(analyte.low, 4)} to {figure(analyte.high, 4)} {analyte.unit}".strip()
+    )
 
 
 def print_alarm(line: str, alarm: "AlarmStatus", indent: str = "") -> None:
@@ -62,7 +75,11 @@ def print_line(line: "LineStatus") -> None:
                 notes.append(
                     f"{name}: {analyte.outlier_pairs} pairs of outliers stay out of its accuracy."
                 )
-    print_table(rows, text_columns=(0, 2, 4, 5))
+    if len(rows) > 1:
+        print_table(rows, text_columns=(0, 2, 4, 5))
+    notes += map(collected_text, line.collecting)
+    if request := line.sample_request:
+        notes.append(f"Take a sample for the lab. {request.message}")
     for note in notes:
         click.echo(f"  {plain(note)}")
     counts = ", ".join(f"{count:,} {what}" for what, count in line.counts.items())

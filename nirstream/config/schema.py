@@ -131,9 +131,9 @@ class ProductConfig(Section):
 
 
 class ProductPlan(NamedTuple):
-    """A product, with what it takes from its line."""
+    """A product, with what it takes from its line. Without a `model`, it is being collected."""
 
-    model: Path
+    model: Path | None
     analytes: Mapping[str, AnalyteSettings]
 
 
@@ -155,7 +155,7 @@ class LineConfig(MonitorSettings, PayloadSettings):
         for name, product in (self.products or {"": ProductConfig()}).items():
             if product.model:
                 plans[name] = ProductPlan(product.model, product.analytes)
-            elif self.model:
+            else:
                 plans[name] = ProductPlan(self.model, _merged(self.analytes, product.analytes))
         return plans
 
@@ -191,11 +191,13 @@ class LineConfig(MonitorSettings, PayloadSettings):
 
     @model_validator(mode="after")
     def _has_models(self) -> Self:
-        if self.model is None and (self.recipes or not self.products):
-            raise ValueError("give either model, or products with a model each")
+        if not (self.model or self.collect) and (self.recipes or not self.products):
+            raise ValueError(
+                "give either model, or products with a model each, or the analytes to collect"
+            )
         if self.model and self.products and not self.recipes:
             raise ValueError("every product has a model of its own, so none would use the line's")
-        if self.analytes and not self.model:
+        if self.analytes and self.products and not self.recipes:
             raise ValueError("analytes belongs under each of the products")
         if len({name.casefold() for name in self.products}) < len(self.products):
             raise ValueError("products must differ in more than letter case")

@@ -15,13 +15,14 @@ from nirstream.model.quantity import Quantity
 class TargetAxis(NamedTuple):
     """Channels that are not `needed` may be left without a value. None means that all are.
 
-    `quantity` is what spectra are taken to hold if they do not say.
+    `quantity` is what spectra are taken to hold if they do not say. Messages name its `owner`.
     """
 
     positions: Floats
     unit: str = ""
     needed: Bools | None = None
     quantity: Quantity = "absorbance"
+    owner: str = "the model"
 
     @property
     def whole(self) -> "TargetAxis":
@@ -112,7 +113,7 @@ def _mismatch(axis: Floats, unit: str, target: TargetAxis) -> str:
     own, wanted = describe_axis(axis), describe_axis(target.positions)
     if unit != target.unit and unit and target.unit:
         own, wanted = f"{own} {unit}", f"{wanted} {target.unit}"
-    return f"the axis has {own}, but the model's has {wanted}"
+    return f"the axis has {own}, but {target.owner}'s has {wanted}"
 
 
 def _worst_channel(positions: Floats, target: TargetAxis) -> str:

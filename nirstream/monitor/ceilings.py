@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from nirstream.monitor.alarms.machine import Alarms
+from nirstream.monitor.collection import COLLECTING
 from nirstream.monitor.health import Health, doubtful, worst
 from nirstream.monitor.line_state import LineState
 from nirstream.monitor.moments import Now
@@ -63,6 +64,8 @@ class Ceilings:
             found[""].append(doubtful(signals.product_doubt))
         if doubt := self._state.references.doubt:
             found[""].append(doubtful(doubt))
+        if not any(each.analytes for each in ([product] if product else self._products.values())):
+            return Condition(worst([*found[""], COLLECTING]), {})
         if product is None:
             return Condition(worst(found[""]), {})
         analytes = {

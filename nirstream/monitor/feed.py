@@ -76,7 +76,9 @@ class Feed(Saved):
 
     def frozen(self, scored: ScoredSpectrum, step_s: float, *, live: bool = False) -> bool:
         """It takes fewer repeats where the spectrum is known to be `live`."""
-        fingerprint = scored.level + scored.values[0]
+        # The level alone is the same for all spectra that come normalised.
+        values = scored.values if scored.values or scored.absorbance is None else scored.absorbance
+        fingerprint = scored.level + float(values[0])
         if fingerprint not in self.fingerprints:
             self.fingerprints.append(fingerprint)
             del self.fingerprints[:-_BUFFERS]

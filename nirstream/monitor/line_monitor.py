@@ -27,6 +27,7 @@ from nirstream.monitor.pace import Pace
 from nirstream.monitor.product_watch import ProductWatch
 from nirstream.monitor.products import Product, product_named
 from nirstream.monitor.result import Result, ResultStatus, Verdict
+from nirstream.monitor.sample_requests import SampleRequests
 from nirstream.monitor.settings import MonitorSettings
 from nirstream.monitor.spectrum import ScoredSpectrum, Spectrum
 from nirstream.monitor.watched_line import WatchedLine
@@ -74,6 +75,7 @@ class LineMonitor:
         self._recipes = {key for key, each in products.items() if each.first_recipe}
         self._line_alarms = LineAlarms(self.alarms, state, settings)
         self.lab = LabDesk(history, settings, self.products)
+        self.requests = SampleRequests(line)
         self.alarm_keys = self._alarm_keys()
         self.recent = Recent(now.steady)
         self._ceilings = Ceilings(state, self.alarms, self.products)
@@ -95,6 +97,7 @@ class LineMonitor:
         for calibration in self._calibrations:
             calibration.review(now)
         self.note_references(now)
+        self._review_request(now)
 
     def follow(self, scan: Spectrum, now: Now) -> int:
         """Takes each scan before its result is judged. Returns how many are missing before it."""
@@ -125,6 +128,8 @@ class LineMonitor:
 
         state, reason = signals.state, scored.fault
         status: ResultStatus = "outlier" if scored.outlier else "ok"
+        if not scored.values:
+            status = "collected"
         if signals.empty_since is not None and spectrum.values is not None:
             status, reason = "no_product", ""
         elif reason:
@@ -173,7 +178,9 @@ class LineMonitor:
             case commands.UndoLab():
                 return self.lab.undo(command, now)
             case commands.TakeSample():
-                return self.lab.take_sample(command, now)
+                outcome = self.lab.take_sample(command, now)
+                self._review_request(now)
+                return outcome
             case commands.Acknowledge():
                 return self._acknowledge(command, now)
             case commands.SetState():
@@ -225,6 +232,7 @@ class LineMonitor:
         for calibration in self._calibrations:
             calibration.tick(running.state if running else None, now)
         self._ceilings.forget()
+        self._review_request(now)
 
     def is_waiting(self) -> bool:
         """Whether an alarm may be waiting out a delay, so that each tick counts."""
@@ -279,6 +287,20 @@ class LineMonitor:
             if RANK[verdict.health] > RANK[health] and not verdict.indicative:
                 health = verdict.health
         return health, verdicts
+
+    def _review_request(self, now: Now) -> None:
+        """No sample is asked for while it could not pair with what is on the belt."""
+        latest, signals = self.recent.prediction, self.state.signals
+        pairable = (
+            latest
+            and latest.live
+            and now.steady - self.recent.prediction_at <= self.settings.no_spectra_s
+            and signals.state == "measuring"
+            and not (signals.product_doubt or self.state.references.doubt)
+            and self.condition(now).line.status != "failure"
+        )
+        running = self.products.get(signals.product or "") if pairable else None
+        self.requests.review(running, now)
 
     def _doubt_order(self, why: str) -> str:
         signals = self.state.signals

@@ -34,6 +34,17 @@ class ProductState(Saved):
     analytes: dict[str, AnalyteState] = {}
 
 
+class Asking(Saved):
+    """`since` is when the open request for a sample was made.
+
+    `asked` is when the last was made or answered, and `sampled` the latest sample that is known.
+    """
+
+    since: float | None = None
+    asked: float = 0.0
+    sampled: float = 0.0
+
+
 class LineState(Saved):
     """`standings` is by analyte, and then by predictor."""
 
@@ -44,6 +55,7 @@ class LineState(Saved):
     standings: dict[str, dict[str, Standing]] = {}
     alarms: list[Alarm] = []
     references: ReferenceState = field(default_factory=ReferenceState)
+    asking: Asking = field(default_factory=Asking)
 
     def standing(self, analyte: str, predictor: str) -> Standing:
         return self.standings.setdefault(analyte, {}).setdefault(predictor, Standing())

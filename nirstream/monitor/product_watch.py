@@ -21,6 +21,7 @@ _OUTLIER = doubtful("The spectrum is an outlier: it is unlike the calibration's.
 class ProductWatch:
     """`indicative` names the analytes that stay out of a result's health, which is never all.
 
+    The line collects samples of the `uncalibrated`, which the model does not predict.
     Recipes of one model share the first one's trend, and the alarms about that model.
     """
 
@@ -29,6 +30,7 @@ class ProductWatch:
     ) -> None:
         states, first = line.state.products, product.first_recipe or name
         self.model, self.state = product.model, states.setdefault(name, ProductState())
+        self.product = product
         self._shared = states.setdefault(first, ProductState())
         self._settings, self._alarms = line.settings, line.alarms
         self.drift_key = AlarmKey("spectral_drift", first)
@@ -38,6 +40,7 @@ class ProductWatch:
             limits = product.limits(analyte.name)
             calibration = calibrations.join(name, self.model, analyte, limits)
             self.analytes[analyte.name] = AnalyteWatch(line, name, calibration, limits)
+        self.uncalibrated = [name for name, _ in product.lacks(line.settings.collected)]
         marked = {name for name, watch in self.analytes.items() if watch.limits.indicative}
         self.indicative = marked if len(marked) < len(self.analytes) else set()
         of_analytes = (key for watch in self.analytes.values() for key in watch.alarm_keys)

@@ -1,11 +1,11 @@
 """What a line makes: each product with its model, and finding one by name."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from nirstream.errors import InputError
-from nirstream.monitor.settings import AnalyteSettings
+from nirstream.monitor.settings import AnalyteSettings, Collected
 
 if TYPE_CHECKING:
     from nirstream.model.model import Model
@@ -23,6 +23,11 @@ class Product:
     analytes: Mapping[str, AnalyteSettings]
     refusal: str = ""
     first_recipe: str = ""
+
+    def lacks(self, collected: Iterable[Collected]) -> list[Collected]:
+        """Those of them that its model does not predict."""
+        predicted = {name.casefold() for name in self.model.names}
+        return [each for each in collected if each.name.casefold() not in predicted]
 
     def limits(self, analyte: str) -> AnalyteSettings:
         for name, settings in self.analytes.items():

@@ -1,10 +1,26 @@
 """What a plant may set about how a line is watched."""
 
-from typing import Self
+import re
+from typing import NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    field_validator,
+    model_validator,
+)
 
 from nirstream.monitor.alarms.kinds import AlarmName, Severity
+
+_WITH_UNIT = re.compile(r"\s*(.+?)\s*(?:\(([^()]*)\))?\s*", re.DOTALL)
+
+
+class Collected(NamedTuple):
+    name: str
+    unit: str
 
 
 class Section(BaseModel):
@@ -75,3 +91,29 @@ class MonitorSettings(Section):
     empty_belt: EmptyBelt = EmptyBelt()
     references: ReferenceSettings = ReferenceSettings()
     alarms: dict[AlarmName, AlarmSettings] = {}
+    collect: tuple[str, ...] = Field(default=(), max_length=100)
+    ask_every_h: PositiveFloat | None = 4
+
+    @property
+    def collected(self) -> list[Collected]:
+        """An entry of `collect` is an analyte, perhaps with its unit: `fat` or `fat (%)`."""
+        matches = map(_WITH_UNIT.fullmatch, self.collect)
+        return [Collected(match[1], match[2] or "") for match in matches if match]
+
+    @field_validator("collect", mode="before")
+    @classmethod
+    def _one_needs_no_list(cls, entries: object) -> object:
+        return [entries] if isinstance(entries, str) else entries
+
+    @field_validator("collect")
+    @classmethod
+    def _are_names(cls, entries: tuple[str, ...]) -> tuple[str, ...]:
+        if not all(entry.strip() and len(entry) <= 64 and entry.isprintable() for entry in entries):
+            raise ValueError("an analyte has 1 to 64 printable characters")
+        return entries
+
+    @model_validator(mode="after")
+    def _collected_once(self) -> Self:
+        if len({name.casefold() for name, _ in self.collected}) < len(self.collect):
+            raise ValueError("collect names an analyte twice")
+        return self

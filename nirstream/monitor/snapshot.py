@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from nirstream.monitor.alarms.kinds import KINDS
 from nirstream.monitor.alarms.machine import Alarm, AlarmKey
 from nirstream.monitor.analyte_watch import AnalyteWatch
+from nirstream.monitor.collection import COLLECTING
 from nirstream.monitor.health import Health, worst
 from nirstream.monitor.lab.accuracy import CUSUM_LIMIT
 from nirstream.monitor.line_monitor import LineMonitor
@@ -53,11 +54,15 @@ def line_status(
         for name, watch in monitor.products.items()
     ]
     analytes = next(product.analytes for product in products if product.name == running)
+    lacking = worst([COLLECTING, condition.line]).status
+    uncalibrated = dict.fromkeys(
+        () if analytes else monitor.products[running].uncalibrated, lacking
+    )
     return LineStatus(
         name=monitor.name,
         health=shown.status,
         reason=shown.reason,
-        analyte_health={analyte.name: analyte.health for analyte in analytes},
+        analyte_health={analyte.name: analyte.health for analyte in analytes} | uncalibrated,
         indicative=[analyte.name for analyte in analytes if analyte.indicative],
         condition=condition.line.status,
         condition_reason=condition.line.reason,
@@ -74,6 +79,8 @@ def line_status(
         references=replace(monitor.state.references),
         products=products,
         alarms=_alarms(monitor, (alarm for alarm in monitor.alarms if alarm.state != "normal")),
+        collecting=monitor.lab.collection.statuses,
+        sample_request=monitor.requests.shown,
     )
 
 
@@ -140,7 +147,7 @@ def _product(
     trend = watch.trend if verdicts and watch.model.screening else None
     return ProductStatus(
         name=name,
-        model=watch.model.id,
+        model=watch.model.id if watch.analytes else "",
         method=watch.model.provenance.method,
         t2=trend.t2 if trend else None,
         q=trend.q if trend else None,

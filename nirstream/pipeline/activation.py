@@ -6,10 +6,13 @@ from typing import NamedTuple
 
 from nirstream.config.schema import LineConfig
 from nirstream.errors import InputError
+from nirstream.model.alignment import align
 from nirstream.model.analyte import Analyte
 from nirstream.model.axis import describe_axis, same_axis
+from nirstream.model.blank import BLANK_ID, Blank, lies_on
 from nirstream.model.model import Model
 from nirstream.monitor.commands import Activate, Rollback
+from nirstream.monitor.lab.units import is_convertible
 from nirstream.pipeline.saved_line import ModelChoice
 from nirstream.store.models import Models
 
@@ -27,9 +30,11 @@ class Activation(NamedTuple):
     new: str
 
     def __str__(self) -> str:
+        if self.new == BLANK_ID:
+            return "The line collects samples, and has no model"
         if self.old == self.new:
             return f"The model {self.new} stays active, with the marks that this file has"
-        if self.old:
+        if self.old not in ("", BLANK_ID):
             return f"The model {self.new} is active, in place of {self.old}"
         return f"The model {self.new} is active"
 
@@ -40,7 +45,13 @@ def check_replacement(new: Model, old: Model, config: LineConfig, *, back: bool 
     Spectra need not say what they are, so the instrument is taken to send what it did. The way
     `back` may drop the analytes that the way forward added.
     """
-    if not same_axis(new.positions, old.positions):
+    if isinstance(new, Blank):
+        return
+    if isinstance(old, Blank):
+        _check_collected_units(new, config)
+        if not old.axis:  # no spectrum has come
+            return
+    if not _takes_spectra_of(new, old, config):
         raise InputError(
             f"the model has {describe_axis(new.positions)}, "
             f"but the line's spectra have {describe_axis(old.positions)}"
@@ -67,7 +78,7 @@ def switch(
     """Carries it out on `choice`, or raises InputError."""
     back = isinstance(command, Rollback)
     used = [*choice.used, command.model] if isinstance(command, Activate) else choice.used[:-1]
-    if not used:
+    if not used or (used[-1] == BLANK_ID and not config.collect):
         raise InputError("there is no earlier model to go back to")
     old, new = models[choice.active], models[used[-1]]
     if new.id == old.id:
@@ -76,7 +87,7 @@ def switch(
         return Activation(product, old.id, new.id)
     if not command.allow_change:
         try:
-            check_replacement(new, old, config, back=back)
+            check_replacement(new, models[choice.blank or old.id], config, back=back)
         except InputError as error:
             way = _WAY_THROUGH.format("rollback" if back else "activate")
             raise InputError(f"{error}. {way}") from None
@@ -91,10 +102,13 @@ def refusal_of(
     if file.id in (choice.configured, choice.active):
         return ""
     try:
-        check_replacement(file, models[choice.active], config)
+        check_replacement(file, models[choice.blank or choice.active], config)
     except InputError as error:
-        name, way = config.all_products[product].model.name, _WAY_THROUGH.format("activate")
-        return f"{name} cannot replace the model {choice.active}: {error}. {way}."
+        path, way = config.all_products[product].model, _WAY_THROUGH.format("activate")
+        role = f"replace the model {choice.active}"
+        if choice.active == BLANK_ID:
+            role = "be the first model"
+        return f"{path.name if path else file.id} cannot {role}: {error}. {way}."
     return ""
 
 
@@ -123,6 +137,29 @@ def follow_files(
 
 def _commonest(choices: list[ModelChoice]) -> ModelChoice | None:
     return max(choices, key=choices.count, default=None)
+
+
+def _takes_spectra_of(new: Model, old: Model, config: LineConfig) -> bool:
+    """A first model may have any axis onto which the line can bring its spectra."""
+    if not isinstance(old, Blank):
+        return same_axis(new.positions, old.positions)
+    if old.numbered:
+        return lies_on(old, new.positions)
+    try:
+        align(old.positions, old.positions, new.target, old.axis_unit, resample=config.resample)
+    except InputError:
+        return False
+    return True
+
+
+def _check_collected_units(new: Model, config: LineConfig) -> None:
+    units = {name.casefold(): unit for name, unit in config.collected}
+    for analyte in new.analytes:
+        unit = units.get(analyte.name.casefold(), "")
+        if not is_convertible(unit, analyte.unit):
+            raise InputError(
+                f"the model gives {analyte.name} in {analyte.unit}, but it was collected in {unit}"
+            )
 
 
 def _check_unit(new: Analyte, old: Analyte) -> None:

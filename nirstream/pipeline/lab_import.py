@@ -7,18 +7,14 @@ from nirstream.errors import InputError
 from nirstream.formats.lab.records import LabTable
 from nirstream.model.model import Model
 from nirstream.monitor.commands import MAX_SAMPLES, AddLab, check_sampling
-from nirstream.monitor.lab.analytes import LabAnalyte, LabAnalytes
+from nirstream.monitor.lab.analytes import LabAnalyte, analytes_of
 from nirstream.monitor.products import Product
 
 
 def lab_analytes(models: Iterable[tuple[str, Model]], config: LineConfig) -> list[LabAnalyte]:
     """Those of these products' models, with every name that the configuration gives them."""
     products = (Product(model, config.all_products[name].analytes) for name, model in models)
-    return LabAnalytes(
-        LabAnalyte(analyte.name, analyte.unit, product.limits(analyte.name).lab_names)
-        for product in products
-        for analyte in product.model.analytes
-    ).all
+    return analytes_of(products, config).all
 
 
 def import_commands(table: LabTable, source: str, now: float, by: str, why: str) -> list[AddLab]:

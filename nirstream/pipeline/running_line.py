@@ -27,6 +27,7 @@ from nirstream.monitor.result import Result
 from nirstream.monitor.spectrum import ScoredSpectrum, Spectrum
 from nirstream.pipeline.activation import Activation, refusal_of, switch
 from nirstream.pipeline.batches import BatchKeeper
+from nirstream.pipeline.conditioning.collected_axis import CollectedAxis
 from nirstream.pipeline.conditioning.conditioner import Conditioner
 from nirstream.pipeline.conditioning.scoring import Scorer
 from nirstream.pipeline.recorder import Recorder
@@ -199,4 +200,6 @@ class RunningLine:
                 states[name].model = model.id
         state = self.saved.monitor
         self.monitor = LineMonitor(self.name, self.config, products, state, self._history, now)
-        self.scorer = Scorer({name: each.model for name, each in products.items()}, self.config)
+        active = {name: each.model for name, each in products.items()}
+        axis = CollectedAxis(self.config, self.saved, self._models)
+        self.scorer = Scorer(active, self.config, axis)

@@ -16,11 +16,13 @@ from nirstream.store.lines import line_state
 class ModelChoice(Saved):
     """`configured` is the id of the configuration's file when last read. The last `used` is active.
 
-    So an activated model outlives restarts, until someone changes that file.
+    So an activated model outlives restarts, until someone changes that file. While there is no
+    model, `blank` is the id of what holds the axis of the spectra.
     """
 
     configured: str
     used: list[str]
+    blank: str = ""
 
     @property
     def active(self) -> str:
@@ -46,6 +48,7 @@ class SavedLine(Saved):
     latest_time: float = 0.0
     averaging: AveragingState = msgspec.field(default_factory=AveragingState)
     batches: list[BatchRecord] = []
+    axis_votes: int = 0
 
 
 encode_line = msgspec.json.Encoder().encode

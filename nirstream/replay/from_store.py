@@ -11,7 +11,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from nirstream.errors import InputError
-from nirstream.model.axis import same_axis
+from nirstream.model.blank import lies_on, stated_axis
 from nirstream.model.model import Model
 from nirstream.monitor import commands
 from nirstream.monitor.line_state import LineState
@@ -120,8 +120,8 @@ def _scans(
         product = renamed.get(row.product, row.product)
         if row.absorbance is not None:
             if row.model not in axes:
-                then, now = models[row.model].positions, active[product].positions
-                axes[row.model] = None if same_axis(then, now) else then
+                then, now = models[row.model], active[product].positions
+                axes[row.model] = None if lies_on(then, now) else stated_axis(then)
             values, axis, fault = np.frombuffer(row.absorbance, "<f4"), axes[row.model], ""
         elif row.status == "no_product":
             values = np.empty(0)  # it fitted no model, which on an empty belt is no fault

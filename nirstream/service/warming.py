@@ -29,7 +29,7 @@ def fill_cache(config_path: Path) -> None:
 
 def _score_once(setup: Setup) -> None:
     for products in setup.models.values():
-        for model in products.values():
+        for model in (each for each in products.values() if each.analytes):
             model.score(model.positions)
             if model.screening:
                 model.screening.residuals(model.positions[None], model.positions)

@@ -11,7 +11,7 @@ from nirstream.store.rows import LineRows, rows_of_line
 from nirstream.store.spectra import keep_pair_spectrum, typical_spectrum
 
 LAB_STATUS = """CASE WHEN value IS NULL THEN 'withdrawn' WHEN held THEN 'held'
-    WHEN prediction IS NULL THEN 'unpaired' ELSE 'paired' END"""
+    WHEN NOT spectra THEN 'unpaired' ELSE 'paired' END"""
 
 _TYPICAL_OF = 500
 _MOST_POINTS = 500
@@ -43,7 +43,8 @@ class StoredLabValues(LineRows):
 
     def waiting(self, received_since: float) -> int:
         query = """SELECT count(*) FROM lab_values INDEXED BY lab_messages_waiting
-            WHERE line = ? AND prediction IS NULL AND route != 'file' AND received >= ?"""
+            WHERE line = ? AND prediction IS NULL AND route != 'file' AND received >= ?
+            AND NOT spectra"""
         count: int = self.query(query, received_since).fetchone()[0]
         return count
 
@@ -56,6 +57,13 @@ class StoredLabValues(LineRows):
             AND prediction IS NOT NULL AND value IS NOT NULL
             ORDER BY sampled_at DESC, sample_id DESC LIMIT ?"""
         return list(map(Pair._make, self.query(query, predictor, analyte, most)))[::-1]
+
+    def collected(self, analyte: str) -> tuple[int, float | None, float | None]:
+        query = """SELECT count(*), min(value), max(value) FROM lab_values INDEXED BY lab_waiting
+            WHERE line = ? AND prediction IS NULL AND analyte = ? COLLATE NOCASE
+            AND value IS NOT NULL AND NOT held AND number IN (SELECT number FROM pair_spectra)"""
+        count, low, high = self.query(query, analyte).fetchone()
+        return count, low, high
 
     def hold(self, pairs: Collection[Pair], among: Collection[Pair]) -> None:
         numbers = {pair.number for pair in pairs}
@@ -89,7 +97,7 @@ class StoredLabValues(LineRows):
     def needing_attention(self, since: float) -> list[LabValue]:
         """The latest that are held, and then the latest received since a time that did not pair."""
         latest = f"value IS NOT NULL ORDER BY received DESC LIMIT {_MOST_LISTED}"
-        unpaired = f"prediction IS NULL AND NOT held AND received > ? AND {latest}"
+        unpaired = f"prediction IS NULL AND NOT (spectra OR held) AND received > ? AND {latest}"
         return [
             *self._values(f"held AND {latest}", index="lab_held"),
             *self._values(unpaired, since, index="lab_waiting"),

@@ -2,10 +2,12 @@
 
 import sqlite3
 
+import msgspec
 from msgspec.structs import replace
 
 from nirstream.errors import InputError
 from nirstream.formats.model_file import decode_model, encode_model
+from nirstream.model.blank import BLANK_ID, Blank
 from nirstream.model.model import Model
 from nirstream.store.model_data import keep_data, stored_data
 from nirstream.store.rows import insert
@@ -24,7 +26,10 @@ class Models:
             row = self._db.execute("SELECT content FROM models WHERE id = ?", (id,)).fetchone()
             if row is None:
                 raise InputError(f"no model with the id {id!r} is stored")
-            self._known[id] = decode_model(row[0], f"the stored model {id}")
+            if id.startswith(BLANK_ID):
+                self._known[id] = msgspec.json.decode(row[0], type=Blank)
+            else:
+                self._known[id] = decode_model(row[0], f"the stored model {id}")
         return self._known[id]
 
     def whole(self, id: str) -> Model:
@@ -47,7 +52,8 @@ class Models:
                 "UPDATE models SET content = ? WHERE id = ?", (encode_model(model), model.id)
             )
         else:
-            insert(db, "models", id=model.id, content=encode_model(model))
+            encode = msgspec.json.encode if isinstance(model, Blank) else encode_model
+            insert(db, "models", id=model.id, content=encode(model))
             for analyte, predictor in model.predictors.items():
                 insert(db, "predictors", model=model.id, analyte=analyte, predictor=predictor)
         self._known[model.id] = model

@@ -18,7 +18,7 @@ _RUN_SIDE = 10_000
 _MOST_IN_A_SPAN, _SLOTS = 20_000, 5_000
 
 _COLUMNS = "serial, product, model, status = 'outlier', predictions, trust"
-_PAIRABLE = "status IN ('ok', 'outlier') AND state != 'maintenance' AND product_sure"
+_PAIRABLE = "status IN ('ok', 'outlier', 'collected') AND state != 'maintenance' AND product_sure"
 _BY_TIME = f"timed AND state = 'measuring' AND {_PAIRABLE}"
 _TAGGED = "FROM results WHERE line = ? AND sample_key != ''"
 

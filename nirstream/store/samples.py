@@ -70,6 +70,14 @@ class StoredSamples(LineRows):
         """When the latest sample was taken, or 0."""
         return self.query("SELECT max(until) FROM samples WHERE line = ?").fetchone()[0] or 0.0
 
+    def last_taken(self, until: float) -> float:
+        query = """SELECT
+            (SELECT max(until) FROM samples WHERE line = ?1 AND until <= ?2),
+            (SELECT max(time) FROM marks INDEXED BY marks_by_time WHERE line = ?1 AND time <= ?2),
+            (SELECT max(moment) FROM results
+                WHERE line = ?1 AND sample_key != '' AND moment <= ?2)"""
+        return max(time or 0.0 for time in self.query(query, until).fetchone())
+
     def marks(self, key: str, since: float, until: float) -> list[Mark]:
         latest = f"time >= ? AND time < ? ORDER BY time DESC LIMIT {_ON_EACH_SIDE}"
         return self._marks(latest, key, since, until)[::-1]

@@ -24,8 +24,8 @@ def add_spectra(db: sqlite3.Connection, results: Iterable[Result]) -> None:
 def first_kept(db: sqlite3.Connection) -> int:
     """The serial before which all raw spectra have aged out."""
     # Messages without a usable spectrum never had one.
-    query = """SELECT serial + 1 FROM results WHERE serial < ? AND status IN ('ok', 'outlier')
-        ORDER BY serial DESC LIMIT 1"""
+    query = """SELECT serial + 1 FROM results WHERE serial < ?
+        AND status IN ('ok', 'outlier', 'collected') ORDER BY serial DESC LIMIT 1"""
     row = db.execute(query, (_first(db),)).fetchone()
     return row[0] if row else first_serial(db)
 
@@ -71,7 +71,8 @@ def pair_scans(
     query = f"""SELECT absorbance FROM results JOIN spectra USING (serial)
         WHERE line = :line AND {paired} AND model = :model AND product_sure
         AND state != 'maintenance'
-        AND (status = 'ok' OR status = 'outlier' AND :outliers) ORDER BY moment LIMIT :count"""
+        AND (status IN ('ok', 'collected') OR status = 'outlier' AND :outliers)
+        ORDER BY moment LIMIT :count"""
     parameters = {
         "line": line,
         "key": key,
@@ -99,7 +100,8 @@ def latest_spectra(
     query = """SELECT model, absorbance FROM results JOIN spectra USING (serial)
         WHERE serial >= ? AND serial < ? AND +line = ? AND +moment >= ?
         AND product IN (SELECT value FROM json_each(?))
-        AND state = 'measuring' AND status IN ('ok', 'outlier') ORDER BY serial DESC LIMIT ?"""
+        AND state = 'measuring' AND status IN ('ok', 'outlier', 'collected')
+        ORDER BY serial DESC LIMIT ?"""
     start = max(span.start, _first(db))
     rows = db.execute(query, (start, span.stop, line, since, json.dumps(products), most)).fetchall()
     return [(model, _absorbance(stored)) for model, stored in reversed(rows)]

@@ -89,7 +89,8 @@ def command(
     if data:
         original = set_for(model, reading.read(data, model.names, model.target.whole), group)
     else:
-        folders = [Path.cwd(), settings.all_products[chosen].model.parent]
+        file = settings.all_products[chosen].model
+        folders = [Path.cwd(), file.parent if file else config_path.parent]
         original = kept_data(model) or find_original(model, folders, group)
     if original:
         check_outputs([output], [Path(original.source)])

@@ -96,6 +96,11 @@ class PayloadSettings(Section):
     def ticks_per_second(self) -> float:
         return {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}[self.time_unit]
 
+    @property
+    def scored_quantity(self) -> Quantity | None:
+        """What the spectra hold once counts have met their references, if that is stated."""
+        return "reflectance" if self.quantity == "counts" else self.quantity
+
     @field_validator("axis", mode="before")
     @classmethod
     def _spelt_out(cls, axis: object) -> object:

@@ -47,7 +47,7 @@ def encode_result(result: Result) -> bytes:
         health=result.health,
         live=result.live,
         state=result.state,
-        model=scored.model.id if scored.model else "",
+        model=scored.model.id if scored.model and scored.model.analytes else "",
         product=scored.unlisted or scored.product,
         sample_id=scored.spectrum.sample_id,
         seq=scored.spectrum.seq,

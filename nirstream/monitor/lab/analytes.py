@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 from nirstream.errors import InputError
 from nirstream.monitor.lab.units import convert_unit, is_same_unit, is_unit
+from nirstream.monitor.products import Product
+from nirstream.monitor.settings import MonitorSettings
 
 
 @dataclass(frozen=True)
@@ -54,3 +56,13 @@ class LabAnalytes:
             if values.setdefault(analyte.name, value) != value:
                 raise InputError(f"{analyte.name} is given twice, with different values")
         return values, units
+
+
+def analytes_of(products: Iterable[Product], settings: MonitorSettings) -> LabAnalytes:
+    """What their models predict, and what the line collects for them."""
+    return LabAnalytes(
+        LabAnalyte(each.name, each.unit, product.limits(each.name).lab_names)
+        for product in products
+        for analytes in (product.model.analytes, product.lacks(settings.collected))
+        for each in analytes
+    )

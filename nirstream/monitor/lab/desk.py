@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from nirstream.errors import InputError
 from nirstream.model.figures import figure
+from nirstream.monitor.collection import Collection
 from nirstream.monitor.commands import (
     AddLab,
     AmendLab,
@@ -20,7 +21,7 @@ from nirstream.monitor.commands import (
     UndoLab,
     check_sampling,
 )
-from nirstream.monitor.lab.analytes import LabAnalyte, LabAnalytes
+from nirstream.monitor.lab.analytes import analytes_of
 from nirstream.monitor.lab.history import History
 from nirstream.monitor.lab.ledger import Ledger, Receipt
 from nirstream.monitor.lab.records import LabValue, Mark, Sample
@@ -42,11 +43,8 @@ class LabDesk:
         self, history: History, settings: MonitorSettings, products: Mapping[str, ProductWatch]
     ) -> None:
         self._history, self._settings, self._products = history, settings, products
-        self._analytes = LabAnalytes(
-            LabAnalyte(watch.analyte.name, watch.analyte.unit, watch.limits.lab_names)
-            for product in products.values()
-            for watch in product.analytes.values()
-        )
+        self._analytes = analytes_of((each.product for each in products.values()), settings)
+        self.collection = Collection(history, settings, products)
 
     def add(self, command: AddLab, now: Now) -> str:
         """Says nothing of a file that brings no news."""
@@ -137,6 +135,7 @@ class LabDesk:
 
     def review(self, analytes: Iterable[str], now: Now) -> None:
         """In every product, and once for those that share a predictor."""
+        self.collection.review()
         for analyte in sorted(analytes):
             watches = (product.analytes.get(analyte) for product in self._products.values())
             for calibration in dict.fromkeys(watch.calibration for watch in watches if watch):

@@ -64,6 +64,9 @@ class Samples(Protocol):
 
     def add_mark(self, sample_id: str, mark: Mark) -> None: ...
 
+    def last_taken(self, until: float) -> float:
+        """The latest time of any sample, mark or spectrum with a sample's id, or 0."""
+
 
 class LabValues(Protocol):
     def get(self, number: int) -> LabValue | None: ...
@@ -81,6 +84,9 @@ class LabValues(Protocol):
 
     def pairs(self, predictor: str, analyte: str, most: int) -> list[Pair]:
         """The latest pairs, in sampling order."""
+
+    def collected(self, analyte: str) -> tuple[int, float | None, float | None]:
+        """The number, least and most of the values that have a spectrum but no prediction."""
 
     def hold(self, pairs: Collection[Pair], among: Collection[Pair]) -> None:
         """Of the values `among`, exactly `pairs` are held."""

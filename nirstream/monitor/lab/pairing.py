@@ -130,7 +130,8 @@ class Pairing:
             return f"no scored spectrum has its id, or a trusted time in the {window} round it"
         if len({each.product for each in found}) > 1:
             return "the product changed while the sample was taken"
-        if not any(value.analyte in each.values for each in found):
+        collected = value.analyte.casefold() in (n.casefold() for n, _ in self._settings.collected)
+        if not (collected or any(value.analyte in e.values or not e.values for e in found)):
             return "the model did not predict this analyte"
         return ""
 
@@ -138,7 +139,7 @@ class Pairing:
         analyte = value.analyte
         predictor, used = self._usable(found, analyte) if found else ("", [])
         try:
-            value = self._converted(value, used[0].model) if used else value
+            value = self._converted(value, used[0].model) if predictor else value
         except InputError as error:
             predictor, used, reason = "", [], str(error)
         value = replace(
@@ -146,7 +147,7 @@ class Pairing:
             product=used[0].product if used else "",
             model=used[0].model if used else "",
             predictor=predictor,
-            prediction=fsum(each.values[analyte] for each in used) / len(used) if used else None,
+            prediction=fsum(e.values[analyte] for e in used) / len(used) if predictor else None,
             spectra=len(used),
             first_result=min((each.serial for each in used), default=0),
             with_outliers=any(analyte in each.unfamiliar for each in used),
@@ -169,6 +170,8 @@ class Pairing:
             if analyte in each.values:
                 predictor = self._history.results.predictor(each.model, analyte)
                 by_predictor.setdefault(predictor, []).append(each)
+        if not by_predictor:  # it is being collected, and only spectra of one axis have a mean
+            return "", [each for each in found if each.model == found[-1].model]
         predictor, own = max(by_predictor.items(), key=lambda item: len(item[1]))
         ok = [each for each in own if analyte not in each.unfamiliar]
         return predictor, ok if len(ok) >= min(_ENOUGH_OK, len(own) / 2) else own

@@ -57,6 +57,7 @@ class LabValue(Struct, frozen=True, kw_only=True):
 
     `value` is None once withdrawn, and came by `route`: a command's source, or `file`. A pair has
     a `prediction`, the mean of `spectra` results that begin with the serial `first_result`.
+    One that was collected has such spectra, and no prediction.
     Otherwise `reason` says why not. `sample_id`, `sampled_at` and `until` are its sample's.
     Without a `unit`, none was stated, and it is taken to be in that of the model it pairs with.
     """

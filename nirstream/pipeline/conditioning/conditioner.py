@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from nirstream.config.schema import LineConfig
 from nirstream.errors import InputError
+from nirstream.model.blank import stated_axis
 from nirstream.monitor.line_monitor import LineMonitor
 from nirstream.monitor.moments import Now
 from nirstream.monitor.spectrum import ScoredSpectrum, Spectrum
@@ -88,7 +89,7 @@ class Conditioner:
         """Gives the scans that are being averaged their result, however few they are."""
         if mean := self._averager.end(now):
             # It states its axis, since a restart may have brought another model.
-            spectrum = replace(mean.spectrum, axis=self._models[mean.model].positions)
+            spectrum = replace(mean.spectrum, axis=stated_axis(self._models[mean.model]))
             [scored] = self._line.scorer.score([spectrum], mean.product, "absorbance")
             self._line.judge(scored, now, followed=True)
 

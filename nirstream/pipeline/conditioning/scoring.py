@@ -1,8 +1,7 @@
 """Scoring a batch of one line's spectra, each on the axis of its product's model."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from math import isnan
+from functools import partial
 
 import numpy as np
 
@@ -10,21 +9,25 @@ from nirstream.config.schema import LineConfig
 from nirstream.errors import InputError
 from nirstream.model.alignment import align
 from nirstream.model.arrays import Floats
+from nirstream.model.blank import Blank
 from nirstream.model.missing import first_missing, score_with_gaps
 from nirstream.model.model import Model
 from nirstream.model.quantity import Quantity
 from nirstream.monitor.products import product_named
 from nirstream.monitor.spectrum import ScoredSpectrum, Spectrum
+from nirstream.pipeline.conditioning.collected_axis import CollectedAxis
 
 
 class Scorer:
-    """`models` holds each product's active model."""
+    """`models` holds each product's active model. One that has none is put on the `axis`."""
 
-    def __init__(self, models: Mapping[str, Model], config: LineConfig) -> None:
-        self._models, self._resample = models, config.resample
+    def __init__(
+        self, models: Mapping[str, Model], config: LineConfig, axis: CollectedAxis | None = None
+    ) -> None:
+        self._models, self._resample, self._axis = models, config.resample, axis
         self._default, self._listed = config.default_product, {n.casefold() for n in models}
         self._one_model = len({model.id for model in models.values()}) == 1
-        self._quantity = "reflectance" if config.quantity == "counts" else config.quantity
+        self._quantity = config.scored_quantity
 
     def score(
         self, spectra: Sequence[Spectrum], ordered: str, quantity: Quantity | None = None
@@ -34,16 +37,19 @@ class Scorer:
         quantity = quantity or self._quantity
         ordered = "" if "" in self._models else ordered
         scored: dict[int, ScoredSpectrum] = {}
-        batches: dict[tuple[str, str], tuple[list[int], list[Floats]]]
-        batches = defaultdict(lambda: ([], []))
+        batches: dict[tuple[str, str, str], tuple[Model, list[int], list[Floats]]] = {}
         for i, spectrum in enumerate(spectra):
             product, unlisted, model, fault = "", "", None, spectrum.fault
             try:
                 product, unlisted = self._product(spectrum.product or ordered)
                 model = self._models[product]
                 if spectrum.values is not None:
+                    if self._axis and isinstance(model, Blank):
+                        place = partial(self._on_axis, spectrum.values, spectrum, quantity)
+                        model = self._axis.blank_for(spectrum, place)
                     values = self._on_axis(spectrum.values, spectrum, quantity, model)
-                    indices, rows = batches[product, unlisted]
+                    key = product, unlisted, model.id
+                    _, indices, rows = batches.setdefault(key, (model, [], []))
                     indices.append(i)
                     rows.append(values)
                     continue
@@ -51,19 +57,19 @@ class Scorer:
                 fault = fault or str(error)
             scored[i] = ScoredSpectrum(spectrum, product, fault, model, unlisted=unlisted)
 
-        for (product, unlisted), (indices, rows) in batches.items():
-            model, given = self._models[product], np.array(rows, np.float64)
-            absorbance, scores = score_with_gaps(given, quantity, model)
+        for (product, unlisted, _), (model, indices, rows) in batches.items():
+            absorbance, scores = score_with_gaps(np.array(rows, np.float64), quantity, model)
             with np.errstate(all="ignore"):
                 stored = absorbance.astype("<f4")
             predictions, widening = scores.values.tolist(), scores.widening.tolist()
             unsure, outlier = scores.unsure.tolist(), scores.outlier.tolist()
             level, t2, q = scores.level.tolist(), scores.t2.tolist(), scores.q.tolist()
+            usable = scores.usable.tolist()
             for n, (i, row) in enumerate(zip(indices, stored, strict=True)):
                 scored[i] = ScoredSpectrum(
                     spectrum=spectra[i],
                     product=product,
-                    fault=_why_unusable(row, spectra[i], model) if isnan(predictions[n][0]) else "",
+                    fault="" if usable[n] else _why_unusable(row, spectra[i], model),
                     model=model,
                     absorbance=row,
                     values=predictions[n],
@@ -93,7 +99,7 @@ class Scorer:
     ) -> Floats:
         """Raises InputError where the spectrum does not fit the model."""
         axis, unit = spectrum.axis, spectrum.axis_unit
-        owner, channels = ("the model", model.axis) if axis is None else ("its axis", axis)
+        owner, channels = (model.target.owner, model.axis) if axis is None else ("its axis", axis)
         if len(values) != len(channels):
             raise InputError(
                 f"the spectrum has {len(values)} channels, and {owner} {len(channels)}"

@@ -100,6 +100,8 @@ class _Listener:
                 f"its time is {duration_text(abs(age_s))} {side} this computer's clock"
             )
         text = ", ".join(f"{name} {verdict.value:.4g}" for name, verdict in result.verdicts.items())
+        if result.status == "collected":
+            text = "a spectrum that can be collected"
         text = text or "the belt is empty"
         if spectrum.scans > 1:
             text += f"; the mean of {spectrum.scans} scans"
