@@ -27,7 +27,10 @@ def need(program, package):
     """The program's path. Without it the test is skipped, or fails if all are required."""
     if found := shutil.which(program, path=os.environ["PATH"] + ":/usr/sbin"):
         return found
-    reason = f"{program} is missing: install the Debian package {package}"
+    return lacking(f"{program} is missing: install the Debian package {package}")
+
+
+def lacking(reason):
     return (pytest.fail if os.environ.get("NIRSTREAM_REQUIRE_PROGRAMS") else pytest.skip)(reason)
 
 

@@ -1,5 +1,7 @@
 """The dashboard of one line."""
 
+from typing import Any
+
 from grafana_foundation_sdk.builders import dashboard
 
 from deploy.grafana.board import DAEMON, HEALTH, HEALTH_HELP, board, rate
@@ -12,12 +14,42 @@ ANALYTE = f'{PRODUCT}, analyte="$analyte"'
 RAISED = {0: ("None", "green"), 1: ("Raised", "red")}
 
 
-def line() -> dashboard.Dashboard:
-    def of(name: str) -> str:
-        return f"nirstream_{name}{{{ANALYTE}}}"
+def of(name: str) -> str:
+    return f"nirstream_{name}{{{ANALYTE}}}"
 
-    health = {"{{line}}": f"nirstream_health{{{LINE}}}"}
-    latest = {"{{product}} latest prediction": of("prediction_health")}
+
+def line() -> dashboard.Dashboard:
+    panels = [*_now(), *_against_the_lab(), *_batches(), *_spectra_and_models()]
+    variables = [
+        variable("line", f"nirstream_health{{{DAEMON}}}", multi=False),
+        # A line's only product has no name, which only this pattern matches.
+        variable("product", f"nirstream_model_info{{{LINE}}}").all_value(".*"),
+        variable("analyte", f"nirstream_sigma{{{PRODUCT}}}", multi=False),
+    ]
+    model = f"nirstream_model_info{{{PRODUCT}}}"
+    changes = (
+        dashboard.AnnotationQuery()
+        .name("Model changes")
+        .datasource(DATASOURCE)
+        .enable(True)
+        .icon_color("blue")
+        .expr(
+            f"{model} unless {model} offset $__interval "
+            f"and on (instance, line, product) {model} offset $__interval"
+        )
+        .title_format("Model {{model}}")
+    )
+    description = "One analyte of one line: predictions, accuracy, spectra and alarms."
+    return board("line", description, variables, panels).annotation(changes)
+
+
+def _now() -> list[Any]:
+    usable = f"{of('prediction')} and {of('prediction_health')} <= 1"
+    doubtful = f"{of('prediction')} and {of('prediction_health')} > 1"
+    health = {
+        "{{line}}": f"nirstream_health{{{LINE}}}",
+        "{{product}} {{analyte}}": f"nirstream_analyte_health{{{PRODUCT}}}",
+    }
     # At any time since the point before, so that a wide range does not hide a short alarm.
     alarms = f"max_over_time(nirstream_alarm_active{{{LINE}}}[$__rate_interval])"
     predictions = trend(
@@ -26,24 +58,29 @@ def line() -> dashboard.Dashboard:
         "sample was taken: the operator's page has it against its own prediction.",
         "none",
         {
-            "{{product}} prediction": of("prediction"),
+            "{{product}} prediction": usable,
+            "{{product}} not usable": doubtful,
             "{{product}} smoothed": of("prediction_smoothed"),
             "{{product}} latest lab value": of("lab_value"),
         },
         {"{{product}} low limit": of("spec_low"), "{{product}} high limit": of("spec_high")},
         width=24,
     )
-    restyle(predictions, "C", "purple", lineInterpolation="stepAfter", lineWidth=2)
-    panels = [
-        tiles("Status", HEALTH_HELP, health | latest, 8, HEALTH),
+    restyle(predictions, "A", "green")
+    restyle(predictions, "B", "orange", drawStyle="points", showPoints="always", pointSize=3)
+    restyle(predictions, "C", "blue")
+    restyle(predictions, "D", "purple", lineInterpolation="stepAfter", lineWidth=2)
+    return [
+        tiles("Status", f"The line's, and each analyte's. {HEALTH_HELP}", health, 10, HEALTH),
         tiles(
             "$analyte now",
-            "The latest live prediction and half of its 95% interval, in the model's unit.",
+            "The latest live prediction and half of its own 95% interval, in the model's unit.",
             {
-                "{{product}} prediction": of("prediction"),
+                "{{product}} prediction": usable,
+                "{{product}} NOT USABLE": doubtful,
                 "{{product}} ±": f"{of('prediction_interval')} and {of('prediction')}",
             },
-            10,
+            8,
         ).decimals(2),
         tiles(
             "Lab pairs",
@@ -52,13 +89,18 @@ def line() -> dashboard.Dashboard:
             6,
         ),
         predictions,
-        timeline("Status history", HEALTH_HELP, health, HEALTH),
+        timeline("Status history", HEALTH_HELP, health, HEALTH, height=8),
         timeline(
             "Alarms",
             "A row for each that was raised in this time, and not shelved.",
             {"any": f"max({alarms})", "{{alarm}} {{product}} {{analyte}}": f"{alarms} == 1"},
             RAISED,
         ),
+    ]
+
+
+def _against_the_lab() -> list[Any]:
+    return [
         dashboard.Row("Against the lab"),
         trend(
             "Rolling RMSE",
@@ -86,6 +128,39 @@ def line() -> dashboard.Dashboard:
             },
             width=8,
         ),
+    ]
+
+
+def _batches() -> list[Any]:
+    return [
+        dashboard.Row("Batches and shifts"),
+        trend(
+            "Mean so far",
+            "Of the usable predictions. It starts afresh with each batch or shift, whose names and "
+            "final figures are in the period report.",
+            "none",
+            {"{{product}} {{kind}}": of("batch_mean")},
+            width=8,
+        ),
+        trend(
+            "Standard deviation so far",
+            "Of the usable predictions.",
+            "none",
+            {"{{product}} {{kind}}": of("batch_sd")},
+            width=8,
+        ).min(0),
+        trend(
+            "Usable so far",
+            "The share of the results that the mean rests on.",
+            "percentunit",
+            {"{{product}} {{kind}}": of("batch_usable_ratio")},
+            width=8,
+        ).min(0),
+    ]
+
+
+def _spectra_and_models() -> list[Any]:
+    return [
         dashboard.Row("Spectra and models"),
         trend(
             "T2 and Q",
@@ -119,24 +194,3 @@ def line() -> dashboard.Dashboard:
             {1: ("Active", "blue")},
         ),
     ]
-    variables = [
-        variable("line", f"nirstream_health{{{DAEMON}}}", multi=False),
-        # A line's only product has no name, which only this pattern matches.
-        variable("product", f"nirstream_model_info{{{LINE}}}").all_value(".*"),
-        variable("analyte", f"nirstream_sigma{{{PRODUCT}}}", multi=False),
-    ]
-    model = f"nirstream_model_info{{{PRODUCT}}}"
-    changes = (
-        dashboard.AnnotationQuery()
-        .name("Model changes")
-        .datasource(DATASOURCE)
-        .enable(True)
-        .icon_color("blue")
-        .expr(
-            f"{model} unless {model} offset $__interval "
-            f"and on (instance, line, product) {model} offset $__interval"
-        )
-        .title_format("Model {{model}}")
-    )
-    description = "One analyte of one line: predictions, accuracy, spectra and alarms."
-    return board("line", description, variables, panels).annotation(changes)

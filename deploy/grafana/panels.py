@@ -84,10 +84,10 @@ def tiles(
 
 
 def timeline(
-    title: str, description: str, queries: Queries, meanings: Meanings, width: int = 24
+    title: str, description: str, queries: Queries, meanings: Meanings, height: int = 6
 ) -> statetimeline.Panel:
     panel = (
-        _panel(statetimeline.Panel(), title, description, "none", queries, width, 6)
+        _panel(statetimeline.Panel(), title, description, "none", queries, 24, height)
         .legend(
             common.VizLegendOptions().show_legend(False).display_mode("list").placement("bottom")
         )
@@ -99,7 +99,7 @@ def timeline(
 
 
 def listing(
-    title: str, description: str, query: str, columns: Sequence[str], empty: str, width: int
+    title: str, description: str, query: str, columns: Sequence[str], width: int
 ) -> table.Panel:
     """These labels of each series that the query gives now."""
     order = {"indexByName": {name: index for index, name in enumerate(columns)}}
@@ -109,7 +109,6 @@ def listing(
         .with_target(_query(query, "A").instant().format("table"))
         .with_transformation(model.DataTransformerConfig("filterFieldsByName", options=shown))
         .with_transformation(model.DataTransformerConfig("organize", options=order))
-        .no_value(empty)
     )
 
 

@@ -2,19 +2,18 @@
 
 from grafana_foundation_sdk.builders import dashboard
 
-from deploy.grafana.board import DAEMON, HEALTH, HEALTH_HELP, board, rate
+from deploy.grafana.board import DAEMON, HEALTH, HEALTH_HELP, board, or_why_none, rate
 from deploy.grafana.panels import listing, tiles, timeline, trend
 
-_ALARM_COLUMNS = ["severity", "line", "alarm", "product", "analyte"]
+_TO_LINE = (
+    "/d/nirstream-line?var-line=${__field.labels.line:percentencode}"
+    "&${datasource:queryparam}&${job:queryparam}&${instance:queryparam}&${__url_time_range}"
+)
 
 
 def plant() -> dashboard.Dashboard:
     health = {"{{line}}": f"nirstream_health{{{DAEMON}}}"}
-    to_line = (
-        dashboard.DashboardLink("Open this line")
-        .url("/d/nirstream-line?var-line=${__field.labels.line:percentencode}&${__url_time_range}")
-        .type("link")
-    )
+    to_line = dashboard.DashboardLink("Open this line").url(_TO_LINE).type("link")
     batches = rate("nirstream_batch_seconds_bucket", DAEMON, "instance, le")
     panels = [
         tiles("Lines", HEALTH_HELP, health, 18, HEALTH).data_links([to_line]),
@@ -28,12 +27,18 @@ def plant() -> dashboard.Dashboard:
         listing(
             "Alarms",
             "Raised and not shelved. The runbook has a section for each.",
-            f"nirstream_alarm_active{{{DAEMON}}} == 1",
-            _ALARM_COLUMNS,
-            "-",
-            24,
+            or_why_none(f"nirstream_alarm_active{{{DAEMON}}} == 1", "alarm"),
+            ["alarm", "severity", "line", "product", "analyte", "instance"],
+            14,
         ),
-        timeline("Status history", HEALTH_HELP, health, HEALTH),
+        listing(
+            "Predictions that are not usable",
+            "Each analyte has a health of its own. A line that predicts nothing is not listed.",
+            or_why_none(f"nirstream_prediction_health{{{DAEMON}}} > 1", "analyte"),
+            ["analyte", "line", "product", "instance"],
+            10,
+        ),
+        timeline("Status history", HEALTH_HELP, health, HEALTH, height=10),
         dashboard.Row("Daemons"),
         trend(
             "Spectra a second",
@@ -46,7 +51,7 @@ def plant() -> dashboard.Dashboard:
         ),
         trend(
             "Latency",
-            "The time to decode, score and commit a batch. Most of it is the disk's.",
+            "The time to decode, score and commit a batch of messages. Most of it is the disk's.",
             "s",
             {
                 "{{instance}} median": f"histogram_quantile(0.5, {batches})",

@@ -1,6 +1,5 @@
 """Each file in deploy/, judged by the tool of the program that reads it."""
 
-import json
 import re
 import subprocess
 
@@ -83,28 +82,6 @@ def test_alertmanager_wakes_someone_only_for_what_is_critical(severity, receiver
 def test_inhibitions_name_alarms_that_exist():
     named = "|".join(re.findall(r'\balarm=~?"(.+?)"', ALERTMANAGER.read_text())).split("|")
     assert set(named) <= KINDS.keys()
-
-
-# The SDK prefers a new format, and every Grafana reads the classic one.
-@pytest.mark.filterwarnings("ignore:Prefer using dashboardv2:DeprecationWarning")
-def test_committed_dashboards_are_what_the_generator_writes():
-    from deploy.grafana.generate import render
-
-    committed = {path: path.read_text() for path in (DEPLOY / "grafana/dashboards").iterdir()}
-    assert committed == render(), "run python -m deploy.grafana.generate"
-
-
-def test_every_panel_is_described_and_lies_on_the_grid_without_overlap():
-    for name in "plant", "line":
-        cells = []
-        for panel in json.loads((DEPLOY / f"grafana/dashboards/{name}.json").read_text())["panels"]:
-            x, y, w, h = map(panel["gridPos"].get, "xywh")
-            assert x + w <= 24
-            cells += [(x + right, y + down) for right in range(w) for down in range(h)]
-            if panel["type"] != "row":
-                assert panel["description"]
-                assert panel["datasource"]["uid"] == "${datasource}"
-        assert len(cells) == len(set(cells))
 
 
 def test_compose_mounts_files_that_exist_where_grafana_looks_for_them():

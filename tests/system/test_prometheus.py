@@ -21,11 +21,12 @@ from nirstream.formats.model_file import save_model
 
 pytestmark = pytest.mark.xdist_group("prometheus")
 
+LINES = "belt1", "belt2"
+
 # What Grafana puts in their place. The line's only product has no name.
 VARIABLES = {
     "$job": "nirstream",
     "$instance": ".*",
-    "$line": "belt1",
     "$product": ".*",
     "$analyte": "fat",
     "$__rate_interval": "1m",
@@ -60,7 +61,7 @@ def plant(tmp_path_factory):
         for number in range(8):
             for line, error in ("belt1", 3), ("belt2", 0):
                 sample, fat = {"sample_id": f"S{number}"}, 20 + number
-                spectrum = {"time": time.time(), "values": plain_spectrum(fat)}
+                spectrum = {"time": time.time(), "values": plain_spectrum(fat), "batch": "B1"}
                 instrument.send(f"nirstream/{line}/spectrum", sample | spectrum)
                 lab.send(f"nirstream/{line}/lab", sample | {"values": {"fat": fat + error}})
         wait_until(lambda: first.metric("rmse") and prometheus.query("nirstream_rmse"), 60)
@@ -78,8 +79,16 @@ def announced(plant, status, **labels):
     ]
 
 
-def fill(query):
-    return re.sub(r"\$\w+", lambda name: VARIABLES[name[0]], query)
+def fill(query, line="belt1"):
+    return re.sub(r"\$\w+", lambda name: (VARIABLES | {"$line": line})[name[0]], query)
+
+
+def alarm_table(plant, job="nirstream"):
+    """The dashboard's rows, as a daemon's port and an alarm."""
+    panels = json.loads((DEPLOY / "grafana/dashboards/plant.json").read_text())["panels"]
+    (target,) = next(panel["targets"] for panel in panels if panel["title"] == "Alarms")
+    rows = [r["metric"] for r in plant.prometheus.query(fill(target["expr"].replace("$job", job)))]
+    return {(int(row.get("instance", ":0").split(":")[1]), row["alarm"]) for row in rows}
 
 
 def test_two_daemons_share_the_broker_and_prometheus_without_a_clash(plant):
@@ -120,10 +129,10 @@ def test_every_metric_in_the_rules_exists(plant):
 
 
 def test_every_dashboard_query_returns_data_with_the_labels_that_it_shows(plant):
-    def answers(query, labels):
+    def answers(query, labels, line):
         now = time.time()
         span = {"start": now - 60, "end": now, "step": 1}
-        data = plant.prometheus.get("/api/v1/query_range", query=fill(query), **span)["data"]
+        data = plant.prometheus.get("/api/v1/query_range", query=fill(query, line), **span)["data"]
         return any(set(labels) - {"product"} <= found["metric"].keys() for found in data["result"])
 
     queries = []
@@ -143,7 +152,14 @@ def test_every_dashboard_query_returns_data_with_the_labels_that_it_shows(plant)
     wait_until(lambda: plant.prometheus.query(f'{{model="{plain_model(intercept=3).id}"}}'))
     plant.first.cli("model", "rollback")
     for query, labels in queries:
-        wait_until(lambda q=query, names=labels: answers(q, names), what=query)
+        wait_until(lambda q=(query, labels): any(answers(*q, line) for line in LINES), what=query)
+
+
+def test_the_alarm_table_tells_no_alarm_from_no_daemon(plant):
+    rows = {(plant.first.port, "residual_drift"), (plant.second.port, "None")}
+    wait_until(lambda: rows <= alarm_table(plant))
+    assert (plant.first.port, "None") not in alarm_table(plant)
+    assert alarm_table(plant, "other") == {(0, "UNKNOWN: Prometheus scrapes no daemon")}
 
 
 def test_stopped_daemon_raises_its_own_alert_and_its_drift_is_not_called_resolved(plant):
@@ -162,4 +178,6 @@ def test_stopped_daemon_raises_its_own_alert_and_its_drift_is_not_called_resolve
     wait_until(lambda: drift() == ["suppressed"])
     assert not plant.prometheus.query('nirstream_alarm_active{line="belt1"}')
     assert plant.prometheus.query('ALERTS{alarm="residual_drift"}')
+    down = (plant.first.port, "UNKNOWN: the daemon is down")
+    assert alarm_table(plant) == {down, (plant.second.port, "None")}
     assert plant.second.ready()
