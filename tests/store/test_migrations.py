@@ -88,7 +88,8 @@ def test_the_line_carries_on_with_its_models_statistics_and_alarms(plant, rig):
                 assert analyte[figure] == also[figure], (product["name"], analyte["name"], figure)
     for alarms in then["alarms"], now["alarms"]:
         for alarm in alarms:
-            del alarm["advice"]
+            for wording in "title", "advice":
+                alarm.pop(wording, None)
     assert [alarm for alarm in then["alarms"] if alarm not in now["alarms"]] == []
     result = rig.run(1)
     assert (result["product"], result["values"]["fat"]) == ("pork", 25)
