@@ -55,9 +55,9 @@ def follow_path(
     used = done = 0
     barred = False
 
-    for _ in range(100 * (channels + 100)):  # Far more events than any path has.
+    for event in range(100 * (channels + 100)):  # Far more events than any path has.
         _back_substitute(factor, half_solved, used, direction)
-        _combine_rows(gram, active, direction, used, rates)
+        _combine_rows(gram, active, direction, used, rates, event % 2 == 1)
 
         step, leaving, entering, sign = level - levels[-1], -1, -1, 0.0
         for i in range(used):
@@ -124,11 +124,18 @@ def _back_substitute(factor: Floats, right: Floats, used: int, out: Floats) -> N
 
 
 @_compiled
-def _combine_rows(gram: Floats, rows: Ints, by: Floats, used: int, out: Floats) -> None:
-    """out = by @ gram[rows], four rows a pass to spare loads and stores of `out`."""
+def _combine_rows(
+    gram: Floats, rows: Ints, by: Floats, used: int, out: Floats, backwards: bool
+) -> None:
+    """out = by @ gram[rows], four rows a pass to spare loads and stores of `out`.
+
+    Going `backwards` every other time starts with the rows that are still in the cache.
+    """
     for j in range(len(out)):
         out[j] = 0.0
-    for i in range(0, used - 3, 4):
+    passes = used // 4
+    for turn in range(passes):
+        i = 4 * (passes - 1 - turn if backwards else turn)
         p, q, r, s = _at(rows[i]), _at(rows[i + 1]), _at(rows[i + 2]), _at(rows[i + 3])
         a, b, c, d = by[i], by[i + 1], by[i + 2], by[i + 3]
         for j in range(len(out)):

@@ -12,6 +12,9 @@ from nirstream.model.arrays import Floats
 # Up to this many channels the whole Gram matrix is formed: 32 MB.
 GRAM_CHANNELS = 2048
 
+# Most paths use fewer channels at once. Room for all would cost more in fresh memory than they do.
+_USUAL_ROOM = 321
+
 
 def elastic_net_path(
     X: ArrayLike, y: ArrayLike, l1s: ArrayLike, l2: float, weights: ArrayLike | None = None
@@ -59,17 +62,14 @@ def gram_path(
         gram = gram.take(kept, axis=0).take(kept, axis=1)
         coefs[:, kept] = gram_path(gram, xty[kept], l1s, l2, weights[kept], most)
         return coefs
+    gram = np.ascontiguousarray(gram)
     # An odd row length keeps a column of the factor from falling into one set of the cache.
-    room = len(xty) | 1 if most is None else min(most, len(xty) | 1)
-    reached = follow_path(
-        np.ascontiguousarray(gram),
-        xty.copy(),
-        weights.copy(),
-        float(l2),
-        l1s / 2,
-        np.empty((room, room)),
-        coefs,
-    )
+    all_room = len(xty) | 1 if most is None else min(most, len(xty) | 1)
+    for room in sorted({min(_USUAL_ROOM, all_room), all_room}):
+        factor = np.empty((room, room))
+        reached = follow_path(gram, xty.copy(), weights.copy(), float(l2), l1s / 2, factor, coefs)
+        if reached == len(l1s):
+            break
     if reached < len(l1s):
         if most is None:
             raise ArithmeticError("the elastic net's path did not end")

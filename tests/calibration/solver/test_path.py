@@ -91,3 +91,9 @@ def test_a_limit_on_channels_holds_the_last_solution_within_it():
 def test_bad_arguments_are_named(change, message):
     with pytest.raises(ValueError, match=message):
         elastic_net_path(**{"X": np.eye(2), "y": [1, 2], "l1s": [1], "l2": 0} | change)
+
+
+def test_a_path_that_outgrows_the_usual_room_is_still_exact():
+    y = np.arange(1.0, 401)
+    [coefs] = gram_path(np.eye(400), y, np.array([1.0]), 0, np.ones(400))
+    assert coefs == pytest.approx(y - 0.5)
