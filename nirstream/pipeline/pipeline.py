@@ -20,7 +20,7 @@ from nirstream.monitor.batch_record import BatchRecord
 from nirstream.monitor.commands import Activate, Command, Rollback
 from nirstream.monitor.moments import Now
 from nirstream.monitor.result import Result
-from nirstream.pipeline.addressing import keep_addresses
+from nirstream.pipeline.addressing import keep_addresses, wanted_addresses
 from nirstream.pipeline.intake import Intake, Message
 from nirstream.pipeline.renaming import check_new_lines
 from nirstream.pipeline.running_line import RunningLine
@@ -195,11 +195,11 @@ class Pipeline:
         return lines
 
     def _keep_addresses(self, lines: Mapping[str, RunningLine]) -> list[Address]:
-        models = {
-            name: {product: watch.model for product, watch in line.monitor.products.items()}
-            for name, line in lines.items()
-        }
-        return keep_addresses(self._db, models)
+        wanted: list[Address] = []
+        for name, line in lines.items():
+            models = {product: watch.model for product, watch in line.monitor.products.items()}
+            wanted += wanted_addresses(name, line.config, models)
+        return keep_addresses(self._db, wanted)
 
     def _gather(self, line: RunningLine, now: Now) -> None:
         results, batches = line.take_news()

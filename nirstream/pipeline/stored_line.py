@@ -8,11 +8,11 @@ from nirstream.config.setup import Setup
 from nirstream.errors import InputError
 from nirstream.model.model import Model
 from nirstream.pipeline.activation import follow_files
-from nirstream.pipeline.addressing import ActiveModels, AddressPlan, keep_addresses, plan
+from nirstream.pipeline.addressing import AddressPlan, keep_addresses, plan, wanted_addresses
 from nirstream.pipeline.renaming import follow_products
 from nirstream.pipeline.saved_line import decode_line, saved_line
 from nirstream.pipeline.starting import check_setup
-from nirstream.store.addresses import stored_addresses
+from nirstream.store.addresses import Address, stored_addresses
 from nirstream.store.database import FILE_NAME, StateInUseError, reading, writing
 from nirstream.store.lines import line_state, rename_line, set_retired
 from nirstream.store.migrations import FORMAT_VERSION, format_version, migrate
@@ -47,7 +47,7 @@ def plan_addresses(setup: Setup) -> AddressPlan:
     if (setup.config.state_dir / FILE_NAME).exists():
         with reading(setup.config.state_dir) as db:
             known = stored_addresses(db)
-    return plan(known, _all_active_models(setup))
+    return plan(known, _wanted_addresses(setup))
 
 
 def reserve_addresses(setup: Setup) -> AddressPlan:
@@ -55,7 +55,7 @@ def reserve_addresses(setup: Setup) -> AddressPlan:
 
     A running daemon does that when it reloads, and an old database is left as it is.
     """
-    planned, models = plan_addresses(setup), _all_active_models(setup)
+    planned, wanted = plan_addresses(setup), _wanted_addresses(setup)
     if not planned.stored:
         with (
             suppress(StateInUseError),
@@ -63,12 +63,16 @@ def reserve_addresses(setup: Setup) -> AddressPlan:
             transaction(db),
         ):
             if format_version(db) == FORMAT_VERSION:
-                planned = plan(keep_addresses(db, models), models)
+                planned = plan(keep_addresses(db, wanted), wanted)
     return planned
 
 
-def _all_active_models(setup: Setup) -> ActiveModels:
-    return {line: active_models(setup, line) for line in setup.config.lines}
+def _wanted_addresses(setup: Setup) -> list[Address]:
+    return [
+        address
+        for line, config in setup.config.lines.items()
+        for address in wanted_addresses(line, config, active_models(setup, line))
+    ]
 
 
 def part_with_line(config: Config, old: str, new: str | None) -> None:

@@ -9,6 +9,9 @@ from nirstream.store.rows import insert
 # A backup does not know which numbers were given out after it, so it passes over this many.
 _LINES_SINCE, _OTHERS_SINCE = 16, 32
 
+# The unit of an analyte that is being collected. Its first model gives it the real one.
+UNIT_TO_COME = "?"
+
 
 class Address(NamedTuple):
     """A line's `number` counts among the lines, and the others' among their kind on that line.
@@ -36,6 +39,12 @@ def stored_addresses(db: sqlite3.Connection) -> list[Address]:
 def add_addresses(db: sqlite3.Connection, addresses: Iterable[Address]) -> None:
     for address in addresses:
         insert(db, "addresses", **address._asdict())
+
+
+def give_unit(db: sqlite3.Connection, address: Address) -> None:
+    query = """UPDATE addresses SET name = :name, unit = :unit
+        WHERE line = :line AND kind = :kind AND number = :number"""
+    db.execute(query, address._asdict())
 
 
 def rename_addresses(db: sqlite3.Connection, old: str, new: str) -> None:

@@ -10,6 +10,7 @@ from harness.models import plain_model
 from harness.rig import START, Rig
 from nirstream.config.setup import load_setup
 from nirstream.formats.model_file import save_model
+from nirstream.model.blank import NO_MODEL
 from nirstream.monitor.alarms.kinds import AlarmName
 from nirstream.monitor.commands import Activate, SetState
 from nirstream.monitor.moments import Now
@@ -131,3 +132,11 @@ def test_maintenance_is_not_left_to_a_plc_that_may_no_longer_write():
     assert "until the Modbus client" in rig.do(SetState(maintenance=False))
     rig.restart()
     assert rig.status.state == "measuring"
+
+
+def test_a_collected_analyte_keeps_its_number_when_a_model_gives_it_a_unit():
+    rig = Rig(NO_MODEL, collect=["oil", "fat"])
+    rig.reload(plain_model(names=("water", "Fat")))
+    rig.reload(NO_MODEL, collect=["oil", "fat"])
+    analytes = [(r["number"], r["name"], r["unit"]) for r in rig.rows("addresses")[1:]]
+    assert analytes == [(1, "oil", "?"), (2, "Fat", "%"), (3, "water", "%")]

@@ -52,6 +52,7 @@ def daemon_message(daemon_id: str, *, online: bool) -> tuple[str, bytes]:
 
 
 def health_message(line: LineStatus, daemon_id: str, now: Now) -> bytes:
+    request = line.sample_request
     return msgspec.json.encode(
         {
             "status": line.condition,
@@ -59,6 +60,7 @@ def health_message(line: LineStatus, daemon_id: str, now: Now) -> bytes:
             "analyte_health": line.analyte_health,
             "indicative": line.indicative,
             "state": line.state,
+            "sample_request": request and asdict(request) | {"since": format_time(request.since)},
             "daemon": daemon_id,
             "valid_until": format_time((now.wall // _BEAT_S + 3) * _BEAT_S),
         }
@@ -107,6 +109,7 @@ class MqttOutput(Output):
                 condition="failure",
                 condition_reason="The daemon has stopped.",
                 analyte_health=dict.fromkeys(line.analyte_health, "failure"),
+                sample_request=None,
             )
             messages[config.topic(name, "health")] = health_message(
                 stopped, self._daemon_id, clock.now()

@@ -14,7 +14,13 @@ from nirstream.monitor.result import Result
 from nirstream.monitor.status import AnalyteStatus, LineStatus
 from nirstream.service import clock
 from nirstream.service.plc.tag_map import LineMap, map_lines
-from nirstream.service.plc.tags import ALARM_BITS, HEALTH_CODES, STATE_CODES, TagValue
+from nirstream.service.plc.tags import (
+    ALARM_BITS,
+    HEALTH_CODES,
+    REQUEST_CODES,
+    STATE_CODES,
+    TagValue,
+)
 from nirstream.service.ports import Output, StatusSource
 from nirstream.store.addresses import Address
 from nirstream.store.committed import Committed
@@ -86,12 +92,14 @@ class Panel(Output):
         health = status.health if status else "failure"
         product = (status.product if status else None) or ""
         alarms = {alarm.alarm for alarm in status.alarms if alarm.active} if status else set()
+        request = status and status.sample_request
         values: dict[str, TagValue] = {
             "heartbeat": int(now) & _MAX_UINT16 if status else 0,
             "health": HEALTH_CODES[health],
             "state": STATE_CODES[status.state] if status else 0,
             "product": line.product_code(product),
             "results": self._results[line.name] & _MAX_UINT16,
+            "sample_request": REQUEST_CODES[request.reason] if request else 0,
             "alarms": sum(1 << ALARM_BITS[alarm] for alarm in alarms),
             "product_name": product,
             "batch": status.batch if status else "",

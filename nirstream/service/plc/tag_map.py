@@ -80,6 +80,7 @@ def code_rows(in_use: Iterable[Address]) -> Iterator[CodeRow]:
             yield CodeRow(address.line, "product", address.number, address.name)
     yield from (CodeRow("", "health", code, name) for name, code in tags.HEALTH_CODES.items())
     yield from (CodeRow("", "state", code, name) for name, code in tags.STATE_CODES.items())
+    yield from (CodeRow("", "sample_request", n, name) for name, n in tags.REQUEST_CODES.items())
     yield from (CodeRow("", "alarms", bit, name) for name, bit in tags.ALARM_BITS.items())
 
 

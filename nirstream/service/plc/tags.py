@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 from nirstream.monitor.alarms.kinds import AlarmName
 from nirstream.monitor.health import STATUSES
 from nirstream.monitor.result import BELT_STATES
+from nirstream.monitor.status import RequestReason
 
 TagType: TypeAlias = Literal["uint16", "uint32", "float32", "string32"]
 TagValue: TypeAlias = int | float | str
@@ -33,6 +34,7 @@ LINE_TAGS = (
     Tag("state", "uint16", 2, "What is on the belt"),
     Tag("product", "uint16", 3, "The code of the product that was last scored"),
     Tag("results", "uint16", 4, "Counts the results that have values"),
+    Tag("sample_request", "uint16", 5, "Why the line asks for a lab sample, or 0 if it does not"),
     Tag("alarms", "uint32", 6, "A bit for each alarm that is raised and not shelved"),
     Tag("product_name", "string32", 9100, "The name of the product that was last scored"),
     Tag("batch", "string32", 9120, "The name of the batch that is running"),
@@ -69,6 +71,7 @@ END_OF_REGISTERS = 9200
 # No code is 0, so that a PLC's memory says nothing good before it has been filled.
 HEALTH_CODES = {status: code for code, status in enumerate(STATUSES, 1)}
 STATE_CODES = {state: code for code, state in enumerate(BELT_STATES, 1)}
+REQUEST_CODES = {reason: code for code, reason in enumerate(get_args(RequestReason), 1)}
 ALARM_BITS: dict[AlarmName, int] = {name: bit for bit, name in enumerate(get_args(AlarmName))}
 
 OPCUA_NAMESPACE = 2

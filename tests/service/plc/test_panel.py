@@ -6,6 +6,8 @@ import pytest
 
 from harness.models import plain_model
 from harness.rig import Rig
+from nirstream.model.blank import NO_MODEL
+from nirstream.monitor.commands import TakeSample
 from nirstream.service import clock
 from nirstream.service.plc.panel import Panel
 from nirstream.store.addresses import stored_addresses
@@ -70,3 +72,13 @@ def test_requests_share_a_status_until_the_next_commit(monkeypatch):
     assert [line.shown("value") for _ in range(100)] == [[20]] * 100
     line.scan(21)
     assert (line.shown("value"), line.statuses) == ([pytest.approx(21)], 2)
+
+
+def test_a_collecting_line_shows_no_number_and_asks_for_a_sample(monkeypatch):
+    rig = Watched(monkeypatch, NO_MODEL, collect=["fat"])
+    rig.run(2)
+    assert rig.shown("value", "smoothed", "last_usable", "usable") == [None, None, None, 0]
+    assert rig.panel.read("belt").values["sample_request"] == 3
+    rig.do(TakeSample("17"))
+    rig.scan()
+    assert rig.panel.read("belt").values["sample_request"] == 0

@@ -12,6 +12,7 @@ from nirstream.service.plc import tags
 from nirstream.service.plc.panel import AnalyteReading, LineReading
 from nirstream.service.plc.tag_map import LineMap
 from nirstream.service.plc.tags import Tag, TagValue
+from nirstream.store.addresses import UNIT_TO_COME
 from nirstream.store.plc_writes import Written
 
 _OWN_URI, _DI_URI = "urn:nirstream", "http://opcfoundation.org/UA/DI/"
@@ -89,9 +90,10 @@ class Nodes:
                 parent = self._server.get_node(self._ids[line.name, ""])
                 parent = await self._add_object(parent, line.name, label)
                 for tag in tags.ANALYTE_TAGS:
-                    node = await self._add_tag(parent, (line.name, label, tag.name), tag)
-                    if tag.type == "float32" and analyte.unit:
-                        await self._add_unit(node, (line.name, label, tag.name), analyte.unit)
+                    await self._add_tag(parent, (line.name, label, tag.name), tag)
+            for tag in tags.ANALYTE_TAGS if analyte.unit not in ("", UNIT_TO_COME) else ():
+                if tag.type == "float32" and (line.name, label, tag.name, "unit") not in self._ids:
+                    await self._add_unit((line.name, label, tag.name), analyte.unit)
 
     async def show(self, line: str, reading: LineReading, written: Written) -> None:
         """Nothing in here gives up the loop, so no client sees a part of it."""
@@ -119,7 +121,7 @@ class Nodes:
         """Its id ends in a slash, since an analyte may have the name of one of its line's tags."""
         return await parent.add_object(self._new_id(*steps, ""), _browse_name(steps[-1]))
 
-    async def _add_tag(self, parent: Node, steps: tuple[str, ...], tag: Tag) -> Node:
+    async def _add_tag(self, parent: Node, steps: tuple[str, ...], tag: Tag) -> None:
         id, blank = self._new_id(*steps), ua.Variant(tag.blank, _TYPES[tag.type])
         node = await parent.add_variable(id, _browse_name(tag.name), blank)
         description = ua.DataValue(ua.Variant(ua.LocalizedText(tag.description)))
@@ -127,10 +129,9 @@ class Nodes:
         if tag in tags.WRITABLE_TAGS:
             self.writable[id] = tag
             await node.set_writable(self._any_writer)
-        return node
 
-    async def _add_unit(self, node: Node, steps: tuple[str, ...], unit: str) -> None:
-        text = ua.LocalizedText(unit)
+    async def _add_unit(self, steps: tuple[str, ...], unit: str) -> None:
+        node, text = self._server.get_node(self._ids[steps]), ua.LocalizedText(unit)
         units = ua.EUInformation(_UNITS_URI, ua.Int32(_UNIT_IDS.get(unit, -1)), text, text)
         await node.add_property(self._new_id(*steps, "unit"), "0:EngineeringUnits", units)
 
