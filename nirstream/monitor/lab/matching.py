@@ -143,15 +143,21 @@ class Identifier:
         open_ones = self._occasions.open_to(new)
         if len(open_ones) > 1:
             return Match(question=ambiguity([occasion.start for occasion in open_ones]))
-        if open_ones and earlier:
-            return Match(question=f"it may repeat the values of {earlier}, or be the next sample")
-        if open_ones:  # its values may have come before, with a time that is far from the mark's
-            placed = report._replace(sample=replace(new, sampled_at=open_ones[0].start))
-            known = self._corrections.match(placed).sample
-            return Match(known if known and self._agrees(known, report) else None)
+        if open_ones:
+            return self._of_occasion(report, open_ones[0].start, earlier)
         others = self._history.samples.around(new.key, inf)
         recent = [s for s in others if new.received - s.near <= RECENT_S and not s.question]
         return Match(recent[-1] if recent else earlier)
+
+    def _of_occasion(self, report: Report, start: float, earlier: Sample | None) -> Match:
+        """A new sample, unless its values have come before, perhaps with another time."""
+        placed = report._replace(sample=replace(report.sample, sampled_at=start))
+        known = self._corrections.match(placed).sample
+        if known and self._agrees(known, report):
+            return Match(known)
+        if earlier:
+            return Match(question=f"it may repeat the values of {earlier}, or be the next sample")
+        return Match()
 
     def _said_before(self, report: Report) -> Sample | None:
         """The sample of which these very values were said under this id alone."""

@@ -2,48 +2,16 @@
 
 import pytest
 
+from harness.lab import DAY, MIDNIGHT, changes, imported, pairs, scan_at, three_hours, typed
 from harness.models import plain_model
 from harness.rig import START, Rig
 from nirstream.errors import InputError
-from nirstream.formats.lab.records import LabRow, LabTable
 from nirstream.monitor.commands import AddLab, AmendLab, ConfirmLab, LabSample, UndoLab
-from nirstream.store.sample_log import StoredSampleLog
-
-DAY = 86400
-MIDNIGHT = START - 8 * 3600
-
-
-def pairs(rig, analyte="fat"):
-    return [(pair.lab, round(pair.prediction, 6)) for pair in rig.accuracy(analyte).pairs]
-
-
-def changes(rig):
-    return [change.text for change in StoredSampleLog(rig.db, "belt").made_since(0)]
-
-
-def scan_at(rig, time, value, **fields):
-    rig.time = time
-    rig.scan(value, **fields)
-    rig.tick(0)
-
-
-def imported(rig, *rows, precision_s=60):
-    samples = (LabSample({"fat": fat}, id, time, None, precision_s) for id, time, fat in rows)
-    return rig.do(AddLab(tuple(samples), imported=True))
-
-
-def typed(rig, fat, sample_id="", time=None):
-    return rig.do(AddLab((LabSample({"fat": fat}, sample_id, time),), by="operator"))
 
 
 @pytest.fixture
 def rig():
-    """Spectra predict 15 at START, 25 an hour later and 35 after two. It is now three hours on."""
-    rig = Rig()
-    for hour, value in enumerate([15, 25, 35]):
-        scan_at(rig, START + 3600 * hour, value)
-    rig.time += 3600
-    return rig
+    return three_hours()
 
 
 @pytest.mark.parametrize("ids", ["ABC", ["", "", ""]])
@@ -91,8 +59,7 @@ def test_an_id_that_is_reused_with_times_is_a_new_sample_even_with_the_same_valu
 
 
 def test_rows_of_one_file_are_samples_of_their_own_though_alike_in_all_but_time(rig):
-    rows = (LabRow(n, "R1", START + 3600 * n, 60, None, {"fat": 26}) for n in range(3))
-    rig.do(AddLab(tuple(LabTable(tuple(rows), ()).samples()), imported=True))
+    imported(rig, *[("R1", START + 3600 * hour, 26) for hour in range(3)])
     assert pairs(rig) == [(26, 15), (26, 25), (26, 35)]
 
 
@@ -298,3 +265,64 @@ def test_a_composite_without_an_id_does_not_join_a_grab_sample_of_its_time(rig):
     rig.do(AddLab((LabSample({"fat": 16}, "", START, end=START + 3600),), by="operator"))
     assert pairs(rig) == [(16, 15)]
     assert len(rig.rows("lab_values")) == 2
+
+
+def test_a_composite_without_an_id_does_not_replace_a_grab_sample_without_one(rig):
+    rig.lab(16, time=START)
+    rig.lab(25, start=START, end=START + 7200)
+    assert (pairs(rig), list(rig.alarms())) == ([(16, 15)], ["lab_held"])
+
+
+@pytest.mark.parametrize(("time", "precision_s"), [(START, 60), (MIDNIGHT, DAY)])
+@pytest.mark.parametrize(("fat", "samples"), [(16, 2), (31, 1)])
+def test_a_waiting_value_joins_yesterdays_row_only_if_they_agree(time, precision_s, fat, samples):
+    rig = Rig(time=START + DAY)
+    rig.lab(31, sample_id="1")
+    imported(rig, ("1", time, fat), precision_s=precision_s)
+    scan_at(rig, START + DAY + 60, 30, sample_id="1")
+    assert (len(rig.rows("samples")), changes(rig)) == (samples, [])
+    assert pairs(rig) == ([(31, 30)] if samples == 2 else [])
+
+
+def test_a_waiting_value_is_corrected_by_a_revision_with_yesterdays_time(rig):
+    rig.time += DAY
+    rig.lab(19, sample_id="A", revision=1)
+    rig.lab(16, sample_id="A", time=START, revision=2)
+    assert (pairs(rig), len(rig.rows("samples"))) == ([(16, 15)], 1)
+
+
+def test_the_true_owner_of_an_id_does_not_replace_the_sample_that_had_it_by_mistake():
+    rig = Rig()
+    scan_at(rig, START, 15, sample_id="S-1024")
+    scan_at(rig, START + 3600, 30, sample_id="S-1042")
+    imported(rig, ("S-1024", MIDNIGHT, 31), precision_s=DAY)
+    rig.do(AmendLab(sample_id="S-1024", new_id="S-1042"))
+    for fat in 16, 31:
+        imported(rig, ("S-1024", MIDNIGHT, fat), precision_s=DAY)
+        assert pairs(rig) == [(16, 15), (31, 30)]
+
+
+def test_an_id_that_no_other_sample_has_pairs_however_late_its_value_comes():
+    rig = Rig()
+    rig.scan(15, sample_id="A")
+    rig.time += 30 * DAY
+    for _ in range(2):
+        rig.lab(16, sample_id="A")
+    assert (pairs(rig), len(rig.rows("samples"))) == ([(16, 15)], 1)
+
+
+def test_a_button_that_was_pressed_twice_leaves_no_mark_for_a_correction_to_go_to(rig):
+    for time in START, START + 2:
+        rig.send("sample", {"sample_id": "A", "time": time})
+    rig.lab(19, sample_id="A", time=START)
+    rig.lab(16, sample_id="A")
+    assert pairs(rig) == [(16, 15)]
+
+
+def test_a_mark_that_follows_a_value_is_the_next_sample_however_soon():
+    rig = Rig(window_s=1)
+    for value in 15, 25:
+        scan_at(rig, rig.time + 2, value)
+        rig.send("sample", {"sample_id": "A"})
+        rig.lab(value + 1, sample_id="A")
+    assert pairs(rig) == [(16, 15), (26, 25)]
