@@ -105,6 +105,7 @@ lines:
       ok: ok
       probe: probe
       batch: batch
+      standard: standard
       dark: dark            # null if the instrument has subtracted it
       white: white
     lab_fields:
@@ -123,6 +124,7 @@ lines:
       product: product
       maintenance: maintenance
       batch: batch
+      standard: standard
       bare: belt            # the signal that a message such as 1 or 0 gives
     topics:
       spectrum: nirstream/belt1/spectrum
@@ -150,6 +152,11 @@ lines:
       level_below: 0.1      # for example; a mean absorbance beyond these means no product
       level_above: 5
       max_s: 1800           # no_product is raised after this long
+    checks:                 # on standards, which need no entry
+      limit: 0.5            # a move of this many sigmas raises check_failed
+      overdue_h: 72         # check_overdue is raised this long after a standard's last check
+      overdue_h_by_standard: {}   # such as {polystyrene: 200}
+      longest_s: 600        # check_left_on is raised after this long
     alarms:                 # for example; the defaults are in docs/monitoring.md
       out_of_spec: {severity: critical, delay_s: 60, clear_delay_s: 30}
 

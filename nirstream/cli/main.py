@@ -9,7 +9,18 @@ from nirstream.cli.group import ModuleGroup
 from nirstream.errors import InputError
 
 _CALIBRATE = ["select", "fit", "predict", "validate", "convert", "model"]
-_OPERATE = ["run", "check", "status", "lab", "alarm", "line", "tags", "send", "simulate"]
+_OPERATE = [
+    "run",
+    "check",
+    "status",
+    "lab",
+    "alarm",
+    "line",
+    "standard",
+    "tags",
+    "send",
+    "simulate",
+]
 _LOOK_BACK = ["export", "report", "replay", "backup"]
 
 command = click.version_option(__version__, prog_name="nirstream")(

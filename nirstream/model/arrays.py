@@ -12,3 +12,10 @@ Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
 Bools: TypeAlias = NDArray[np.bool_]
 Rows: TypeAlias = NDArray[Any]  # with named fields
+
+
+def measured(values: Floats) -> Floats:
+    """A copy, with NaN for an instrument's mark of a missing value."""
+    values = values.astype(np.float64)
+    values[np.abs(values) >= ABSURD] = np.nan
+    return values

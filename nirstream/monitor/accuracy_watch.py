@@ -27,7 +27,13 @@ from nirstream.monitor.moments import Now, clock_text, duration_text
 from nirstream.monitor.settings import AnalyteSettings
 from nirstream.monitor.watched_line import WatchedLine
 
-_ALARMS: tuple[AlarmName, ...] = ("rmse_high", "residual_drift", "lab_overdue", "lab_held")
+_ALARMS: tuple[AlarmName, ...] = (
+    "rmse_high",
+    "residual_drift",
+    "lab_overdue",
+    "lab_held",
+    "check_failed",
+)
 _ADOPT_MIN_PAIRS = 20
 
 # With a larger share of the calibrated range as sigma, the 95% interval would span all of it.

@@ -15,6 +15,7 @@ _STATES: dict[BeltState, Health] = {
     "empty": Health("function_check", "There is no product on the belt."),
     "changeover": Health("function_check", "The product has just changed."),
     "maintenance": Health("function_check", "The line is in maintenance."),
+    "checking": Health("function_check", "A check standard is being scanned."),
 }
 _WRONG_CLOCK = doubtful("The instrument's clock is wrong, so its spectra may be old.")
 

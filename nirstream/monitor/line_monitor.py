@@ -17,6 +17,7 @@ from nirstream.monitor.alarms.kinds import KINDS
 from nirstream.monitor.alarms.line_alarms import LineAlarms, Surroundings
 from nirstream.monitor.alarms.machine import AlarmKey, Alarms
 from nirstream.monitor.ceilings import Ceilings, Condition
+from nirstream.monitor.checks.watch import CheckWatch
 from nirstream.monitor.feed import FROZEN
 from nirstream.monitor.health import RANK, Health, HealthStatus
 from nirstream.monitor.lab.desk import LabDesk
@@ -75,6 +76,7 @@ class LineMonitor:
         self._recipes = {key for key, each in products.items() if each.first_recipe}
         self._line_alarms = LineAlarms(self.alarms, state, settings)
         self.lab = LabDesk(history, settings, self.products)
+        self.checks = CheckWatch(line, self.products)
         self.requests = SampleRequests(line)
         self.alarm_keys = self._alarm_keys()
         self.recent = Recent(now.steady)
@@ -96,6 +98,7 @@ class LineMonitor:
             product.start(now)
         for calibration in self._calibrations:
             calibration.review(now)
+        self.checks.start(now)
         self.note_references(now)
         self._review_request(now)
 
@@ -123,14 +126,21 @@ class LineMonitor:
         spectrum, signals, feed = scored.spectrum, self.state.signals, self.state.feed
         time = now.wall if spectrum.time is None else spectrum.time
         timing = self.state.clock.judge(spectrum, serial, now, self.settings.max_age_s)
-        step_s = feed.step_s(time)
-        signals.observe(scored, step_s, self.settings, self._recipes, now)
+        if spectrum.standard or signals.scanned_standard:
+            self.checks.make_way_for(spectrum.standard, time, self.recent.prediction, now)
+        if spectrum.standard:  # it says nothing of the belt, the product or its pace
+            step_s, feed.time = 0.0, time
+        else:
+            step_s = feed.step_s(time)
+            signals.observe(scored, step_s, self.settings, self._recipes, now)
 
         state, reason = signals.state, scored.fault
         status: ResultStatus = "outlier" if scored.outlier else "ok"
         if not scored.values:
             status = "collected"
-        if signals.empty_since is not None and spectrum.values is not None:
+        if spectrum.standard:
+            status = "rejected" if reason else "standard"
+        elif signals.empty_since is not None and spectrum.values is not None:
             status, reason = "no_product", ""
         elif reason:
             status = "rejected"
@@ -162,6 +172,8 @@ class LineMonitor:
             scored=scored,
             distrust_from=timing.distrust_from,
         )
+        if status == "standard":
+            self.checks.take(result, now)
         self.recent.note(result, now)
         return result
 
@@ -184,7 +196,11 @@ class LineMonitor:
             case commands.Acknowledge():
                 return self._acknowledge(command, now)
             case commands.SetState():
-                return self.state.signals.set(command, now)
+                return self._set_state(command, now)
+            case commands.SetBaseline():
+                return self.checks.set_baseline(command.standard, now)
+            case commands.RetireStandard():
+                return self.checks.retire(command.standard, now)
             case commands.DoubtProduct():
                 return self._doubt_order(command.why)
             case commands.AdoptSigma():
@@ -225,6 +241,7 @@ class LineMonitor:
         self.alarms.end_shelving(now)
         if signals.at_rest or not connected:  # then silence says nothing about the instrument
             self.recent.quiet_since = now.steady
+        self.checks.tick(self.recent.prediction, now, connected=connected)
         self._line_alarms.tick(now.steady - self.recent.quiet_since, now)
         running = None if signals.product is None else self.products[signals.product]
         for product in self.products.values():
@@ -238,6 +255,8 @@ class LineMonitor:
         """Whether an alarm may be waiting out a delay, so that each tick counts."""
         signals = self.state.signals
         if signals.empty_since or self.state.clock.lateness or signals.product_doubt:
+            return True
+        if signals.standard:
             return True
         return any(a.changing_since or (a.present and a.key.scope == "line") for a in self.alarms)
 
@@ -280,7 +299,7 @@ class LineMonitor:
             return "failure", {}
         condition = self._ceilings.condition(live, now)
         health = condition.line.status
-        if status == "no_product":
+        if status in ("no_product", "standard"):
             return health, {}
         verdicts = self.products[scored.product].judge(scored, condition.analytes)
         for verdict in verdicts.values():
@@ -301,6 +320,13 @@ class LineMonitor:
         )
         running = self.products.get(signals.product or "") if pairable else None
         self.requests.review(running, now)
+
+    def _set_state(self, command: commands.SetState, now: Now) -> str:
+        signals = self.state.signals
+        before, outcome = signals.ordered_standard, signals.set(command, now)
+        if signals.ordered_standard != before:
+            self.checks.end_run(now)
+        return outcome
 
     def _doubt_order(self, why: str) -> str:
         signals = self.state.signals

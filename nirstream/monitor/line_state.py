@@ -4,6 +4,7 @@ from msgspec import field
 from msgspec.structs import replace
 
 from nirstream.monitor.alarms.machine import Alarm
+from nirstream.monitor.checks.state import CheckState
 from nirstream.monitor.feed import Feed
 from nirstream.monitor.lab.standing import Standing
 from nirstream.monitor.reference_state import ReferenceState
@@ -56,6 +57,7 @@ class LineState(Saved):
     alarms: list[Alarm] = []
     references: ReferenceState = field(default_factory=ReferenceState)
     asking: Asking = field(default_factory=Asking)
+    checks: CheckState = field(default_factory=CheckState)
 
     def standing(self, analyte: str, predictor: str) -> Standing:
         return self.standings.setdefault(analyte, {}).setdefault(predictor, Standing())

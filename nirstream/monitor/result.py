@@ -8,8 +8,10 @@ from msgspec.structs import replace
 from nirstream.monitor.health import RANK, Health, HealthStatus, doubtful
 from nirstream.monitor.spectrum import ScoredSpectrum
 
-ResultStatus: TypeAlias = Literal["ok", "outlier", "no_product", "rejected", "collected"]
-BeltState: TypeAlias = Literal["measuring", "empty", "changeover", "maintenance"]
+ResultStatus: TypeAlias = Literal[
+    "ok", "outlier", "no_product", "rejected", "collected", "standard"
+]
+BeltState: TypeAlias = Literal["measuring", "empty", "changeover", "maintenance", "checking"]
 RESULT_STATUSES: tuple[ResultStatus, ...] = get_args(ResultStatus)
 BELT_STATES: tuple[BeltState, ...] = get_args(BeltState)
 

@@ -78,6 +78,19 @@ class ReferenceSettings(Section):
     saturation: PositiveFloat | None = None
 
 
+class CheckSettings(Section):
+    """A move matters beyond `limit` sigmas. `overdue_h_by_standard` overrides `overdue_h`."""
+
+    limit: PositiveFloat = 0.5
+    overdue_h: PositiveFloat = 72
+    overdue_h_by_standard: dict[str, PositiveFloat] = {}
+    longest_s: PositiveFloat = 600
+
+    def overdue_h_of(self, standard: str) -> float:
+        own = {name.casefold(): hours for name, hours in self.overdue_h_by_standard.items()}
+        return own.get(standard.casefold(), self.overdue_h)
+
+
 class MonitorSettings(Section):
     transport_delay_s: float = Field(default=0, ge=-86400, le=86400)
     window_s: float = Field(default=60, gt=0, le=3600)
@@ -90,6 +103,7 @@ class MonitorSettings(Section):
     changeover_s: NonNegativeFloat = 30
     empty_belt: EmptyBelt = EmptyBelt()
     references: ReferenceSettings = ReferenceSettings()
+    checks: CheckSettings = CheckSettings()
     alarms: dict[AlarmName, AlarmSettings] = {}
     collect: tuple[str, ...] = Field(default=(), max_length=100)
     ask_every_h: PositiveFloat | None = 4

@@ -1,6 +1,6 @@
 """What is on the belt. An empty belt, a product change and maintenance are states, not alarms."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 
 from nirstream.monitor.commands import SetState, Source
 from nirstream.monitor.moments import Now
@@ -20,6 +20,8 @@ class Signals(Saved):
     Where products are ordered by topic, `order_doubt` says why a change may have been missed.
     `follows_order` says that the latest spectrum named no product of its own.
     A changeover `between_recipes` of one model leaves the numbers valid, and so is no state.
+    `standards` has the one that each source says is being scanned, and ends as `maintenance` does.
+    `scanned_standard` is that of the latest scan, until its check is over.
     """
 
     belt: Belt | None = None
@@ -34,11 +36,16 @@ class Signals(Saved):
     empty_since: float | None = None
     contradicted: bool = False
     between_recipes: bool = False
+    standards: dict[Source, str] = {}
+    standard_since: float = 0.0
+    scanned_standard: str = ""
 
     @property
     def state(self) -> BeltState:
         if self.maintenance:
             return "maintenance"
+        if self.standards or self.scanned_standard:
+            return "checking"
         if self.empty_since is not None:
             return "empty"
         return (
@@ -46,9 +53,17 @@ class Signals(Saved):
         )
 
     @property
+    def ordered_standard(self) -> str:
+        return next(reversed(self.standards.values()), "")
+
+    @property
+    def standard(self) -> str:
+        return self.scanned_standard or self.ordered_standard
+
+    @property
     def at_rest(self) -> bool:
         """Whether the instrument has reason to send nothing."""
-        return bool(self.maintenance) or self.belt == "empty"
+        return bool(self.maintenance or self.standards) or self.belt == "empty"
 
     @property
     def product_doubt(self) -> str:
@@ -62,6 +77,7 @@ class Signals(Saved):
             command.belt not in (None, self.belt)
             or command.batch not in (None, self.batch)
             or command.maintenance not in (None, command.source in self.maintenance)
+            or command.standard not in (None, self.standards.get(command.source, ""))
             or (command.product is not None and self._is_new_order(command.product))
         )
 
@@ -82,6 +98,8 @@ class Signals(Saved):
             changes.append(f"the batch is {self.batch!r}" if self.batch else "there is no batch")
         if command.maintenance is not None:
             changes += self._set_maintenance(command.maintenance, command.source)
+        if command.standard is not None:
+            changes += self._set_standard(command.standard.strip(), command.source, now)
         return f"Now {', '.join(changes)}" if changes else ""
 
     def is_empty(self, scored: ScoredSpectrum, limits: EmptyBelt) -> bool:
@@ -119,12 +137,28 @@ class Signals(Saved):
         others = [holder for holder in self.maintenance if holder != source]
         self.maintenance = [*others, source] if on else others
         if not on and others and (held_before or source == "person"):
-            holder = next((_HOLDERS[each] for each in others if each in _HOLDERS), "an operator")
-            return [f"maintenance stays on, until {holder} switches it off too"]
+            return [f"maintenance stays on, until {_holder(others)} switches it off too"]
         return [f"maintenance is {'on' if on else 'off'}"] if on != held_before else []
+
+    def _set_standard(self, name: str, source: Source, now: Now) -> list[str]:
+        before, held = self.ordered_standard, self.standards.get(source, "")
+        if name != held:
+            self.standards.pop(source, None)
+            self.standards |= {source: name} if name else {}
+        if self.ordered_standard != before:
+            self.standard_since = now.steady
+        if not name and self.standards and (held or source == "person"):
+            return [f"the check goes on, until {_holder(self.standards)} ends it too"]
+        if name == held:
+            return []
+        return [f"the standard {name!r} is being scanned" if name else "the check is over"]
 
     def _set_empty(self, empty: bool, now: Now) -> None:
         self.empty_since = (self.empty_since or now.steady) if empty else None
+
+
+def _holder(sources: Iterable[Source]) -> str:
+    return next((_HOLDERS[each] for each in sources if each in _HOLDERS), "an operator")
 
 
 def _looks_empty(scored: ScoredSpectrum, limits: EmptyBelt) -> bool:

@@ -81,6 +81,8 @@ def line_status(
         alarms=_alarms(monitor, (alarm for alarm in monitor.alarms if alarm.state != "normal")),
         collecting=monitor.lab.collection.statuses,
         sample_request=monitor.requests.shown,
+        standard=signals.standard,
+        checks=monitor.checks.statuses(now),
     )
 
 
@@ -100,6 +102,7 @@ def analyte_detail(monitor: LineMonitor, product: str, analyte: str, now: Now) -
     if (
         latest
         and latest.live
+        and not latest.scored.spectrum.standard
         and now.steady - monitor.recent.result_at <= monitor.settings.no_spectra_s
     ):
         model = latest.scored.model

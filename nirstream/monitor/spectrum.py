@@ -21,6 +21,7 @@ class Spectrum(Struct, frozen=True, gc=False):
     Text that the message lacks is empty, but an empty `batch` ends one. `waited_s` is the longest
     that it can have been at the broker: infinite where that is unknown. `others` counts what came
     on its topic just before and was not the line's to score. It is the mean of so many `scans`.
+    A scan that names a `standard` is of that, and not of the product.
     """
 
     values: Floats | None
@@ -41,13 +42,15 @@ class Spectrum(Struct, frozen=True, gc=False):
     saturated: bool = False
     others: int = 0
     scans: int = 1
+    standard: str = ""
 
 
 class ScoredSpectrum(Struct, frozen=True, gc=False):
     """With a `fault` it has no `values`, and perhaps no model or absorbance.
 
     `values`, `widening` and `unsure` are by analyte, as in `Scores`. `unlisted` is the name of a
-    product that is scored as the line's default one.
+    product that is scored as the line's default one. A standard has no product or `values`, and
+    its `spectrum` has become absorbance that states its axis.
     """
 
     spectrum: Spectrum

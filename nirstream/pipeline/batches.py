@@ -25,7 +25,8 @@ class BatchKeeper:
         self.ended: list[BatchRecord] = []
 
     def take(self, result: Result) -> None:
-        if not (result.batch or self._running or self._config.shifts):
+        counting = result.batch or self._running or self._config.shifts
+        if not counting or result.scored.spectrum.standard:
             return
         moment = result.time if result.timed else result.received
         self._end_others(result.batch, moment)

@@ -128,7 +128,7 @@ class Intake:
     def _news(self, state: SetState, message: Message) -> SetState:
         """Without the retained signals that would undo a later message or command."""
         saved = self._line.saved
-        for name in "belt", "product", "maintenance", "batch":
+        for name in "belt", "product", "maintenance", "batch", "standard":
             if (value := getattr(state, name)) is None:
                 continue
             heard = saved.heard.setdefault(name, HeardSignal())

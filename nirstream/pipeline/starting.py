@@ -63,18 +63,21 @@ def start_line(
     if earlier:
         line.monitor.take_over(earlier.monitor)
     line.monitor.start(now)
-    _free_maintenance(line, setup.config, now)
+    _free_signals(line, setup.config, now)
     set_retired(db, name, False)
     if restored:
         _distrust_the_past(line, models, now)
     return line
 
 
-def _free_maintenance(line: RunningLine, config: Config, now: Now) -> None:
+def _free_signals(line: RunningLine, config: Config, now: Now) -> None:
     """A control system that may no longer write could never switch its own off."""
-    for source in line.saved.monitor.signals.maintenance:
+    signals = line.saved.monitor.signals
+    for source in dict.fromkeys([*signals.maintenance, *signals.standards]):
         if source in ("modbus", "opcua") and source not in config.plc_writers:
-            line.execute(SetState(maintenance=False, by="configuration", source=source), now)
+            line.execute(
+                SetState(maintenance=False, standard="", by="configuration", source=source), now
+            )
 
 
 def _distrust_the_past(line: RunningLine, models: Models, now: Now) -> None:
@@ -85,6 +88,7 @@ def _distrust_the_past(line: RunningLine, models: Models, now: Now) -> None:
             for analyte, predictor in models[id].predictors.items():
                 saved.monitor.standing(analyte, predictor).restored_at = now.wall
     saved.heard.clear()
+    line.monitor.checks.want_all("the line was restored from a backup", now)
     line.execute(SetState(product="", batch="", by="restore", source="daemon"), now)
 
 

@@ -118,7 +118,9 @@ def _scans(
     for row in rows:
         values, axis, fault = None, None, row.reason
         product = renamed.get(row.product, row.product)
-        if row.absorbance is not None:
+        if row.absorbance is not None and row.standard:
+            values, axis = np.frombuffer(row.absorbance, "<f4"), stated_axis(models[row.model])
+        elif row.absorbance is not None:
             if row.model not in axes:
                 then, now = models[row.model], active[product].positions
                 axes[row.model] = None if lies_on(then, now) else stated_axis(then)
@@ -139,6 +141,7 @@ def _scans(
             belt=row.belt or None,
             axis=axis,
             fault=fault,
+            standard=row.standard,
             waited_s=inf if backlog else 0.0,
         )
         yield row.serial, Scan(row.received, spectrum)

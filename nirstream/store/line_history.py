@@ -3,6 +3,7 @@
 import sqlite3
 
 from nirstream.monitor.lab.history import History
+from nirstream.store.checks import StoredChecks
 from nirstream.store.lab_values import StoredLabValues
 from nirstream.store.pairable_results import PairableResults
 from nirstream.store.sample_log import StoredSampleLog
@@ -15,4 +16,5 @@ def line_history(db: sqlite3.Connection, line: str) -> History:
         StoredSamples(db, line),
         StoredLabValues(db, line),
         StoredSampleLog(db, line),
+        StoredChecks(db, line),
     )

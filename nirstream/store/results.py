@@ -48,6 +48,7 @@ class _Row(Struct, gc=False):
     batch: str
     unlisted: str
     scans: int
+    standard: str
 
 
 class StoredResult(NamedTuple):
@@ -67,6 +68,7 @@ class StoredResult(NamedTuple):
     status: str
     reason: str
     level: float | None
+    standard: str
     absorbance: bytes | None
 
 
@@ -117,6 +119,7 @@ def add_results(db: sqlite3.Connection, results: Sequence[Result]) -> None:
                 batch=result.batch,
                 unlisted=scored.unlisted,
                 scans=spectrum.scans,
+                standard=spectrum.standard,
             )
         )
     insert_all(db, "results", rows)

@@ -81,6 +81,7 @@ def decode_state(payload: bytes, settings: PayloadSettings) -> tuple[SetState, d
         "product": fields.text,
         "maintenance": _switch,
         "batch": fields.batch,
+        "standard": fields.standard,
     }
     signals: dict[str, Any] = {}
     bare = _BARE.fullmatch(payload) if len(payload) <= _MAX_BARE_BYTES else None

@@ -30,6 +30,7 @@ class SpectrumFields(Section):
     ok: str | None = "ok"
     probe: str | None = "probe"
     batch: str | None = "batch"
+    standard: str | None = "standard"
     dark: str | None = "dark"
     white: str | None = "white"
 
@@ -61,7 +62,8 @@ class StateFields(Section):
     product: str | None = "product"
     maintenance: str | None = "maintenance"
     batch: str | None = "batch"
-    bare: Literal["belt", "product", "maintenance", "batch"] = "belt"
+    standard: str | None = "standard"
+    bare: Literal["belt", "product", "maintenance", "batch", "standard"] = "belt"
 
 
 class EvenAxis(Section):

@@ -98,6 +98,14 @@ def batch(value: object, field: str) -> str:
         raise InputError(f"{error} (if it names no batch, {way})") from None
 
 
+def standard(value: object, field: str) -> str:
+    """Its name, or nothing for the product. A bit that is set stands for a line's one standard."""
+    name = str(value).lower() if isinstance(value, bool) else text(value, field)
+    if name.lower() in ("false", "0", "off", "no", "none"):
+        return ""
+    return "standard" if name.lower() in ("true", "on", "yes") else name
+
+
 def numbers(value: object, field: str) -> Floats:
     """A null is NaN. It flattens nested lists, which the caller must rule out."""
     if not isinstance(value, simdjson.Array):

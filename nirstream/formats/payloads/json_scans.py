@@ -46,6 +46,7 @@ class JsonScans:
             "product": fields.text,
             "belt": fields.belt,
             "batch": fields.batch,
+            "standard": fields.standard,
             "probe": lambda value, _: _word(value),
             "axis_unit": lambda value, _: _unit(_word(value)),
             "period_s": lambda *_: None,

@@ -32,6 +32,7 @@ class ResultPayload(msgspec.Struct, omit_defaults=True, gc=False):
     batch: str = ""
     scans: int = 1
     scored_as: str = ""
+    standard: str = ""
 
 
 _encode = msgspec.json.Encoder().encode
@@ -56,6 +57,7 @@ def encode_result(result: Result) -> bytes:
         q=scored.q if screened else None,
         time_trusted=result.timed,
         batch=result.batch,
+        standard=scored.spectrum.standard,
         scans=scored.spectrum.scans,
         scored_as=scored.product if scored.unlisted else "",
     )

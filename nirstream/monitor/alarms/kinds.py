@@ -29,6 +29,9 @@ AlarmName: TypeAlias = Literal[
     "broker_limited",
     "reference_old",
     "white_changed",
+    "check_failed",
+    "check_overdue",
+    "check_left_on",
 ]
 Scope: TypeAlias = Literal["line", "product", "analyte"]
 
@@ -204,5 +207,27 @@ KINDS: dict[AlarmName, AlarmKind] = {
         "out_of_specification",
         "Clean the white tile and measure it again. If the lamp or the tile was changed, "
         "accept the new white on the page or with `nirstream line accept-white`.",
+    ),
+    "check_failed": AlarmKind(
+        "The check on a standard has failed",
+        "analyte",
+        "critical",
+        "out_of_specification",
+        "Clean the window and the standard, and check again. If the change is there to stay, "
+        "adjust the model; if the standard is a new one, set its baseline.",
+    ),
+    "check_overdue": AlarmKind(
+        "A check is due",
+        "line",
+        "warning",
+        "maintenance_required",
+        "Scan the standard. If it is no longer in use, run `nirstream standard retire`.",
+    ),
+    "check_left_on": AlarmKind(
+        "A check was left on",
+        "line",
+        "critical",
+        "function_check",
+        "Take the standard away and end the check, where it was begun.",
     ),
 }

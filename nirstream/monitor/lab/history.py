@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple, Protocol
 
+from nirstream.monitor.checks.records import PastChecks
 from nirstream.monitor.lab.records import (
     LabChange,
     LabValue,
@@ -111,3 +112,4 @@ class History(NamedTuple):
     samples: Samples
     values: LabValues
     log: SampleLog
+    checks: PastChecks

@@ -76,7 +76,10 @@ class Conditioner:
         line = self._line
         averaging = line.config.average > 1 or line.saved.averaging.group
         take = self._average if averaging else line.judge
-        for i, scored in enumerate(line.scorer.score(spectra, self._state.signals.ordered_product)):
+        signals = self._state.signals
+        if name := signals.ordered_standard:
+            spectra = [replace(each, standard=each.standard or name) for each in spectra]
+        for i, scored in enumerate(line.scorer.score(spectra, signals.ordered_product)):
             take(scored, arrival(i))
         self._averager.keep()
 
@@ -106,6 +109,10 @@ class Conditioner:
             scored.spectrum, now
         ):
             self.end_group(now)
+        if scored.spectrum.standard:
+            self.end_group(now)
+            line.judge(scored, now, followed=True)
+            return
         empty = signals.is_empty(scored, line.config.empty_belt)
         if not (scored.fault or empty):
             if averager.is_unlike(scored):
@@ -123,6 +130,8 @@ class Conditioner:
     def _try_white(self, references: References, scan: Spectrum) -> str:
         """The trial waits for a scan whose number could be used, as an outlier's is in a mean."""
         line, signals = self._line, self._state.signals
+        if scan.standard or signals.ordered_standard:
+            return ""
         both = [scan, references.as_before(scan)]
         scored, before = line.scorer.score(both, signals.ordered_product)
         strange = scored.outlier and line.config.average == 1

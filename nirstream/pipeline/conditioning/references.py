@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from nirstream.config.schema import LineConfig
 from nirstream.errors import InputError
 from nirstream.model.analyte import Analyte
-from nirstream.model.arrays import ABSURD, Floats
+from nirstream.model.arrays import Floats, measured
 from nirstream.model.figures import signed_figure
 from nirstream.monitor.moments import Now
 from nirstream.monitor.reference_state import ReferenceState
@@ -68,14 +68,14 @@ class References:
 
     def renew(self, news: dict[str, Floats], time: float | None, now: Now) -> str:
         """Returns the doubt about them, for the caller to put into the state."""
-        measured = min(time or now.wall, now.wall)
+        taken = min(time or now.wall, now.wall)
         for name, array in news.items():
             self._arrays[name] = array
             self._store.hold(name, array)
         if "dark" in news:
-            self._state.dark_time = measured
+            self._state.dark_time = taken
         if "white" in news:
-            self._state.white_time, self._state.trial = measured, "due"
+            self._state.white_time, self._state.trial = taken, "due"
         self._derive()
         if self._span is None:
             return self._state.doubt
@@ -130,7 +130,7 @@ class References:
             return scan
         if self._span is None or len(self._span) != len(scan.values):
             return replace(scan, values=None, fault=self._why_not(len(scan.values)))
-        counts = _measured(scan.values)
+        counts = measured(scan.values)
         full = saturated(counts, self._settings.saturation, self._white_peak)
         if full is not None:
             counts[full] = np.nan
@@ -145,9 +145,9 @@ class References:
         lengths = {len(array) for array in self._arrays.values()}
         if len(self._arrays) < len(self._needed) or len(lengths) > 1:
             return
-        white = _measured(self._arrays["white"])
+        white = measured(self._arrays["white"])
         if "dark" in self._arrays:
-            self._dark = _measured(self._arrays["dark"])
+            self._dark = measured(self._arrays["dark"])
         span, self._white_peak = white - self._dark, highest(white)
         if (full := saturated(white, self._settings.saturation)) is not None:
             span[full], self._clipped = np.nan, True
@@ -168,13 +168,6 @@ class References:
         return (
             f"the scan has {channels} channels, and the {name} reference {len(self._arrays[name])}"
         )
-
-
-def _measured(counts: Floats) -> Floats:
-    """A copy, with NaN for an instrument's mark of a missing value."""
-    counts = counts.astype(np.float64)
-    counts[np.abs(counts) >= ABSURD] = np.nan
-    return counts
 
 
 def _difference(span: Floats, trusted: Floats | None, most: float) -> str:

@@ -4,15 +4,16 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 import numpy as np
+from msgspec.structs import replace
 
 from nirstream.config.schema import LineConfig
 from nirstream.errors import InputError
-from nirstream.model.alignment import align
-from nirstream.model.arrays import Floats
+from nirstream.model.alignment import align, in_unit_of
+from nirstream.model.arrays import Floats, measured
 from nirstream.model.blank import Blank
 from nirstream.model.missing import first_missing, score_with_gaps
 from nirstream.model.model import Model
-from nirstream.model.quantity import Quantity
+from nirstream.model.quantity import Quantity, to_absorbance
 from nirstream.monitor.products import product_named
 from nirstream.monitor.spectrum import ScoredSpectrum, Spectrum
 from nirstream.pipeline.conditioning.collected_axis import CollectedAxis
@@ -39,15 +40,15 @@ class Scorer:
         scored: dict[int, ScoredSpectrum] = {}
         batches: dict[tuple[str, str, str], tuple[Model, list[int], list[Floats]]] = {}
         for i, spectrum in enumerate(spectra):
+            if spectrum.standard:
+                scored[i] = self._of_standard(spectrum, quantity)
+                continue
             product, unlisted, model, fault = "", "", None, spectrum.fault
             try:
                 product, unlisted = self._product(spectrum.product or ordered)
                 model = self._models[product]
                 if spectrum.values is not None:
-                    if self._axis and isinstance(model, Blank):
-                        place = partial(self._on_axis, spectrum.values, spectrum, quantity)
-                        model = self._axis.blank_for(spectrum, place)
-                    values = self._on_axis(spectrum.values, spectrum, quantity, model)
+                    model, values = self._placed(spectrum.values, spectrum, quantity, model)
                     key = product, unlisted, model.id
                     _, indices, rows = batches.setdefault(key, (model, [], []))
                     indices.append(i)
@@ -82,6 +83,41 @@ class Scorer:
                     unlisted=unlisted,
                 )
         return [scored[i] for i in range(len(spectra))]
+
+    def _of_standard(self, scan: Spectrum, quantity: Quantity | None) -> ScoredSpectrum:
+        """It is no product's or sample's, so any model that it fits may lend its axis."""
+        scan, fault = replace(scan, product="", sample_id=""), scan.fault
+        for candidate in self._models.values():
+            if scan.values is None:
+                break
+            try:
+                model, values = self._placed(scan.values, scan, quantity, candidate)
+            except InputError as error:
+                fault = fault or str(error)
+                continue
+            own, stored = (
+                to_absorbance(measured(each), quantity or model.quantity)
+                for each in (scan.values, values)
+            )
+            if np.isnan(stored[model.read_channels]).any():
+                fault = fault or _why_unusable(stored, scan, model)
+                continue
+            axis = model.positions
+            if scan.axis is not None:
+                axis = in_unit_of(model.target, scan.axis, scan.axis_unit)
+            scan = replace(scan, values=own, axis=axis)
+            level = float(np.nanmean(stored))
+            return ScoredSpectrum(scan, "", "", model, stored.astype("<f4"), level=level)
+        return ScoredSpectrum(scan, "", fault)
+
+    def _placed(
+        self, values: Floats, spectrum: Spectrum, quantity: Quantity | None, model: Model
+    ) -> tuple[Model, Floats]:
+        """What it is stored under, and its values on that axis."""
+        if self._axis and isinstance(model, Blank):
+            place = partial(self._on_axis, values, spectrum, quantity)
+            model = self._axis.blank_for(spectrum, place)
+        return model, self._on_axis(values, spectrum, quantity, model)
 
     def _product(self, name: str) -> tuple[str, str]:
         """The listed product, and the name if that stands in for it.

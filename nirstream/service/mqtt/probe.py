@@ -102,6 +102,8 @@ class _Listener:
         text = ", ".join(f"{name} {verdict.value:.4g}" for name, verdict in result.verdicts.items())
         if result.status == "collected":
             text = "a spectrum that can be collected"
+        elif spectrum.standard:
+            text = f"a scan of the standard {spectrum.standard!r}"
         text = text or "the belt is empty"
         if spectrum.scans > 1:
             text += f"; the mean of {spectrum.scans} scans"
