@@ -34,13 +34,12 @@ def write_csv(stream: TextIO, header: Sequence[str], rows: Iterable[Sequence[Cel
 def write_spectra_csv(
     stream: TextIO,
     header: Sequence[str],
-    rows: Iterable[Sequence[Cell]],
     axis: Floats,
-    spectra: Iterable[Floats],
+    rows: Iterable[tuple[Sequence[Cell], Floats]],
 ) -> None:
     """Each row followed by its spectrum, under `header` and the axis."""
     stream.write(",".join([_line(header), *(_cell(x).removesuffix(".0") for x in axis)]) + "\n")
-    for row, spectrum in zip(rows, spectra, strict=True):
+    for row, spectrum in rows:
         stream.write(
             f"{_line(row)},{_floats(spectrum.tolist())}\n" if len(axis) else _line(row) + "\n"
         )
@@ -51,7 +50,7 @@ def write_table_csv(stream: TextIO, table: Table) -> None:
     headers = [header for header, cells in table.columns.items() if cells != table.ids]
     names = [f"{header}_2" if name_key(header) == "id" else header for header in headers]
     rows = zip(table.ids, *map(table.plain, headers), strict=True)
-    write_spectra_csv(stream, ["id", *names], rows, table.axis, table.spectra)
+    write_spectra_csv(stream, ["id", *names], table.axis, zip(rows, table.spectra, strict=True))
 
 
 def _line(cells: Sequence[Cell]) -> str:

@@ -48,7 +48,7 @@ class Housekeeper:
         with transaction(db):
             usage = self.usage = measure(db, self.config.state_dir, int(storage.budget_gb * 1e9))
             self.warning = usage.warning(storage.min_history_days * 86400, now.wall)
-            more = summarise(db) | prune(db, usage)
+            more = summarise(db) | prune(db, usage, self.config.lines)
         if usage.results_since and now.steady - self._logged_at > _LOG_EVERY_S:
             self._logged_at = now.steady
             log.info("storage: %s", usage)

@@ -7,6 +7,7 @@ from math import inf
 from typing import Any, NamedTuple
 
 from nirstream.formats.times import format_time
+from nirstream.model.blank import BLANK_ID
 from nirstream.store.lab_values import LAB_STATUS
 from nirstream.store.models import analyte_names
 from nirstream.store.rows import PAGE
@@ -28,8 +29,9 @@ EXPORTS = {
         "results",
         "serial",
         "time",
-        """id, time, line, coalesce(nullif(unlisted, ''), product) AS product, sample_id, status,
-        state, health, live, timed AS time_trusted, model, t2, q, level, seq, received, reason,
+        f"""id, time, line, coalesce(nullif(unlisted, ''), product) AS product, sample_id, status,
+        state, health, live, timed AS time_trusted,
+        iif(model LIKE '{BLANK_ID}%', '', model) AS model, t2, q, level, seq, received, reason,
         predictions, trust, batch, scans, iif(unlisted = '', '', product) AS scored_as""",
     ),
     "pairs": _Export(

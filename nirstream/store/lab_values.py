@@ -7,8 +7,9 @@ from functools import lru_cache, partial
 from msgspec.structs import asdict, replace
 
 from nirstream.monitor.lab.records import LabValue, Pair, Sample
+from nirstream.store.collected_spectra import keep_sample_scans
 from nirstream.store.rows import LineRows, rows_of_line
-from nirstream.store.spectra import keep_pair_spectrum, typical_spectrum
+from nirstream.store.spectra import keep_pair_spectrum, spectra_of, typical_spectrum
 
 LAB_STATUS = """CASE WHEN value IS NULL THEN 'withdrawn' WHEN held THEN 'held'
     WHEN NOT spectra THEN 'unpaired' ELSE 'paired' END"""
@@ -21,7 +22,7 @@ _MOST_LISTED = 20
 class StoredLabValues(LineRows):
     def __init__(self, db: sqlite3.Connection, line: str) -> None:
         super().__init__(db, line)
-        self._typical = lru_cache(1)(partial(typical_spectrum, db))  # analytes share it
+        self._behind = lru_cache(1)(partial(_spectra_behind, db))  # analytes share them
 
     def get(self, number: int) -> LabValue | None:
         return next(iter(self._values("number = ?", number)), None)
@@ -35,10 +36,13 @@ class StoredLabValues(LineRows):
         number = self.put("lab_values", asdict(value))
         if spectra is not None:
             some = tuple(spectra[:: len(spectra) // _TYPICAL_OF + 1])
-            typical = self._typical(some, value.with_outliers) if some else None
+            scans, typical = self._behind(some, value.with_outliers)
             # Once its spectra have aged out, what is kept stays for as long as the pair does.
-            if typical or (before and before.first_result != value.first_result):
+            same = before is not None and before.first_result == value.first_result
+            if len(scans) == len(some) > 0 or (not same and (before or scans)):
                 keep_pair_spectrum(self.db, number, typical)
+                if value.prediction is None:
+                    keep_sample_scans(self.db, value.sample, scans)
         return replace(value, number=number)
 
     def waiting(self, received_since: float) -> int:
@@ -61,7 +65,7 @@ class StoredLabValues(LineRows):
     def collected(self, analyte: str) -> tuple[int, float | None, float | None]:
         query = """SELECT count(*), min(value), max(value) FROM lab_values INDEXED BY lab_waiting
             WHERE line = ? AND prediction IS NULL AND analyte = ? COLLATE NOCASE
-            AND value IS NOT NULL AND NOT held AND number IN (SELECT number FROM pair_spectra)"""
+            AND value IS NOT NULL AND NOT held AND sample IN (SELECT sample FROM sample_scans)"""
         count, low, high = self.query(query, analyte).fetchone()
         return count, low, high
 
@@ -106,3 +110,11 @@ class StoredLabValues(LineRows):
     def _values(self, condition: str, *parameters: object, index: str = "") -> list[LabValue]:
         table = f"lab_values INDEXED BY {index}" if index else "lab_values"
         return self.records(LabValue, table, condition, *parameters)
+
+
+def _spectra_behind(
+    db: sqlite3.Connection, serials: Sequence[int], robust: bool
+) -> tuple[list[bytes], bytes | None]:
+    """The single ones, and the one that is typical of them."""
+    scans = spectra_of(db, serials) if serials else []
+    return scans, typical_spectrum(scans, robust) if scans else None

@@ -7,6 +7,7 @@ from typing import Any
 
 from nirstream.monitor.lab.records import Prediction, Run
 from nirstream.store.models import Models, predictor_of
+from nirstream.store.results import first_serial
 from nirstream.store.rows import LineRows
 from nirstream.store.verdicts import decode_values, unfamiliar
 
@@ -35,7 +36,7 @@ class PairableResults(LineRows):
             f"SELECT 1 {span} LIMIT 1 OFFSET {_MOST_IN_A_SPAN}", start, end
         ).fetchone():
             query = f"SELECT {_COLUMNS} {span} AND {_BY_TIME} ORDER BY time, id"
-            return _predictions(self.query(query, start, end))
+            return _predictions(self.query(query, start, end)) or self._awaited(start, end)
         query = f"""WITH RECURSIVE
             slots(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM slots LIMIT {_SLOTS})
             SELECT {_COLUMNS} FROM slots CROSS JOIN results ON serial = (
@@ -66,6 +67,13 @@ class PairableResults(LineRows):
 
     def unit(self, model: str, analyte: str) -> str:
         return next(each.unit for each in self._models[model].analytes if each.name == analyte)
+
+    def _awaited(self, start: float, end: float) -> list[Prediction]:
+        """What is left round a mark on a collecting line, once its results have aged out."""
+        query = """SELECT serial, product, model FROM awaited_spectra
+            WHERE line = ? AND time BETWEEN ? AND ? AND serial < ? ORDER BY time"""
+        rows = self.query(query, start, end, first_serial(self.db))
+        return [Prediction(serial, product, model, {}, ()) for serial, product, model in rows]
 
     def _seed(self, key: str, place: tuple[float, int], later: bool) -> tuple[float, int] | None:
         side, order = (">=", "ASC") if later else ("<", "DESC")

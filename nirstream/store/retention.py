@@ -6,10 +6,13 @@ pages, so the file stops growing. Everything else is kept for good.
 
 import shutil
 import sqlite3
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from nirstream.monitor.moments import clock_text, duration_text
+from nirstream.monitor.settings import MonitorSettings
+from nirstream.store.collected_spectra import forget_unmarked, keep_awaited
 from nirstream.store.results import first_serial, last_serial
 from nirstream.store.summaries import summarised_upto
 
@@ -80,19 +83,23 @@ def measure(db: sqlite3.Connection, state_dir: Path, budget: int) -> Usage:
     )
 
 
-def prune(db: sqlite3.Connection, usage: Usage) -> bool:
+def prune(db: sqlite3.Connection, usage: Usage, lines: Mapping[str, MonitorSettings]) -> bool:
     """Deletes a step of the oldest data, if the budget asks for it. True if it did."""
     # A little early, so that new data find free pages and the file never passes the budget.
     excess = min(usage.used - 0.98 * usage.budget, _STEP_BYTES)
     if excess <= 0:
         return False
+    collecting = {name: settings for name, settings in lines.items() if settings.collect}
     first_spectrum, spectrum_bytes = _spectra(db)
     if first_spectrum is not None and usage.spectra > usage.used / 2:
         upto = first_spectrum + excess // spectrum_bytes
+        keep_awaited(db, collecting, int(upto))
         return db.execute("DELETE FROM spectra WHERE serial <= ?", (upto,)).rowcount > 0
     first = first_serial(db)
     step = min(_STEP_RESULTS, excess // (_RESULT_BYTES + spectrum_bytes) + 1)
     upto = min(first + step, summarised_upto(db), last_serial(db) - KEPT_RESULTS)
+    keep_awaited(db, collecting, int(upto) - 1)
+    forget_unmarked(db, int(upto))
     for table in ("results", "spectra", "outbox"):
         db.execute(f"DELETE FROM {table} WHERE serial < ?", (upto,))
     return bool(upto > first)

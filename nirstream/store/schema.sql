@@ -252,6 +252,23 @@ CREATE TABLE pair_spectra (
     absorbance BLOB NOT NULL
 );
 
+-- Some single spectra of each sample that was collected, one after the other.
+CREATE TABLE sample_scans (
+    sample INTEGER PRIMARY KEY,
+    absorbance BLOB NOT NULL
+);
+
+-- Raw spectra that have aged out on a collecting line, but whose lab value may still come.
+CREATE TABLE awaited_spectra (
+    serial INTEGER PRIMARY KEY,
+    line TEXT NOT NULL,
+    time REAL,  -- only of those round a mark, which stay for good
+    product TEXT NOT NULL,
+    model TEXT NOT NULL,
+    absorbance BLOB NOT NULL
+);
+CREATE INDEX awaited_by_time ON awaited_spectra (line, time);
+
 -- "Sample taken" events.
 CREATE TABLE marks (
     line TEXT NOT NULL,

@@ -2,8 +2,10 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Sequence
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +13,21 @@ from nirstream.model.arrays import Floats
 from nirstream.monitor.lab.records import LabValue
 from nirstream.monitor.lab.sample_ids import sample_key
 from nirstream.monitor.result import Result
+from nirstream.store.collected_spectra import awaited_spectra
 from nirstream.store.results import first_serial, last_serial, serials
+from nirstream.store.rows import PAGE
+
+
+class RawSpectrum(NamedTuple):
+    """A raw spectrum, on the axis of its `model`."""
+
+    id: str
+    sample_id: str
+    time: float
+    product: str
+    status: str
+    model: str
+    absorbance: Floats
 
 
 def add_spectra(db: sqlite3.Connection, results: Iterable[Result]) -> None:
@@ -30,12 +46,19 @@ def first_kept(db: sqlite3.Connection) -> int:
     return row[0] if row else first_serial(db)
 
 
-def typical_spectrum(db: sqlite3.Connection, serials: Sequence[int], robust: bool) -> bytes | None:
-    """Their mean, or None if any has aged out. The `robust` median leaves out a bare belt."""
+def spectra_of(db: sqlite3.Connection, serials: Sequence[int]) -> list[bytes]:
+    """None at all if any has aged out, unless some were kept for a lab value that was awaited."""
     query = "SELECT absorbance FROM spectra WHERE serial IN (SELECT value FROM json_each(?))"
-    stored = [np.frombuffer(blob, "<f4") for (blob,) in db.execute(query, (json.dumps(serials),))]
-    if len(stored) < len(serials):
-        return None
+    raw = [blob for (blob,) in db.execute(query, (json.dumps(serials),))]
+    if len(raw) == len(serials):
+        return raw
+    awaited = awaited_spectra(db, serials)
+    return awaited + raw if awaited else []
+
+
+def typical_spectrum(spectra: Sequence[bytes], robust: bool) -> bytes:
+    """Their mean. The `robust` median leaves out a bare belt."""
+    stored = [np.frombuffer(blob, "<f4") for blob in spectra]
     typical = np.median(stored, axis=0) if robust else np.mean(stored, axis=0, dtype=np.float64)
     return bytes(typical.astype("<f4"))
 
@@ -105,6 +128,38 @@ def latest_spectra(
     start = max(span.start, _first(db))
     rows = db.execute(query, (start, span.stop, line, since, json.dumps(products), most)).fetchall()
     return [(model, _absorbance(stored)) for model, stored in reversed(rows)]
+
+
+def measured_spectra(
+    db: sqlite3.Connection,
+    line: str,
+    products: Sequence[str] | None,
+    since: float,
+    until: float,
+    most: int | None,
+) -> tuple[str, Iterator[RawSpectrum]]:
+    """The latest one's model, and a period's spectra of product, or `most` spread among them."""
+    span = serials(db, since, until)
+    query = """SELECT serial FROM results WHERE serial >= ?1 AND serial < ?2 AND +line = ?3
+        AND (?4 IS NULL OR product IN (SELECT value FROM json_each(?4))) AND product_sure
+        AND status IN ('ok', 'outlier', 'collected')
+        AND (state = 'measuring' OR state = 'changeover' AND sample_key != '')"""
+    chosen, listed = array("q"), products and json.dumps(products)
+    for start in span[max(_first(db) - span.start, 0) :: PAGE]:
+        page = db.execute(query, (start, min(start + PAGE, span.stop), line, listed))
+        chosen.extend(serial for (serial,) in page)
+    if most and len(chosen) > most:
+        chosen = array("q", (chosen[n * len(chosen) // most] for n in range(most)))
+
+    def read(serials: Sequence[int]) -> Iterator[RawSpectrum]:
+        query = """SELECT id, sample_id, moment, product, status, model, absorbance
+            FROM results JOIN spectra USING (serial)
+            WHERE serial IN (SELECT value FROM json_each(?)) ORDER BY serial"""
+        for start in range(0, len(serials), PAGE):
+            page = db.execute(query, (json.dumps(list(serials[start : start + PAGE])),)).fetchall()
+            yield from (RawSpectrum._make((*row, _absorbance(stored))) for *row, stored in page)
+
+    return next((each.model for each in read(chosen[-1:])), ""), read(chosen)
 
 
 def _absorbance(stored: bytes) -> Floats:

@@ -19,7 +19,7 @@ def test_old_data_age_out_within_the_budget_and_pairs_and_summaries_stay(tmp_pat
         rig.send("spectrum", *batch)
         rig.lab(20, analyte="a0", sample_id=f"S{second}", time=rig.time)
         rig.db.execute("DELETE FROM outbox")
-        while summarise(rig.db) | prune(rig.db, usage := measure(rig.db, tmp_path, budget)):
+        while summarise(rig.db) | prune(rig.db, usage := measure(rig.db, tmp_path, budget), {}):
             pass
         assert usage.used <= budget
     assert START + 1 < usage.results_since < usage.spectra_since
@@ -35,7 +35,7 @@ def test_old_data_age_out_within_the_budget_and_pairs_and_summaries_stay(tmp_pat
 def test_the_latest_results_stay_even_if_nothing_fits_the_budget(tmp_path):
     rig = Rig()
     rig.run(30)
-    while summarise(rig.db) | prune(rig.db, measure(rig.db, tmp_path, budget=1)):
+    while summarise(rig.db) | prune(rig.db, measure(rig.db, tmp_path, budget=1), {}):
         pass
     assert len(rig.rows("results")) == 30
 

@@ -42,6 +42,8 @@ def to_version_2(tables: Reshaper) -> None:
         standard=NewColumn("TEXT NOT NULL", "''"),
     )
     tables.add_columns("summaries", usable=NewColumn("INTEGER", "NULL"))
+    tables.put_table("sample_scans", [])
+    tables.put_table("awaited_spectra", [])
     tables.put_table("addresses", [])
     tables.put_table("plc_writes", [])
     tables.put_table("model_data", [])

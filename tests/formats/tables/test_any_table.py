@@ -64,7 +64,8 @@ def test_any_dialect_gives_every_bit_back(path, spectra, ends, dialect, quote_al
 def test_what_is_written_reads_back(path, spectra, ends):
     ids, axis = [f"s{end}x" for end in ends[: len(spectra)]], 1e4 / np.arange(3, 9)
     with path.open("w", newline="") as file:
-        write_spectra_csv(file, ["id"], zip(ids), axis[: spectra.shape[1]], spectra)
+        rows = zip(zip(ids), spectra, strict=True)
+        write_spectra_csv(file, ["id"], axis[: spectra.shape[1]], rows)
     table = read_table(path)
     assert (list(table.ids), table.spectra.tolist()) == (ids, spectra.tolist())
     assert table.axis.tolist() == axis[: spectra.shape[1]].tolist()
