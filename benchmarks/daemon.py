@@ -1,6 +1,6 @@
 """The daemon, with default settings, beside the plain script, through real Mosquitto.
 
-    python -m benchmarks.daemon [headline | latency | sizes | idle]
+    python -m benchmarks.daemon [headline | forms | latency | sizes | idle]
 
 Throughput: the consumer is stopped while the broker queues the spectra, and then timed from its
 release to the last result. So the sender takes none of the two cores. Each figure is the median
@@ -17,14 +17,40 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import numpy as np
 import psutil
+from asyncua.sync import Client as OpcUaClient
 
 from harness import synthetic
-from harness.programs import Daemon, Mosquitto, Program
+from harness.plc import modbus_request
+from harness.programs import Daemon, Mosquitto, Program, free_port
 from nirstream import save_model
 from nirstream.formats.times import format_time
+from nirstream.service.plc.tags import LINE_TAGS
+
+
+class Form(NamedTuple):
+    """A line's settings, the scans in each message, and the servers beside it."""
+
+    line: dict = {}
+    scans: int = 1
+    servers: tuple = ()
+
+
+FORMS = {
+    "json": Form(),
+    "float32": Form({"format": "float32", "header": True}),
+    "text": Form({"format": "text"}),
+    "32 scans a message": Form(scans=32),
+    "counts": Form({"quantity": "counts"}),
+    "resampled": Form({"resample": True}),
+    "averages of 4": Form({"average": 4}),
+    "with Modbus": Form(servers=("modbus",)),
+    "with OPC UA": Form(servers=("opcua",)),
+}
+_DARK, _WHITE = 1000, 41_000
 
 
 class Wire:
@@ -81,12 +107,13 @@ class Script(Program):
 
 
 class Bench:
-    """One consumer on its own broker. `kind` is script, script+commit, or a payload format."""
+    """One consumer on its own broker. `kind` is script, script+commit, or one of FORMS."""
 
     def __init__(self, stack, kind, channels=1426, analytes=1, lines=1, **config):
         folder = Path(stack.enter_context(TemporaryDirectory()))
         broker = stack.enter_context(Mosquitto(folder, "persistence false"))
         self.kind, self.lines, self.sent = kind, lines, 0
+        form = self.form = FORMS.get(kind, Form())
         if kind.startswith("script"):
             command = [
                 sys.executable,
@@ -98,8 +125,13 @@ class Bench:
             ]
             consumer = Script(command + [folder / "db"] * ("commit" in kind), folder / "log")
         else:
-            save_model(synthetic.model(channels, analytes), folder / "model.json")
-            line = {"model": "model.json", "format": kind, "header": kind == "float32"}
+            save_model(model := synthetic.model(channels, analytes), folder / "model.json")
+            line = {"model": "model.json"} | form.line
+            if kind == "resampled":
+                line["axis"] = np.linspace(
+                    model.axis[0] - 0.4, model.axis[-1] + 0.3, channels
+                ).tolist()
+            config |= {name: {"port": free_port()} for name in form.servers}
             named = {f"line{n}": line for n in range(lines)}
             consumer = Daemon(folder, broker.port, named, **config)
         self.consumer = stack.enter_context(consumer)
@@ -108,7 +140,14 @@ class Bench:
         self.reader = Wire(broker.port, "reader", "nirstream/+/result")
         stack.callback(self.sender.socket.close)
         stack.callback(self.reader.socket.close)
-        rows = synthetic.spectra(64, channels).round(6)
+        rows = synthetic.spectra(128, channels).round(6)
+        if kind == "counts":
+            rows = (_DARK + (_WHITE - _DARK) * 10**-rows).astype(int)
+            references = {"dark": [_DARK] * channels, "white": [_WHITE] * channels}
+            self.sender.publish("nirstream/line0/spectrum", json.dumps(references).encode())
+            self.sender.read(1)
+        if form.scans > 1:
+            rows = rows.reshape(-1, form.scans, channels)
         self.bodies = [
             row.astype("<f4").tobytes() if kind == "float32" else json.dumps(row.tolist()).encode()
             for row in rows
@@ -116,7 +155,7 @@ class Bench:
 
     def message(self):
         seq, line = divmod(self.sent, self.lines)
-        body, self.sent = self.bodies[seq % 64], self.sent + 1
+        body, self.sent = self.bodies[seq % len(self.bodies)], self.sent + 1
         if self.kind == "float32":
             payload = struct.pack("<dQ", time.time(), seq) + body
         elif self.kind == "text":
@@ -132,27 +171,35 @@ class Bench:
         return sum(self.process.cpu_times()[:2])
 
     def throughput(self, count):
-        """Messages a second, and the consumer's CPU microseconds a message."""
+        """Of about so many scans: how many a second, and the consumer's CPU microseconds each."""
         self.process.send_signal(signal.SIGSTOP)
-        for _ in range(count // 100):
-            for _ in range(100):
+        at_once = -(-100 // self.form.scans)
+        turns = max(count // (at_once * self.form.scans), 1)
+        for _ in range(turns):
+            for _ in range(at_once):
                 self.sender.publish(*self.message())
-            self.sender.read(100)
+            self.sender.read(at_once)
+        count = turns * at_once * self.form.scans
         cpu, started = self.cpu_s(), time.perf_counter()
         self.process.send_signal(signal.SIGCONT)
-        last = self.reader.read(count)
+        last = self.reader.read(count // self.form.line.get("average", 1))
         elapsed = time.perf_counter() - started
         assert b'"values"' in last, last
         return count / elapsed, (self.cpu_s() - cpu) / count * 1e6
 
-    def round_trips_ms(self, count, per_second=100):
+    def round_trips_ms(self, count, per_second=100, poll=None):
+        """Until the result comes, or else until `poll` gives the number of spectra sent."""
         times, started = [], time.perf_counter()
         for n in range(count):
             message = self.message()
             time.sleep(max(started + n / per_second - time.perf_counter(), 0))
             sent = time.perf_counter()
             self.sender.publish(*message)
-            self.reader.read(1)
+            if poll:
+                while poll() != self.sent:
+                    assert time.perf_counter() - sent < 10, "the result did not come"
+            else:
+                self.reader.read(1)
             times.append((time.perf_counter() - sent) * 1e3)
             self.sender.read(1)
         return times
@@ -179,13 +226,20 @@ def compare(kinds, count, **size):
 
 
 def throughput_header():
-    print("\n| Channels / analytes / lines | Consumer | Messages a second | CPU, µs | Rate | CPU |")
+    print("\n| Channels / analytes / lines | Consumer | Scans a second | CPU, µs | Rate | CPU |")
     print("|---|---|---|---|---|---|")
 
 
 def headline():
     throughput_header()
-    compare(["script", "json", "float32", "text"], 20_000, channels=1426, analytes=1, lines=1)
+    kinds = ["script", "json", "float32", "32 scans a message"]
+    compare(kinds, 20_000, channels=1426, analytes=1, lines=1)
+
+
+def forms():
+    throughput_header()
+    kinds = ["text", "counts", "resampled", "averages of 4", "with Modbus", "with OPC UA"]
+    compare(["script", *kinds], 8_000, channels=1426, analytes=1, lines=1)
 
 
 def sizes():
@@ -203,14 +257,35 @@ def sizes():
         )
 
 
+def modbus_counter(stack, bench):
+    port = bench.consumer.config["modbus"]["port"]
+    link = stack.enter_context(socket.create_connection(("127.0.0.1", port)))
+    request = modbus_request(1, 3, next(t.offset for t in LINE_TAGS if t.name == "results"), 1)
+
+    def read():
+        link.sendall(request)
+        return int.from_bytes(link.recv(100)[-2:])
+
+    return read
+
+
+def opcua_counter(stack, bench):
+    port = bench.consumer.config["opcua"]["port"]
+    client = stack.enter_context(OpcUaClient(f"opc.tcp://127.0.0.1:{port}"))
+    return client.get_node("ns=2;s=line0/results").read_value
+
+
 def latency():
     print("\n| Round trip at 100 a second | Median, ms | 99th percentile, ms |\n|---|---|---|")
-    with benches(["script+commit", "json", "float32"]) as all_:
-        times = {bench.kind: bench.round_trips_ms(100)[:0] for bench in all_}
-        for _ in range(3):
-            for bench in all_:
-                times[bench.kind] += bench.round_trips_ms(1000)
-    for kind, trips in times.items():
+    counters = {"with Modbus": modbus_counter, "with OPC UA": opcua_counter}
+    with benches(["script+commit", "json", "float32", *counters]) as all_, ExitStack() as stack:
+        polls = {b.kind: counters[b.kind](stack, b) for b in all_ if b.kind in counters}
+        rounds = [
+            {bench.kind: bench.round_trips_ms(count, poll=polls.get(bench.kind)) for bench in all_}
+            for count in (100, 500, 500, 500)
+        ]
+    for kind in rounds[0]:
+        trips = [trip for times in rounds[1:] for trip in times[kind]]
         print(f"| {kind} | {median(trips):.2f} | {np.percentile(trips, 99):.2f} |", flush=True)
 
 
@@ -226,6 +301,6 @@ def idle():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (headline, latency, sizes, idle)}
+    parts = {part.__name__: part for part in (headline, forms, latency, sizes, idle)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -1,20 +1,17 @@
-"""Counts, other axes, bundles, averages and recipes: how right, how soon, and at what cost.
+"""Counts, other axes, bundles, averages and recipes: how right, and how soon.
 
-    python -m benchmarks.instrument [resampling | recipes | speed]
+    python -m benchmarks.instrument [resampling | recipes]
 
 `resampling` needs NIRSTREAM_DATA.
 """
 
-import json
 import sys
-import time
 
 import numpy as np
 from scipy.signal import resample
 
 from benchmarks import datasets
 from benchmarks.monitoring import print_table
-from harness import synthetic
 from harness.models import plain_model
 from harness.rig import START, Rig
 from nirstream.calibration.fit import calibrate
@@ -115,46 +112,7 @@ def recipes(trials=100, before=20, sound=3000):
     print_table(f"Lab values to catch a bias of 2 sigma, in {trials} trials", header, rows)
 
 
-def speed(channels=1426, scans=6400, batch=128):
-    """Decoding to the commit, on a temporary database."""
-    model = synthetic.model(channels, 1)
-    absorbance = synthetic.spectra(batch, channels).round(6)
-    counts = (1000 + 4e4 * 10**-absorbance).round()
-    axis = model.positions
-    wider = np.linspace(axis[0] - 0.4, axis[-1] + 0.3, channels).tolist()
-    shifts = {"shifts": {"day": "06:00"}, "time_zone": "UTC"}
-    cases = {
-        "Plain spectra": ({}, absorbance, 1, {}),
-        "Eight scans a message": ({}, absorbance, 8, {}),
-        "Counts": ({"quantity": "counts"}, counts, 1, {}),
-        "Resampled": ({"resample": True, "axis": wider}, absorbance, 1, {}),
-        "Averages of 4": ({"average": 4}, absorbance, 1, {}),
-        "A batch and a shift": (shifts, absorbance, 1, {"batch": "B1"}),
-    }
-    references = {"dark": [1000] * channels, "white": [41_000] * channels}
-    rows = []
-    for name, (settings, spectra, bundle, fields) in cases.items():
-        rig, seconds = Rig(model, **settings), []
-        rig.send("spectrum", references | {"values": spectra[0].tolist()})
-        bodies = [
-            json.dumps(part.squeeze().tolist()) for part in np.split(spectra, batch // bundle)
-        ]
-        for _ in range(scans // batch):
-            rig.time += 1
-            heads = (fields | {"id": n, "time": rig.time + n / 200} for n in range(len(bodies)))
-            payloads = [
-                f'{json.dumps(head)[:-1]}, "values": {body}}}'.encode()
-                for head, body in zip(heads, bodies, strict=True)
-            ]
-            started = time.process_time()
-            complaints = rig.send("spectrum", *payloads)
-            seconds.append(time.process_time() - started)
-            assert not complaints, complaints[0]
-        rows.append([name, f"{1e6 * np.median(seconds) / batch:.0f}"])
-    print_table(f"{channels:,} channels, in JSON", ["", "CPU microseconds a scan"], rows)
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (resampling, recipes, speed)}
+    parts = {part.__name__: part for part in (resampling, recipes)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -16,9 +16,9 @@ from nirstream.monitor.spectrum import Belt
 MAX_PAYLOAD_BYTES = 2_000_000
 MAX_SCANS = 1000
 
-# A parser keeps buffers of 15 times its largest message, so only small ones share this one.
+# A parser keeps buffers of 15 times its largest message, so the largest do not share this one.
 _shared_parser = simdjson.Parser()
-_SHARED_BYTES = 250_000
+_SHARED_BYTES = 600_000
 
 Path: TypeAlias = Sequence[str]
 
