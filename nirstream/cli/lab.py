@@ -179,7 +179,8 @@ def import_table(
             f"and {len(changes) - _MOST_SHOWN:,} more changes, which `nirstream export audit` lists"
         )
     totals = ", ".join(f"{count:,} {status}" for status, count in counts.items())
-    click.echo(f"Imported {len(lab.rows):,} samples. The line's values are now: {totals or 'none'}")
+    samples = "1 sample" if len(lab.rows) == 1 else f"{len(lab.rows):,} samples"
+    click.echo(f"Imported {samples}. The line's values are now: {totals or 'none'}")
     if counts.keys() & {"held", "unpaired"}:
         click.echo("`nirstream lab list` shows those that are held or unpaired, and why")
 

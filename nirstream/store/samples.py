@@ -64,7 +64,7 @@ class StoredSamples(LineRows):
         self.query("UPDATE samples SET unsettled = 1 WHERE line = ? AND number = ?", sample.number)
 
     def unsettled(self) -> list[Sample]:
-        return self._samples(f"unsettled LIMIT {_SETTLED_AT_ONCE}")
+        return self._samples(f"unsettled ORDER BY number DESC LIMIT {_SETTLED_AT_ONCE}")
 
     def last_sampling(self) -> float:
         """When the latest sample was taken, or 0."""

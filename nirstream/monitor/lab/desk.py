@@ -24,7 +24,7 @@ from nirstream.monitor.commands import (
 from nirstream.monitor.lab.analytes import analytes_of
 from nirstream.monitor.lab.history import History
 from nirstream.monitor.lab.ledger import Ledger, Receipt
-from nirstream.monitor.lab.records import LabValue, Mark, Sample
+from nirstream.monitor.lab.records import LabValue, Mark, Sample, amount
 from nirstream.monitor.lab.report import Report
 from nirstream.monitor.lab.sample_ids import sample_key
 from nirstream.monitor.lab.sampling_times import same_time
@@ -102,7 +102,7 @@ class LabDesk:
         for value in held:
             ledger.confirm(value)
         self.review(ledger.analytes, now)
-        return "Confirmed " + ", ".join(f"{v.analyte} {figure(v.value or 0, 6)}" for v in held)
+        return "Confirmed " + ", ".join(f"{v.analyte} {amount(v.value)}" for v in held)
 
     def take_sample(self, command: TakeSample, now: Now) -> str:
         if not command.sample_id:
@@ -175,7 +175,7 @@ class LabDesk:
         sample = self._named(command)
         for name, stored in self._history.values.of(sample).items():
             if command.seen.get(name, stored.value) != stored.value:
-                what = "withdrawn" if stored.value is None else f"set to {figure(stored.value, 6)}"
+                what = "withdrawn" if stored.value is None else f"set to {amount(stored.value)}"
                 raise InputError(f"{name} of {sample} has been {what} in the meantime")
         return sample
 
@@ -214,7 +214,7 @@ class LabDesk:
             if standing(value) != "paired" or value.value is None or value.prediction is None:
                 return f"{value.analyte} {standing(value)}"
             return (
-                f"{value.analyte} {figure(value.value, 6)} paired with the prediction "
+                f"{value.analyte} {amount(value.value)} paired with the prediction "
                 f"{figure(value.prediction, 4)}"
             )
 

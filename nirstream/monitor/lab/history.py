@@ -56,7 +56,7 @@ class Samples(Protocol):
         """Marks it for pairing later."""
 
     def unsettled(self) -> list[Sample]:
-        """Some of those that are so marked."""
+        """The latest of those that are so marked."""
 
     def marks(self, key: str, since: float, until: float) -> list[Mark]:
         """The latest few in a span, oldest first."""

@@ -12,7 +12,7 @@ from nirstream.monitor.lab.matching import Identifier
 from nirstream.monitor.lab.occasions import RECENT_S, Occasions
 from nirstream.monitor.lab.pairing import Pairing
 from nirstream.monitor.lab.precedence import has_moved, higher, outdated, redescribed, time_revision
-from nirstream.monitor.lab.records import LabChange, LabValue, Sample, Statement
+from nirstream.monitor.lab.records import LabChange, LabValue, Sample, Statement, amount
 from nirstream.monitor.lab.report import Report
 from nirstream.monitor.lab.units import convert_unit, is_convertible
 from nirstream.monitor.moments import Now, clock_text
@@ -55,6 +55,8 @@ class Ledger:
             if given.revision is None and not any(v is not None for v in report.values.values()):
                 return Receipt(notes=[f"{name} has no value to withdraw" for name in report.values])
             self._check_room(given)
+            if given.key:  # a run of spectra that another had may now be this one's
+                self._history.samples.unsettle(given.key, given.near)
         said = self._history.log.said_of(known) if known else []
         if known:
             sample = redescribed(known, given, said, self._route)
@@ -63,8 +65,6 @@ class Ledger:
         receipt = self._update(known, sample, report, said)
         if note and not known:
             receipt.notes.append(note)
-        if not known and given.key:  # a run of spectra that another had may now be this one's
-            self._history.samples.unsettle(given.key, given.near)
         return receipt
 
     def amend(self, known: Sample, sample: Sample, values: Mapping[str, float | None]) -> Receipt:
@@ -95,7 +95,9 @@ class Ledger:
     def confirm(self, value: LabValue) -> None:
         sample = self._history.samples.get(value.sample)
         self._history.values.save(replace(value, confirmed=True, held=False))
-        self._record(sample, sample, f"{value.analyte} {value.value:g} of {sample} was confirmed")
+        self._record(
+            sample, sample, f"{value.analyte} {amount(value.value)} of {sample} was confirmed"
+        )
         self.analytes.add(value.analyte)
 
     def settle(self) -> None:
@@ -128,7 +130,7 @@ class Ledger:
                 and old.value != new.value
                 and (why := outdated(old, analyte, report, said, self._route))
             ):
-                receipt.notes.append(f"{analyte} {_amount(value)} of {known} is ignored: {why}")
+                receipt.notes.append(f"{analyte} {amount(value)} of {known} is ignored: {why}")
             else:
                 values[analyte.casefold()] = new
         if sample != known or values != before:
@@ -149,8 +151,9 @@ class Ledger:
 
     def _stated(self, old: LabValue | None, analyte: str, report: Report) -> LabValue:
         value, unit = report.values[analyte], report.units.get(analyte, "")
-        if old and old.unit and unit and value is not None and is_convertible(unit, old.unit):
-            value, unit = convert_unit(value, unit, old.unit), old.unit
+        models_unit = old.unit if old and old.prediction is not None else ""
+        if value is not None and unit and models_unit and is_convertible(unit, models_unit):
+            value, unit = convert_unit(value, unit, models_unit), models_unit
         route, now = self._route, self._now.wall
         if old is None:
             old = LabValue(analyte=analyte, value=value, unit=unit, route=route, received=now)
@@ -194,8 +197,8 @@ class Ledger:
             old = theirs.get(name.casefold())
             if old and old.value not in (None, self._stated(old, name, report).value):
                 raise InputError(
-                    f"that would make it {twin}, whose {name} is {old.value:g} and not "
-                    f"{value:g}. Withdraw one of the two first"
+                    f"that would make it {twin}, whose {name} is {amount(old.value)} and not "
+                    f"{amount(value)}. Withdraw one of the two first"
                 )
         self._history.samples.merge(known, twin)
         self.analytes.update(value.analyte for value in before)
@@ -203,7 +206,7 @@ class Ledger:
         merged = replace(redescribed(twin, sample, said, self._route), question="")
         receipt = self._update(twin, merged, report, said)
         twin = self._history.samples.get(twin.number)
-        listed = ", ".join(f"{name} {value:g}" for name, value in values.items())
+        listed = ", ".join(f"{name} {amount(value)}" for name, value in values.items())
         receipt.notes.append(
             self._record(known, twin, f"{known}, with {listed}, was found to be {twin}")
         )
@@ -227,9 +230,9 @@ class Ledger:
 
     def _record_value(self, known: Sample, sample: Sample, old: LabValue, new: LabValue) -> str:
         if new.value is None:
-            text = f"{old.analyte} {_amount(old.value)} of {sample} was withdrawn"
+            text = f"{old.analyte} {amount(old.value)} of {sample} was withdrawn"
         else:
-            text = f"{old.analyte} {new.value:g} replaced {_amount(old.value)} of {sample}"
+            text = f"{old.analyte} {amount(new.value)} replaced {amount(old.value)} of {sample}"
         return self._record(known, sample, text, old)
 
     def _record(self, known: Sample, sample: Sample, text: str, old: LabValue | None = None) -> str:
@@ -252,7 +255,3 @@ class Ledger:
 def _span(sample: Sample) -> str:
     times = dict.fromkeys(filter(None, (sample.sampled_at, sample.until)))
     return " until ".join(clock_text(time, seconds=True) for time in times) or "none"
-
-
-def _amount(value: float | None) -> str:
-    return "none" if value is None else f"{value:g}"

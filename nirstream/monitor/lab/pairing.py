@@ -160,7 +160,7 @@ class Pairing:
         """In the unit of the model that predicted it, which may differ from product to product."""
         if not value.unit or value.value is None:
             return value
-        unit = self._history.results.unit(model, value.analyte) or value.unit
+        unit = self._history.results.unit(model, value.analyte)
         return replace(value, value=convert_unit(value.value, value.unit, unit), unit=unit)
 
     def _usable(self, found: list[Prediction], analyte: str) -> tuple[str, list[Prediction]]:

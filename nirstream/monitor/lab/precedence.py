@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from nirstream.monitor.lab.records import MINUTE_S, LabValue, Sample, Statement
+from nirstream.monitor.lab.records import MINUTE_S, LabValue, Sample, Statement, amount
 from nirstream.monitor.lab.report import Report
 from nirstream.monitor.lab.sampling_times import is_finer, same_time
 
@@ -71,7 +71,9 @@ def outdated(
         return f"revision {old.revision} is newer" if revision < old.revision else ""
     changed_back = route == old.route and not report.repeated
     if not changed_back and report.restates(analyte, said):
-        return "it has since been withdrawn" if old.value is None else f"it is now {old.value:g}"
+        return (
+            "it has since been withdrawn" if old.value is None else f"it is now {amount(old.value)}"
+        )
     return ""
 
 

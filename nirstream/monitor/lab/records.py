@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from nirstream.model.figures import figure
 from nirstream.monitor.lab.sample_ids import sample_key
 from nirstream.monitor.moments import clock_text
 
@@ -83,6 +84,11 @@ class LabValue(Struct, frozen=True, kw_only=True):
     with_outliers: bool = False
     reason: str = ""
     number: int = 0
+
+
+def amount(value: float | None) -> str:
+    """A lab value in a sentence."""
+    return "none" if value is None else figure(value, 6)
 
 
 class Statement(NamedTuple):

@@ -60,3 +60,15 @@ def test_a_file_in_one_unit_is_converted_for_each_product(tmp_path):
     [command] = import_commands(read_lab_table(path, analytes, "UTC"), "lims.csv", START, "", "")
     rig.do(command)
     assert (pairs(rig, "fat", "beef"), pairs(rig, "Fat", "pork")) == ([(21, 20)], [(31, 30)])
+
+
+@pytest.mark.parametrize("spectra_first", [True, False])
+def test_a_model_without_a_unit_takes_the_latest_value_as_it_is(spectra_first):
+    rig = line("")
+    if spectra_first:
+        scan_both(rig)
+    send(rig, "P", 310, "g/kg")
+    send(rig, "P", 31, "%")
+    if not spectra_first:
+        scan_both(rig)
+    assert pairs(rig, "Fat", "pork") == [(31, 30)]

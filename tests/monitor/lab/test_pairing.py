@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from harness.lab import DAY, imported
 from harness.models import plain_model
 from harness.rig import START, Rig
 from nirstream.errors import InputError
@@ -40,6 +41,18 @@ def test_a_value_that_comes_before_its_spectra_waits_with_the_reason():
     rig.run(1, 20, sample_id="A")
     rig.time = START + 499
     rig.run(2, 30)
+    assert pairs(rig) == [(21, 20), (31, 30)]
+
+
+def test_a_large_import_keeps_no_live_value_from_pairing(monkeypatch):
+    monkeypatch.setattr("nirstream.store.samples._SETTLED_AT_ONCE", 2)
+    rig = Rig()
+    rig.lab(21, sample_id="A")
+    imported(rig, *[(f"old-{n}", START - DAY * n, 20) for n in range(1, 9)])
+    rig.lab(31, sample_id="B")
+    rig.scan(20, sample_id="A")
+    rig.time += 1
+    rig.run(1, 30, sample_id="B")
     assert pairs(rig) == [(21, 20), (31, 30)]
 
 
@@ -114,8 +127,8 @@ def test_a_value_that_came_with_a_time_is_corrected_by_its_id_alone():
 def test_an_export_that_is_imported_again_undoes_no_correction():
     rig = Rig()
     rig.scan(20, sample_id="A")
-    for value, imported, counted in [(29, 1, 29), (21, 0, 21), (29, 1, 21), (22, 1, 22)]:
-        rig.do(AddLab((LabSample({"fat": value}, "A"),), imported=bool(imported)))
+    for value, by_file, counted in [(29, 1, 29), (21, 0, 21), (29, 1, 21), (22, 1, 22)]:
+        rig.do(AddLab((LabSample({"fat": value}, "A"),), imported=bool(by_file)))
         assert pairs(rig) == [(counted, 20)]
 
 
