@@ -13,6 +13,7 @@ from nirstream.calibration.inputs import CalibrationSet, FitOptions
 from nirstream.calibration.methods import winners
 from nirstream.calibration.methods.auto import fit_auto
 from nirstream.calibration.methods.candidates import USUAL_FILTERS, VARIED_FILTERS, pretreatments
+from nirstream.calibration.methods.consensus import Consensus, fit_consensus
 from nirstream.calibration.methods.outliers import review
 from nirstream.calibration.methods.search import Problem, Solution
 from nirstream.calibration.provenance import stamp_fit
@@ -125,6 +126,19 @@ def calibrate(
     return Calibration(marked(model, faults), tuple(fits), faults, tested, notes)
 
 
+def solve(
+    problem: Problem, options: FitOptions, method: Method, consensus: Consensus | None = None
+) -> Solution:
+    """By the options' own method, or by one to set beside it. `consensus` is the plain one."""
+    if method != "auto":
+        limit = options.max_channels if method == options.method else None
+        usual = pretreatments(problem.axis, options, USUAL_FILTERS)
+        return winners.solve(problem, method, usual, limit)
+    varied = pretreatments(problem.axis, options, VARIED_FILTERS)
+    plain = consensus or fit_consensus(problem, varied)
+    return fit_auto(problem, varied, plain, options.max_channels, linear=options.linear)
+
+
 def _with_replicates(
     named: Ints, data: CalibrationSet, spectra: Floats, fine: Bools, ranges: Ranges
 ) -> Ints:
@@ -171,15 +185,8 @@ def _fit_analyte(
     kept = problem.y[problem.trusted]
     require(np.ptp(kept) > 0, f"nearly every reference value of {name} is {kept[0]:g}")
 
-    solutions: dict[Method, Solution] = {}
-    for method in dict.fromkeys([options.method, *(options.beside if options.compare else ())]):
-        if method == "auto":
-            solutions[method] = fit_auto(
-                problem, varied, consensus, options.max_channels, linear=options.linear
-            )
-        else:
-            limit = options.max_channels if method == options.method else None
-            solutions[method] = winners.solve(problem, method, usual, limit)
+    methods = dict.fromkeys([options.method, *(options.beside if options.compare else ())])
+    solutions = {method: solve(problem, options, method, consensus) for method in methods}
     chosen, *comparisons = (
         _finish(data, name, given.y, problem, method, solution)
         for method, solution in solutions.items()

@@ -4,14 +4,12 @@
 """
 
 import numpy as np
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
 from nirstream.calibration.batches import Batches
 from nirstream.calibration.inputs import CalibrationSet, FitOptions
 from nirstream.model.model import Model
-from nirstream.model.provenance import FitSettings, KeptData, Method
-
-_METHODS: dict[str, Method] = {"aen": "aen", "en": "en", "pls": "pls", "imported": "pls"}
+from nirstream.model.provenance import FitSettings, KeptData
 
 
 def keep(data: CalibrationSet, model: Model) -> KeptData:
@@ -57,20 +55,4 @@ def settings_of(options: FitOptions) -> FitSettings:
 
 def fit_options(model: Model, jobs: int = 1) -> FitOptions:
     """The first fit's, with no other method beside it."""
-    settings = model.provenance.settings or _apparent_settings(model)
-    return FitOptions(**asdict(settings), jobs=jobs, compare=False)
-
-
-def _apparent_settings(model: Model) -> FitSettings:
-    """For a model that has no record of them: whatever it shows may have been asked for."""
-    method = _METHODS.get(model.provenance.method, "auto")
-    used = {replace(t.pretreatment, reference=()) for a in model.analytes for t in a.terms}
-    fixed = used.pop() if len(used) == 1 else None
-    most = max(len(analyte.channels) for analyte in model.analytes)
-    return FitSettings(
-        method=method,
-        max_channels=most if fixed and method != "pls" else None,
-        linear=not any(analyte.curve or analyte.head for analyte in model.analytes),
-        pretreatment=fixed,
-        ranges=model.ranges,
-    )
+    return FitOptions(**asdict(model.fit_settings), jobs=jobs, compare=False)

@@ -1,32 +1,30 @@
 """Stamping a new model with where it came from."""
 
-from datetime import UTC, datetime
+import time
 
 from msgspec.structs import replace
 
-from nirstream import __version__
 from nirstream.calibration.inputs import CalibrationSet, FitOptions
-from nirstream.calibration.kept import fit_options, keep, settings_of
-from nirstream.calibration.validation.fingerprints import take_fingerprints
+from nirstream.calibration.kept import keep, settings_of
 from nirstream.model.arrays import Floats
+from nirstream.model.fingerprints import take_fingerprints
 from nirstream.model.model import Model
-from nirstream.model.provenance import Provenance
+from nirstream.model.provenance import Provenance, made_at
 
 
 def stamp(
     model: Model, method: str, data: CalibrationSet | None, notes: tuple[str, ...] = ()
 ) -> Provenance:
     """For this new model, which keeps the `data`."""
-    return Provenance(
+    origin = Provenance(
         method=method,
-        created=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
-        software=f"nirstream {__version__}",
         data=data.source if data else "",
         data_sha256=data.sha256() if data else "",
         samples=len(data.ids) if data else 0,
         notes=notes,
         kept=keep(data, model) if data else None,
     )
+    return made_at(origin, time.time())
 
 
 def stamp_fit(
@@ -40,20 +38,30 @@ def stamp_fit(
 
 
 def stamp_repair(
-    parent: Model, original: CalibrationSet | None, pairs: Floats, notes: tuple[str, ...]
+    parent: Model,
+    original: CalibrationSet | None,
+    grown: CalibrationSet | None,
+    pairs: Floats,
+    stored: Floats,
+    notes: tuple[str, ...],
 ) -> Provenance:
-    """A repair has seen all that its parent has, and the mean spectra of its `pairs`."""
-    before, now = parent.provenance, stamp(parent, "recalibrated", original, notes)
-    seen = [*before.fingerprints, *take_fingerprints(pairs)]
-    if original:
+    """A repair has seen all that its parent has, and its `pairs`, which the line has as `stored`.
+
+    It keeps the data `grown` from the `original`, and goes on naming their table.
+    """
+    before, now = parent.provenance, stamp(parent, "recalibrated", grown, notes)
+    seen = [*before.fingerprints, *take_fingerprints(pairs), *take_fingerprints(stored)]
+    digest = before.data_sha256
+    if original and not (before.kept and original.source == before.data):
         seen += take_fingerprints(original.absorbance_on(parent.positions))
+        digest = original.sha256()
     return replace(
         now,
         data=now.data or before.data,
-        data_sha256=now.data_sha256 or before.data_sha256,
-        samples=(now.samples or before.samples) + len(pairs),
+        data_sha256=digest,
+        samples=now.samples or before.samples + len(pairs),
         parent=parent.id,
         no_good=before.no_good,
         fingerprints=tuple(dict.fromkeys(seen)),
-        settings=settings_of(fit_options(parent)),
+        settings=parent.fit_settings,
     )

@@ -183,12 +183,7 @@ def _watched(analyte: Analyte, axis: Floats) -> tuple[Term, ...]:
 
 
 def _contributions(terms: Sequence[Term], spectra: Floats, axis: Floats) -> Floats:
-    """Each coefficient times its pretreated channel: (n, coefficients)."""
-    parts = []
-    for term in terms:
-        columns = np.searchsorted(term.pretreatment.channels(axis), term.channels)
-        parts.append(term.pretreatment.apply(spectra, axis)[:, columns] * term.coefficients)
-    return np.hstack(parts)
+    return np.hstack([term.contributions(spectra, axis) for term in terms])
 
 
 def _projection(terms: Sequence[Term], factors: Floats, typical: Floats) -> Projection:

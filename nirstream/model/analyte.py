@@ -13,6 +13,9 @@ from nirstream.model.leverage import Leverage
 from nirstream.model.record import Record, floats, require
 from nirstream.model.term import Projection, Term, channels_of
 
+# A correction of scale beyond these is another calibration.
+SLOPES = (0.5, 2.0)
+
 
 def check_new_name(name: str) -> None:
     """A name goes into MQTT topics, where Unicode's surrogates and non-characters are illegal.
@@ -48,6 +51,9 @@ class Analyte(Record, frozen=True, kw_only=True):
     `low` and `high` span the calibration's reference values. `error` is the RMSE on unseen
     samples, from `error_samples` independent ones. The 95% interval is prediction +- `interval`,
     times the widening that `leverage` gives for each spectrum.
+
+    At `changed_at` a changed instrument's spectra were accepted without lab values, so earlier ones
+    earn nothing. It is `unchecked` if nobody then said how far the change had moved it.
     """
 
     name: str
@@ -62,6 +68,8 @@ class Analyte(Record, frozen=True, kw_only=True):
     curve: Curve | None = None
     head: Head | None = None
     leverage: Leverage = Leverage()
+    changed_at: float = 0.0
+    unchecked: bool = False
 
     def __post_init__(self) -> None:
         require(

@@ -36,6 +36,7 @@ _FIRST_FIELDS: dict[type[Record], str] = {
 # The fields of an analyte that have no part in its number. Any other counts, so that a new field
 # that is forgotten here costs a line its statistics, rather than lending it another's.
 _BESIDE_THE_NUMBER = {"name", "low", "high", "error", "error_samples", "interval", "leverage"}
+_BESIDE_THE_NUMBER |= {"changed_at", "unchecked"}
 
 
 def model_id(model: Record) -> str:

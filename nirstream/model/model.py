@@ -18,7 +18,7 @@ from nirstream.model.folding import Folded, fold, is_finite
 from nirstream.model.identity import model_id, predictor_id
 from nirstream.model.leverage import Leverage
 from nirstream.model.pretreatment import Ranges
-from nirstream.model.provenance import KeptData, Provenance
+from nirstream.model.provenance import FitSettings, KeptData, Provenance, apparent_settings
 from nirstream.model.quantity import Quantity, to_absorbance
 from nirstream.model.record import Record, require
 from nirstream.model.screening import Screening, kinks
@@ -137,6 +137,12 @@ class Model(Record, frozen=True, kw_only=True, dict=True):
         """The parts of the axis that the calibration was given. None means all."""
         parts = (self.screening,) if self.screening else self.analytes[0].terms
         return parts[0].pretreatment.ranges if parts else ()
+
+    @property
+    def fit_settings(self) -> FitSettings:
+        """Those that a refit keeps."""
+        origin = self.provenance
+        return origin.settings or apparent_settings(origin.method, self.analytes, self.ranges)
 
     def predict(self, spectra: ArrayLike) -> Floats:
         """Predictions (spectra, analytes). One spectrum gives one row; an unusable one, NaN."""

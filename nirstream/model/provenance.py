@@ -1,11 +1,23 @@
 """Where a model came from: all that it takes to make it again. None of it changes a model's id."""
 
-from typing import Literal, TypeAlias
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Literal, NamedTuple, TypeAlias
 
+from msgspec.structs import replace
+
+from nirstream import __version__
+from nirstream.model.analyte import Analyte
+from nirstream.model.arrays import Floats
 from nirstream.model.pretreatment import Pretreatment, Ranges
 from nirstream.model.record import Record, require
 
 Method: TypeAlias = Literal["auto", "aen", "en", "pls"]
+
+# The `Provenance.method` of a model that differs from its parent by a person's bias and slope.
+ADJUSTED = "adjusted"
+
+_METHODS: dict[str, Method] = {"aen": "aen", "en": "en", "pls": "pls", "imported": "pls"}
 
 
 class FitSettings(Record, frozen=True, kw_only=True):
@@ -46,6 +58,20 @@ class KeptData(Record, frozen=True, kw_only=True):
         return f"KeptData({len(self.ids)} spectra)"
 
 
+class PairOrigin(NamedTuple):
+    """Where a repair's pair came from. `id` is its row's in the kept data, and is never used twice.
+
+    `mean` (channels,) is the absorbance that its line keeps with it. A `recent` one is of the
+    period to be repaired.
+    """
+
+    id: str
+    mean: Floats
+    sample_id: str = ""
+    other_line: str = ""
+    recent: bool = True
+
+
 class Provenance(Record, frozen=True, kw_only=True):
     """`parent` is the id of the model that this one was made from.
 
@@ -65,3 +91,24 @@ class Provenance(Record, frozen=True, kw_only=True):
     fingerprints: tuple[tuple[float, ...], ...] = ()
     settings: FitSettings | None = None
     kept: KeptData | None = None
+
+
+def made_at(provenance: Provenance, time: float) -> Provenance:
+    """By this version of the software."""
+    created = datetime.fromtimestamp(time, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return replace(provenance, created=created, software=f"nirstream {__version__}")
+
+
+def apparent_settings(made_by: str, analytes: Sequence[Analyte], ranges: Ranges) -> FitSettings:
+    """For a model that has no record of them: whatever it shows may have been asked for."""
+    method = _METHODS.get(made_by, "auto")
+    used = {replace(t.pretreatment, reference=()) for a in analytes for t in a.terms}
+    fixed = used.pop() if len(used) == 1 else None
+    most = max(len(analyte.channels) for analyte in analytes)
+    return FitSettings(
+        method=method,
+        max_channels=most if fixed and method != "pls" else None,
+        linear=not any(analyte.curve or analyte.head for analyte in analytes),
+        pretreatment=fixed,
+        ranges=ranges,
+    )

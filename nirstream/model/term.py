@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 from typing import Self
 
+import numpy as np
 from msgspec.structs import replace
 
+from nirstream.model.arrays import Floats
 from nirstream.model.pretreatment import Pretreatment
 from nirstream.model.record import Record, floats, require
 
@@ -19,6 +21,11 @@ class Term(Record, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         require(len(self.channels) == len(self.coefficients), "each channel needs one coefficient")
         require(len(set(self.channels)) == len(self.channels), "channels must not repeat")
+
+    def contributions(self, spectra: Floats, axis: Floats) -> Floats:
+        """Each coefficient times its channel of pretreated absorbance: (n, coefficients)."""
+        columns = np.searchsorted(self.pretreatment.channels(axis), self.channels)
+        return np.asarray(self.pretreatment.apply(spectra, axis)[:, columns] * self.coefficients)
 
 
 class Projection(Record, frozen=True, kw_only=True):

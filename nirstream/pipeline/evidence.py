@@ -7,6 +7,7 @@ from functools import cache
 from math import inf
 from pathlib import Path
 from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,17 +16,18 @@ from nirstream.errors import InputError
 from nirstream.model.arrays import Floats
 from nirstream.model.axis import same_axis
 from nirstream.model.model import Model
-from nirstream.monitor.commands import SetState
+from nirstream.model.provenance import PairOrigin
 from nirstream.monitor.lab.accuracy import Accuracy
 from nirstream.monitor.lab.records import LabValue
 from nirstream.monitor.line_monitor import LineMonitor
 from nirstream.monitor.moments import Now
-from nirstream.monitor.signals import Signals
 from nirstream.pipeline.running_line import RunningLine
-from nirstream.pipeline.saved_line import saved_line
+from nirstream.pipeline.saved_line import ModelChoice, decode_line, saved_line
 from nirstream.store import journal
 from nirstream.store.lab_values import StoredLabValues
+from nirstream.store.lines import line_state
 from nirstream.store.models import Models
+from nirstream.store.settings import setting
 from nirstream.store.spectra import latest_spectra, pair_scans, pair_spectrum
 
 _SCANS_OF_A_PAIR = 100
@@ -36,22 +38,33 @@ _LATEST_SPECTRA = 2000
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """The pairs sampled from `since`, for the `reason` given, and the active `model`.
+    """The active `model` with its data, and the pairs of every line that shares it.
 
-    `samples` has each one's absorbance (scans, channels), oldest first, and `lab` (samples,) values
-    by analyte, NaN where there is none. Once a sample's scans have aged out it has only their mean,
-    and `averaged` says that most do. `lost` lab values paired too late even for that. `latest` are
-    the line's last spectra of the period.
+    The recent ones were sampled from `since`, for the `reason` given. `samples` has each one's
+    absorbance (scans, channels), and `lab` (samples,) values by analyte, NaN where none counts.
+    Once a sample's scans have aged out it has only their mean, and `averaged` says that most
+    recent ones do. `lost` lab values paired too late even for that. `latest` are the line's last
+    spectra of the period, and `alarmed` the analytes whose accuracy alarms are raised.
     """
 
     model: Model
     since: float
     reason: str
+    origins: Sequence[PairOrigin]
     samples: Sequence[Floats]
     lab: Mapping[str, Floats]
     averaged: bool
     latest: Floats
     lost: int
+    alarmed: Sequence[str]
+
+
+class _Sample(NamedTuple):
+    """`scans` is None where they have aged out, or are not needed."""
+
+    origin: PairOrigin
+    scans: Floats | None
+    lab: Mapping[str, float | None]
 
 
 def active_model(db: sqlite3.Connection, line: str, product: str) -> Model:
@@ -69,74 +82,131 @@ def check_not_configured(path: Path, config: Config) -> None:
 
 
 def gather_evidence(
-    db: sqlite3.Connection, line: str, config: LineConfig, product: str, since: float, until: float
+    db: sqlite3.Connection,
+    lines: Mapping[str, LineConfig],
+    line: str,
+    product: str,
+    since: float,
+    until: float,
 ) -> Evidence:
-    """Without a `since`, which is then minus infinity, from when the drift began."""
-    saved, models = saved_line(db, line), Models(db)
+    """Of `line`, and of the other `lines` as far as they share its model.
+
+    Without a `since`, which is then minus infinity, it takes all pairs. The recent ones are then
+    those from when the drift began.
+    """
+    config, saved, models = lines[line], saved_line(db, line), Models(db)
     if config.all_products.keys() - saved.models.keys():
         raise InputError(f"the line {line} has not yet run with all of its configured products")
     active = {name: models[saved.models[name].active] for name in config.all_products}
     monitor = RunningLine(line, config, saved, db, models, Now(0, 0), active).monitor
-    model, reason = monitor.products[product].model, "as asked"
+    model, start, reason = active[product], since, "as asked"
+    if not model.analytes:
+        raise InputError("the line has no model yet: fit one on `nirstream export samples`")
     if since == -inf:
-        since, reason = _beginning(monitor, product)
+        start, reason = _beginning(monitor, product)
         # A model fitted to a dirty window would be wrong on the cleaned one.
-        if (serviced := _last_maintenance(db, line, until)) > since:
-            since, reason = serviced, "the last maintenance"
+        if (serviced := journal.last_maintenance(db, line, until)) > start:
+            start, reason = serviced, "the last maintenance"
 
-    @cache
-    def fits(id: str) -> bool:
-        return same_axis(models[id].positions, model.positions)
+    reader = _Reader(db, models, model, since, until)
+    own, lost = reader.samples(line, config, config.sharing(product), start)
+    # Lines may share an instrument, and so its samples.
+    samples, spectra = [], {sample.origin.mean.tobytes() for sample in own}
+    for other, settings in lines.items():
+        if other != line and (sharing := _sharing(db, other, saved.models[product], models)):
+            serviced = journal.last_maintenance(db, other, until) if since == -inf else -inf
+            theirs, _ = reader.samples(other, settings, sharing, max(start, serviced))
+            samples += [
+                sample._replace(origin=sample.origin._replace(other_line=other))
+                for sample in theirs
+                if sample.origin.mean.tobytes() not in spectra
+            ]
+    samples += own
 
-    samples: dict[tuple[int, int], list[LabValue]] = {}
-    for value in StoredLabValues(db, line).of_period(since, until):
-        counts = value.value is not None and value.prediction is not None and not value.held
-        if (
-            counts
-            and (
-                saved.renamed.get(value.product, value.product) in config.sharing(product)
-                or value.predictor == model.predictors.get(value.analyte)
-            )
-            and value.analyte in model.names
-            and fits(value.model)
-        ):
-            key = value.sample, value.first_result
-            samples.setdefault(key, []).append(value)
-    spectra, rows, averaged, lost = [], [], 0, 0
-    for values in sorted(samples.values(), key=lambda values: values[0].sampled_at or 0):
-        scans = pair_scans(db, line, values[0], config.window_s, _SCANS_OF_A_PAIR)
-        if scans is None:
-            means = (pair_spectrum(db, value) for value in values)
-            if (mean := next((mean for mean in means if mean is not None), None)) is None:
-                lost += len(values)
-                continue
-            scans, averaged = mean[None], averaged + 1
-        spectra.append(scans)
-        rows.append({value.analyte: value.value for value in values})
-
-    latest = latest_spectra(db, line, config.sharing(product), since, until, _LATEST_SPECTRA)
+    latest = latest_spectra(db, line, config.sharing(product), start, until, _LATEST_SPECTRA)
+    aged = [sample.scans is None for sample in own if sample.origin.recent]
+    watches = monitor.products[product].analytes if until == inf else {}
     return Evidence(
         models.whole(model.id),
-        since,
+        start,
         reason,
-        spectra,
-        {name: np.array([row.get(name) for row in rows], np.float64) for name in model.names},
-        averaged > len(spectra) / 2,
-        np.reshape([spectrum for id, spectrum in latest if fits(id)], (-1, len(model.axis))),
+        [sample.origin for sample in samples],
+        [each.origin.mean[None] if each.scans is None else each.scans for each in samples],
+        {name: np.array([s.lab.get(name) for s in samples], np.float64) for name in model.names},
+        sum(aged) > len(aged) / 2,
+        np.reshape([x for id, x in latest if reader.fits(id)], (-1, len(model.axis))),
         lost,
+        [
+            name
+            for name, watch in watches.items()
+            if watch.accuracy.drift or watch.accuracy.rmse_high
+        ],
     )
 
 
-def _last_maintenance(db: sqlite3.Connection, line: str, until: float) -> float:
-    """When it was last switched on or off; minus infinity if never."""
-    signals, time = Signals(), -inf
-    for entry in journal.entries(db, line, until):
-        if isinstance(entry.command, SetState):
-            before = bool(signals.maintenance)
-            signals.set(entry.command, Now(entry.time, entry.time))
-            if bool(signals.maintenance) != before:
-                time = entry.time
-    return time
+def _sharing(db: sqlite3.Connection, line: str, choice: ModelChoice, models: Models) -> list[str]:
+    """The line's products that have this model, or the same file under repairs of their own."""
+
+    def shares(other: ModelChoice) -> bool:
+        if other.configured != choice.configured or not models[choice.configured].analytes:
+            return other.active == choice.active
+        ours, theirs = (
+            {a.name: a.unit for a in models[c.active].analytes} for c in (choice, other)
+        )
+        return ours == theirs
+
+    choices = decode_line(line_state(db, line)).models
+    return [product for product, other in choices.items() if shares(other)]
+
+
+class _Reader:
+    """The samples with a value of one of the `model`'s analytes, and a spectrum on its axis."""
+
+    def __init__(
+        self, db: sqlite3.Connection, models: Models, model: Model, since: float, until: float
+    ) -> None:
+        self._db, self._model, self._period = db, model, (since, until)
+        self._database = setting(db, "daemon") or ""
+        self.fits = cache(lambda id: same_axis(models[id].positions, model.positions))
+
+    def samples(
+        self, line: str, config: LineConfig, products: Sequence[str], start: float
+    ) -> tuple[list[_Sample], int]:
+        """Oldest first, and recent from `start`. Also how many recent values have no spectrum."""
+        db, samples, lost = self._db, [], 0
+        for values in self._values(line, products):
+            lab = {v.analyte: v.value for v in values if v.value is not None and not v.held}
+            # The analytes' pairs differ only in the outliers that they leave out.
+            value = min(values, key=lambda value: value.spectra)
+            recent = bool(lab) and (value.sampled_at or value.received) >= start
+            if (mean := pair_spectrum(db, value)) is None:
+                lost += len(lab) if recent else 0
+                continue
+            scans = (
+                pair_scans(db, line, value, config.window_s, _SCANS_OF_A_PAIR) if recent else None
+            )
+            id = f"{self._database}/{value.sample}"
+            samples.append(
+                _Sample(PairOrigin(id, mean, value.sample_id, recent=recent), scans, lab)
+            )
+        return samples, lost
+
+    def _values(self, line: str, products: Sequence[str]) -> list[list[LabValue]]:
+        """By sample. The withdrawn ones tell which of a model's data no longer hold."""
+        model, renamed = self._model, saved_line(self._db, line).renamed
+        samples: dict[int, list[LabValue]] = {}
+        for value in StoredLabValues(self._db, line).of_period(*self._period):
+            if (
+                value.spectra
+                and value.analyte in model.names
+                and (
+                    renamed.get(value.product, value.product) in products
+                    or value.predictor == model.predictors[value.analyte]
+                )
+                and self.fits(value.model)
+            ):
+                samples.setdefault(value.sample, []).append(value)
+        return sorted(samples.values(), key=lambda values: values[0].sampled_at or 0)
 
 
 def _beginning(monitor: LineMonitor, product: str) -> tuple[float, str]:

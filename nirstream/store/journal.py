@@ -2,11 +2,14 @@
 
 import sqlite3
 from collections.abc import Iterator
+from math import inf
 from typing import NamedTuple
 
 import msgspec
 
-from nirstream.monitor.commands import Command
+from nirstream.monitor.commands import Command, SetState
+from nirstream.monitor.moments import Now
+from nirstream.monitor.signals import Signals
 from nirstream.store.results import last_serial
 from nirstream.store.rows import insert, rows_of_line
 
@@ -38,7 +41,23 @@ def add_entry(
     )
 
 
-def entries(db: sqlite3.Connection, line: str, until: float) -> Iterator[JournalEntry]:
-    rows = rows_of_line(db, "journal", JournalEntry._fields, line, "+time < ?", until)
+def entries(
+    db: sqlite3.Connection, line: str, until: float, holding: str = ""
+) -> Iterator[JournalEntry]:
+    """All, or those whose command's JSON is `holding` some text."""
+    condition = "+time < ? AND instr(command, ?)"
+    rows = rows_of_line(db, "journal", JournalEntry._fields, line, condition, until, holding)
     for number, time, after_result, command, outcome in rows:
         yield JournalEntry(number, time, after_result, _decode(command), outcome)
+
+
+def last_maintenance(db: sqlite3.Connection, line: str, until: float) -> float:
+    """When it was last switched on or off; minus infinity if never."""
+    signals, time = Signals(), -inf
+    for entry in entries(db, line, until, holding='"maintenance"'):
+        if isinstance(entry.command, SetState):
+            before = bool(signals.maintenance)
+            signals.set(entry.command, Now(entry.time, entry.time))
+            if bool(signals.maintenance) != before:
+                time = entry.time
+    return time

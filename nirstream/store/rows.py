@@ -32,7 +32,7 @@ def rows_of_line(
     columns: Iterable[str],
     line: str,
     where: str,
-    *values: float,
+    *values: float | str,
 ) -> Iterator[tuple[Any, ...]]:
     """A line's rows in the order of their numbers, to which the unary plus keeps SQLite."""
     query = f"""SELECT number, {", ".join(columns)} FROM {table}

@@ -13,5 +13,9 @@ def test_pairs_from_before_the_window_was_cleaned_are_not_learnt_from():
     rig.do(SetState(maintenance=True))
     rig.do(SetState(maintenance=False))
     rig.pair(0.5)
-    evidence = gather_evidence(rig.db, "belt", rig.setup.config.lines["belt"], "", -inf, inf)
-    assert (evidence.reason, evidence.lab["fat"].tolist()) == ("the last maintenance", [20.5])
+    evidence = gather_evidence(rig.db, rig.setup.config.lines, "belt", "", -inf, inf)
+    recent = [origin.recent for origin in evidence.origins]
+    assert (evidence.reason, evidence.lab["fat"][recent].tolist()) == (
+        "the last maintenance",
+        [20.5],
+    )

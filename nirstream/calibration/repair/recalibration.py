@@ -1,6 +1,6 @@
 """From a model and its line's pairs to a candidate model, or the verdict that there is none."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,14 +9,17 @@ from threadpoolctl import threadpool_limits
 
 from nirstream.calibration.inputs import CalibrationSet
 from nirstream.calibration.provenance import stamp_repair
-from nirstream.calibration.repair.remedies import FEWEST_PAIRS, Pairs, Repair, repair
-from nirstream.calibration.repair.vouching import vouch
+from nirstream.calibration.repair.growing import Growth
+from nirstream.calibration.repair.refit import FEWEST_PAIRS
+from nirstream.calibration.repair.remedies import Case, Pairs, Remedy, Repair, repair
+from nirstream.calibration.repair.sorting import SortedPairs, sort_pairs
 from nirstream.calibration.samples import number_samples
-from nirstream.calibration.screening import fit_screening
+from nirstream.calibration.screening import find_wild, fit_screening, usable
 from nirstream.calibration.validation.judge import marked
 from nirstream.calibration.widening import recentred
-from nirstream.model.arrays import Floats, Ints
+from nirstream.model.arrays import Bools, Floats, Ints
 from nirstream.model.model import Model
+from nirstream.model.provenance import PairOrigin
 from nirstream.model.record import require
 
 # When more of the pairs' scans than this are outliers or unsure, something has changed.
@@ -25,18 +28,26 @@ _UNFAMILIAR = 0.25
 # Screening is renewed from about this many scans.
 _SCANS = 400
 
+# A refit takes at most this many new pairs besides those that it is judged on.
+_MOST_ADDED = 1000
+
 
 @dataclass(frozen=True)
 class Recalibration:
     """`candidate` is None unless a remedy is needed and beats the mean: `verdict` says why.
 
-    `unlike` samples were left out, since their spectra are not like the line's present ones.
+    `unlike` samples of the period were left out, since neither their spectra nor their lab values
+    show them to be sound. The `pooled` lines' pairs counted as this line's own. `new` samples
+    could join the calibration's data, and `added` did.
     """
 
     candidate: Model | None
     repairs: tuple[Repair, ...]
     screening_renewed: bool
     unlike: int
+    pooled: tuple[str, ...]
+    new: int
+    added: int
     verdict: str
 
 
@@ -45,70 +56,129 @@ def recalibrate(
     samples: Sequence[Floats] | Floats,
     lab: Mapping[str, Floats],
     *,
+    origins: Sequence[PairOrigin] = (),
     latest: Floats | None = None,
     averaged: bool = False,
+    alarmed: Collection[str] = (),
     original: CalibrationSet | None = None,
+    remedy: Remedy | None = None,
     jobs: int = 1,
 ) -> Recalibration:
-    """Compare the remedies for each analyte, and make a candidate of the best.
+    """Compare the remedies for each analyte, and make a candidate of the best, or of this `remedy`.
 
-    samples    each one's absorbance (scans, channels) on the model's axis, oldest first
+    samples    each one's absorbance (scans, channels) on the model's axis, each line's oldest first
     lab        (samples,) lab values by analyte, NaN where there is none
+    origins    where each came from; without them, all are recent ones of this line
     latest     (n, channels): the line's latest absorbance spectra, oldest first
     averaged   whether most samples have only the mean of their scans, which hides their noise
+    alarmed    the analytes whose accuracy alarms are raised
     original   the data that the model was fitted on, without which there is no refit
     """
-    values = {model.analyte(name).name: np.asarray(lab[name], dtype=np.float64) for name in lab}
-    require(
-        all(column.shape == (len(samples),) for column in values.values()),
-        "each analyte needs one lab value, or NaN, for each sample",
-    )
-    nothing = np.empty((0, len(model.axis)))
+    require(original or remedy != "refit", "a refit needs the calibration's data: give --data")
+    nothing, given = np.empty((0, len(model.axis))), [np.atleast_2d(scans) for scans in samples]
+    origins = origins or [PairOrigin("", scans.mean(axis=0)) for scans in given]
     with threadpool_limits(1, "blas"):
-        given = [np.atleast_2d(scans) for scans in samples]
-        vouched = vouch(model, given, nothing if latest is None else latest)
-        kept = np.flatnonzero([len(scans) for scans in vouched.scans])
-        sound = [vouched.scans[sample] for sample in kept]
-        means = np.vstack([nothing, *(scans.mean(axis=0) for scans in sound)])
-        scans, scanned = _some_scans([*sound, vouched.present if averaged else nothing])
+        found = sort_pairs(model, given, lab, origins, nothing if latest is None else latest)
+        growth = Growth(model, original, found.pairs) if original else None
+        new = _latest(found.teaching & ~growth.known) if growth else np.zeros_like(found.judged)
+        scans, scanned = _some_scans([*found.scans, found.present if averaged else nothing])
         seen = model.score(scans, "absorbance")
         unfamiliar = (seen.unsure | seen.outlier[:, None]).sum(axis=0) > _UNFAMILIAR * len(scans)
+        background = growth.with_pairs(new, without=found.judged) if growth else None
+        repairs = [
+            repair(
+                Case(
+                    model,
+                    analyte,
+                    background,
+                    bool(changed),
+                    analyte.name in alarmed,
+                    bool(new.any()),
+                ),
+                _pairs_of(found, column),
+                remedy,
+                jobs,
+            )
+            for column, (analyte, changed) in enumerate(
+                zip(model.analytes, unfamiliar, strict=True)
+            )
+        ]
+        candidate, learnt = None, np.zeros_like(new)
+        if any(each.corrects for each in repairs):
+            learnt = found.judged | (new & any(each.remedy == "refit" for each in repairs))
+            grown = growth.with_pairs(learnt) if growth else None
+            candidate = _candidate(model, repairs, scans, scanned, grown)
+            notes = tuple(f"{each.analyte.name}: {each.verdict}" for each in repairs)
+            stored = np.array([origin.mean for origin in origins])[learnt]
+            origin = stamp_repair(
+                model, original, grown, found.pairs.spectra[learnt], stored, notes
+            )
+            faults = {
+                each.analyte.name: each.fault for each in repairs if each.corrects or each.fault
+            }
+            candidate = marked(replace(candidate, provenance=origin), faults)
 
-        predictions, numbers = model.score(means, "absorbance").values, number_samples(means)
-        repairs = []
-        for analyte, predicted, changed in zip(
-            model.analytes, predictions.T, unfamiliar.tolist(), strict=True
-        ):
-            y = values.get(analyte.name, np.full(len(samples), np.nan))[kept]
-            rows = np.isfinite(y) & np.isfinite(predicted)
-            pairs = Pairs(means[rows], y[rows], predicted[rows], numbers[rows])
-            repairs.append(repair(model, analyte, pairs, original, changed, jobs))
-
-        unlike, verdict = len(samples) - len(kept), _verdict(repairs)
-        if not any(each.corrects for each in repairs):
-            return Recalibration(None, tuple(repairs), False, unlike, verdict)
-        candidate = _candidate(model, repairs, scans, scanned)
-    notes = tuple(f"{each.analyte.name}: {each.verdict}" for each in repairs)
-    candidate = replace(candidate, provenance=stamp_repair(model, original, means, notes))
-    faults = {each.analyte.name: each.fault for each in repairs if each.corrects or each.fault}
-    renewed = candidate.screening != model.screening
-    return Recalibration(marked(candidate, faults), tuple(repairs), renewed, unlike, verdict)
+    renewed = bool(candidate and candidate.screening != model.screening)
+    lines = [each.other_line for each, used in zip(origins, found.judged, strict=True) if used]
+    own = np.array([each.recent and not each.other_line for each in origins], dtype=np.bool_)
+    return Recalibration(
+        candidate,
+        tuple(repairs),
+        renewed,
+        unlike=int((own & ~found.teaching).sum()),
+        pooled=tuple(dict.fromkeys(filter(None, lines))),
+        new=int(new.sum()),
+        added=int((learnt & ~growth.known).sum()) if growth else 0,
+        verdict=_verdict(repairs, remedy, renewed),
+    )
 
 
-def _candidate(model: Model, repairs: Sequence[Repair], scans: Floats, scanned: Ints) -> Model:
+def _latest(chosen: Bools) -> Bools:
+    return np.asarray(chosen & (np.cumsum(chosen[::-1])[::-1] <= _MOST_ADDED))
+
+
+def _pairs_of(found: SortedPairs, column: int) -> Pairs:
+    """The judged ones of the analyte in this column."""
+    lab, predicted = found.pairs.lab[:, column], found.predicted[:, column]
+    rows = found.judged & np.isfinite(lab) & np.isfinite(predicted)
+    spectra = found.pairs.spectra[rows]
+    return Pairs(spectra, lab[rows], predicted[rows], number_samples(spectra))
+
+
+def _candidate(
+    model: Model,
+    repairs: Sequence[Repair],
+    scans: Floats,
+    scanned: Ints,
+    grown: CalibrationSet | None,
+) -> Model:
     """With the repairs, and taking these scans as usual wherever lab values have checked it."""
     axis, screening = model.positions, model.screening
-    analytes = tuple(
-        replace(each.analyte, leverage=recentred(each.analyte.leverage, scans, axis))
-        if each.corrects
-        else each.analyte
-        for each in repairs
-    )
+    analytes = []
+    for each in repairs:
+        analyte = each.analyte
+        if each.corrects and each.pairs >= FEWEST_PAIRS:
+            analyte = replace(analyte, leverage=recentred(analyte.leverage, scans, axis))
+        if each.corrects or each.sound:
+            analyte = replace(analyte, unchecked=False)
+        analytes.append(analyte)
     # New limits would pass an unchecked analyte's numbers as sound.
-    if all(each.remedy for each in repairs):
+    if all(each.remedy and each.pairs >= FEWEST_PAIRS for each in repairs):
+        if grown and all(each.remedy == "refit" for each in repairs):
+            scans, scanned = _with_data(scans, scanned, grown, model)
         lenient = all(analyte.leverage.probes for analyte in analytes)
         screening = fit_screening(scans, axis, scanned, model.ranges, screening, lenient=lenient)
-    return replace(model, analytes=analytes, screening=screening)
+    return replace(model, analytes=tuple(analytes), screening=screening)
+
+
+def _with_data(
+    scans: Floats, scanned: Ints, data: CalibrationSet, model: Model
+) -> tuple[Floats, Ints]:
+    """A refit knows every season of its data, so screening must pass them all."""
+    spectra = data.spectra[usable(data.spectra, model.positions, model.ranges)]
+    samples = number_samples(spectra)
+    sound = ~find_wild(spectra, model.positions, samples, model.ranges)
+    return np.vstack([scans, spectra[sound]]), np.r_[scanned, samples[sound] + scanned.max() + 1]
 
 
 def _some_scans(samples: Sequence[Floats]) -> tuple[Floats, Ints]:
@@ -118,12 +188,16 @@ def _some_scans(samples: Sequence[Floats]) -> tuple[Floats, Ints]:
     return np.vstack(chosen), np.repeat(np.arange(len(chosen)), list(map(len, chosen)))
 
 
-def _verdict(repairs: Sequence[Repair]) -> str:
+def _verdict(repairs: Sequence[Repair], asked: Remedy | None, renewed: bool) -> str:
     unjudged = [each.analyte.name for each in repairs if each.remedy is None]
     if len(unjudged) == len(repairs):
+        if asked == "refit":
+            return "No pair is new to the calibration, so there is nothing to refit on."
         return f"The pairs are too few: a recalibration needs {FEWEST_PAIRS} for an analyte."
+    too_few = f"The pairs are too few for {', '.join(unjudged)}"
     sentences = [
-        f"This model is no good for {each.analyte.name}, even with the best remedy: {each.fault}."
+        f"This model is no good for {each.analyte.name}, even with "
+        f"{'that' if asked else 'the best'} remedy: {each.fault}."
         for each in repairs
         if each.fault
     ]
@@ -132,14 +206,16 @@ def _verdict(repairs: Sequence[Repair]) -> str:
             sentences.append("The candidate carries that mark, so no line will vouch for it.")
         else:
             sentences.append("The candidate corrects the predictions.")
-        if not unjudged:
+        if renewed:
             sentences.append("Its screening is renewed.")
+        elif unjudged:
+            sentences.append(f"{too_few}, so screening stays as it is.")
+    elif asked:
+        sentences.append("There is no candidate.")
     elif all(each.sound or each.remedy is None for each in repairs):
-        sentences.append("Nothing is needed.")
+        sentences.append(
+            f"{too_few}. The others need nothing." if unjudged else "Nothing is needed."
+        )
     else:
         sentences.append("No remedy helps, so there is no candidate.")
-    if unjudged:
-        sentences.append(
-            f"The pairs are too few for {', '.join(unjudged)}, so screening stays as it is."
-        )
     return " ".join(sentences)

@@ -3,11 +3,10 @@
 import numpy as np
 from msgspec.structs import replace
 
+from nirstream.calibration.fit import solve
 from nirstream.calibration.folds import assign_folds
-from nirstream.calibration.inputs import CalibrationSet, FitOptions
-from nirstream.calibration.methods.auto import fit_auto
-from nirstream.calibration.methods.candidates import VARIED_FILTERS, pretreatments
-from nirstream.calibration.methods.consensus import fit_consensus
+from nirstream.calibration.inputs import CalibrationSet
+from nirstream.calibration.kept import fit_options
 from nirstream.calibration.methods.outliers import WRONG
 from nirstream.calibration.methods.search import Problem
 from nirstream.calibration.samples import FEWEST_SAMPLES, count_samples, number_samples
@@ -17,7 +16,9 @@ from nirstream.model.arrays import Floats, Ints
 from nirstream.model.model import Model
 from nirstream.model.record import require
 
-# Pairs are repeated until they are this many to each original row.
+FEWEST_PAIRS = 8
+
+# Pairs, unless they are fewer than that, are repeated until they are this many to each other row.
 _WEIGHT = 0.5
 
 
@@ -30,30 +31,29 @@ def refit(
     samples: Ints,
     jobs: int,
 ) -> tuple[Analyte, Floats]:
-    """The analyte refitted as `auto` does, and its held-out predictions of the pairs.
+    """The analyte refitted as it first was, and its held-out predictions of the pairs.
 
     One model must then suit the instrument as it was and as it is, so it avoids what changed.
     """
     old_spectra, old_y, old_samples = _sound_rows(model, analyte, original)
-    copies = np.tile(np.arange(len(lab)), max(1, round(_WEIGHT * len(old_y) / len(lab))))
+    repeats = round(_WEIGHT * len(old_y) / len(lab)) if len(lab) >= FEWEST_PAIRS else 1
+    copies = np.tile(np.arange(len(lab)), max(1, repeats))
+    folds = assign_folds(samples, lab, seed=0) if len(lab) else samples
     old_folds = assign_folds(old_samples, old_y, seed=0)
     problem = Problem(
         np.vstack([spectra[copies], old_spectra]),
         model.positions,
         np.r_[lab[copies], old_y],
-        np.r_[samples[copies], old_samples + samples.max() + 1],
-        np.r_[assign_folds(samples, lab, seed=0)[copies] % (old_folds.max() + 1), old_folds],
+        np.r_[samples[copies], old_samples + samples.max(initial=0) + 1],
+        np.r_[folds[copies] % (old_folds.max() + 1), old_folds],
         jobs,
     )
-    options = FitOptions(ranges=model.ranges)
-    varied = pretreatments(model.positions, options, VARIED_FILTERS)
-    # One that was linear may have been asked to be, and a few pairs are no reason to change that.
-    linear = not (analyte.curve or analyte.head)
-    solution = fit_auto(problem, varied, fit_consensus(problem, varied), linear=linear)
+    options = fit_options(model)
+    solution = solve(problem, options, options.method)
     refitted = replace(
         analyte,
-        low=min(analyte.low, float(lab.min())),
-        high=max(analyte.high, float(lab.max())),
+        low=min(analyte.low, float(problem.y.min())),
+        high=max(analyte.high, float(problem.y.max())),
         intercept=solution.intercept,
         terms=solution.terms,
         curve=solution.curve,
@@ -67,10 +67,7 @@ def _sound_rows(
     model: Model, analyte: Analyte, original: CalibrationSet
 ) -> tuple[Floats, Floats, Ints]:
     """Spectra, values and samples of the original rows, without those that the fit distrusted."""
-    named = {name.casefold(): values for name, values in original.references.items()}
-    require(analyte.name.casefold() in named, f"the original data have no {analyte.name}")
-    y = named[analyte.name.casefold()]
-    spectra = original.absorbance_on(model.positions)
+    y, spectra = original.references[analyte.name], original.spectra
     residuals = y - model.score(spectra, "absorbance").values[:, model.names.index(analyte.name)]
     rows = np.flatnonzero(np.isfinite(residuals))
     samples = number_samples(spectra, original.ids, original.groups)

@@ -13,22 +13,20 @@ from msgspec.structs import replace
 
 from nirstream.calibration.inputs import CalibrationSet
 from nirstream.calibration.methods.outliers import WRONG
-from nirstream.calibration.repair.refit import refit
+from nirstream.calibration.repair.refit import FEWEST_PAIRS, refit
 from nirstream.calibration.samples import count_samples
 from nirstream.calibration.uncertainty import estimate, stated
 from nirstream.calibration.validation.judge import find_fault, range_spread
-from nirstream.model.analyte import Analyte
+from nirstream.model.analyte import SLOPES, Analyte
 from nirstream.model.arrays import Floats, Ints
+from nirstream.model.figures import figure
 from nirstream.model.model import Model
 from nirstream.model.statistics import compare, error_limit
 
 Remedy: TypeAlias = Literal["none", "bias", "slope and bias", "refit"]
 
-FEWEST_PAIRS = 8
-
 # Factors on each remedy's RMSE in the choice. A refit also rests on the original data.
 _HANDICAPS: dict[Remedy, float] = {"none": 0.9, "bias": 1.0, "slope and bias": 1.2, "refit": 0.9}
-_SLOPES = (0.5, 2.0)
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,7 @@ class Repair:
     @property
     def gain(self) -> float:
         """The share by which the RMSE is expected to fall."""
-        if not self.corrects:
+        if not (self.corrects and self.errors):
             return 0.0
         return max(1 - self.analyte.error / self.errors["none"], 0.0)
 
@@ -74,44 +72,64 @@ class Pairs(NamedTuple):
     samples: Ints
 
 
-def repair(
-    model: Model,
-    analyte: Analyte,
-    pairs: Pairs,
-    original: CalibrationSet | None,
-    unfamiliar: bool,
-    jobs: int,
-) -> Repair:
-    """The best remedy for one of the model's analytes.
+class Case(NamedTuple):
+    """One of the `model`'s analytes, and the `data` for a refit: all but the pairs to judge on.
 
-    Where the spectra are `unfamiliar`, something has changed, and a few pairs cannot show that it
-    left no bias: then there is always a correction.
+    The pairs' spectra may be `unfamiliar`, and the line may be `alarmed` at the analyte's accuracy.
+    `grows` says that there are samples which the model's data lack.
     """
+
+    model: Model
+    analyte: Analyte
+    data: CalibrationSet | None
+    unfamiliar: bool
+    alarmed: bool
+    grows: bool
+
+
+def repair(case: Case, pairs: Pairs, asked: Remedy | None, jobs: int) -> Repair:
+    """The remedy that is `asked` for, or else the best.
+
+    Where the spectra are unfamiliar or the line is alarmed, something has changed, and a few pairs
+    cannot show that it left no bias: then there is always a correction.
+    """
+    model, analyte = case.model, case.analyte
     pairs, aside = _without_wild(pairs, analyte.error)
     count = count_samples(pairs.samples)
     if count < FEWEST_PAIRS:
+        if case.data and case.grows and asked == "refit":
+            grown, _ = refit(
+                model, analyte, case.data, pairs.spectra, pairs.lab, pairs.samples, jobs
+            )
+            verdict = f"refit; {count} pairs are too few to test it, so its stated error stays"
+            return Repair(grown, count, "refit", {}, verdict + aside, fault=_old_fault(case))
         verdict = f"{count} of the {FEWEST_PAIRS} pairs needed; left as it is"
         return Repair(analyte, count, None, {}, verdict + aside)
     offers = _corrections(analyte, pairs)
-    now = compare(pairs.lab, pairs.predicted)
+    now, changed = compare(pairs.lab, pairs.predicted), case.unfamiliar or case.alarmed
     # Half an error of bias is what the drift alarm is tuned to let pass.
     sound = (
-        not unfamiliar
+        not changed
         and now.rmse <= error_limit(analyte.error, analyte.error_samples, count, 0.95)
         and (abs(now.bias) <= max(now.bias_limit, analyte.error / 2))
     )
-    if original and not sound:
-        fitted = refit(model, analyte, original, pairs.spectra, pairs.lab, pairs.samples, jobs)
+    if case.data and (asked == "refit" or not (sound or asked)):
+        fitted = refit(model, analyte, case.data, pairs.spectra, pairs.lab, pairs.samples, jobs)
         offers["refit"] = _Offer(*fitted)
 
     errors = {name: compare(pairs.lab, offer.held_out).rmse for name, offer in offers.items()}
-    remedies = [name for name in offers if not (unfamiliar and name == "none")]
+    if asked and (asked == "none" or asked not in offers):
+        why = "as asked" if asked == "none" else f"since a slope of {figure(now.slope)} is absurd"
+        verdict = f"RMSE {figure(now.rmse)}; left as it is, {why}"
+        return Repair(analyte, count, "none", errors, verdict + aside, sound)
+    remedies = [asked] if asked else [name for name in offers if not (changed and name == "none")]
     residuals = np.array([pairs.lab - offers[name].held_out for name in remedies])
     costs = np.square(residuals * [[_HANDICAPS[name]] for name in remedies])
     remedy = remedies[int(costs.sum(axis=1).argmin())]
-    if sound or remedy == "none":
+    rmse = f"RMSE {figure(now.rmse)}"
+    if (sound and not asked) or remedy == "none":
         standing = "within" if sound else "no remedy helps, though it is beyond"
-        verdict = f"RMSE {now.rmse:.3g}: {standing} what the model's {analyte.error:.3g} allows"
+        verdict = f"{rmse}: {standing} what the model's {figure(analyte.error)} allows"
         fault = None if sound else find_fault(now.rmse, _spread(model, analyte, now.rmse, pairs))
         return Repair(analyte, count, "none", errors, verdict + aside, sound, fault)
 
@@ -123,11 +141,17 @@ def repair(
     spread = _spread(model, analyte, error, pairs)
     fault = find_fault(error, spread)
     if error >= spread:
-        verdict = f"RMSE {now.rmse:.3g} now, and {error:.3g} with the best remedy; left as it is"
+        verdict = f"{rmse} now, and {figure(error)} with {remedy}; left as it is"
         return Repair(analyte, count, "none", errors, verdict + aside, fault=fault)
     repaired = replace(offers[remedy].analyte, **stated(error, count)._asdict())
-    verdict = f"{remedy} from {count} pairs: RMSE {now.rmse:.3g} now, {repaired.error:.3g} expected"
+    verdict = f"{remedy} from {count} pairs: {rmse} now, {figure(repaired.error)} expected"
     return Repair(repaired, count, remedy, errors, verdict + aside, fault=fault)
+
+
+def _old_fault(case: Case) -> str | None:
+    """Only a test on pairs can lift a mark."""
+    marked = case.analyte.name in case.model.provenance.no_good
+    return "it was so before, and too few pairs have tested the refit" if marked else None
 
 
 def _spread(model: Model, before: Analyte, error: float, pairs: Pairs) -> float:
@@ -170,6 +194,6 @@ def _corrections(analyte: Analyte, pairs: Pairs) -> dict[Remedy, _Offer]:
         "none": _Offer(analyte, predicted),
         "bias": _Offer(analyte.corrected(1.0, whole.bias), biased),
     }
-    if _SLOPES[0] <= whole.slope <= _SLOPES[1] and np.isfinite(sloped).all():
+    if SLOPES[0] <= whole.slope <= SLOPES[1] and np.isfinite(sloped).all():
         offers["slope and bias"] = _Offer(analyte.corrected(whole.slope, whole.intercept), sloped)
     return offers

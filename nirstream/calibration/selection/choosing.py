@@ -22,8 +22,8 @@ from nirstream.calibration.methods.views import Views
 from nirstream.calibration.samples import number_samples
 from nirstream.calibration.selection.junk import find_junk, in_chunks, spread_over
 from nirstream.calibration.stand_ins import calibration_spectra
-from nirstream.calibration.validation.fingerprints import recognise
 from nirstream.model.arrays import Bools, Floats, Ints
+from nirstream.model.fingerprints import recognise
 from nirstream.model.model import Model
 from nirstream.model.record import require
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from nirstream.calibration.inputs import CalibrationSet
 from nirstream.calibration.validation.checks import AnalyteValidation
-from nirstream.calibration.validation.fingerprints import recognise, take_fingerprints
 from nirstream.formats.tables.record import some
+from nirstream.model.fingerprints import recognise, take_fingerprints
 from nirstream.model.model import Model, Scores
 from nirstream.model.record import require
 from nirstream.model.statistics import compare

@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 import shlex
-from math import floor, inf
+from math import floor, isfinite
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,29 +16,49 @@ from nirstream.cli.line_options import (
     product_option,
     read_period,
 )
+from nirstream.cli.model_output import without_data_option, write_model
 from nirstream.cli.printing import print_json, print_notes, print_table, say
 
 if TYPE_CHECKING:
     from nirstream.calibration.inputs import CalibrationSet
     from nirstream.calibration.repair.recalibration import Recalibration
+    from nirstream.calibration.repair.remedies import Remedy
     from nirstream.pipeline.evidence import Evidence
 
 
-@click.command(short_help="Repair the active model from the line's lab values.")
+def _remedy(_context: click.Context, _option: click.Parameter, name: str | None) -> Remedy | None:
+    """By its first word, so that `slope` needs no quotes."""
+    remedies: tuple[Remedy, ...] = ("none", "bias", "slope and bias", "refit")
+    spelt = (name or "").lower().replace("-", " ")
+    found = next((each for each in remedies if spelt in (each, each.split()[0])), None)
+    if name is not None and not found:
+        raise click.BadParameter(f"{name!r} is not one of bias, slope, refit or none")
+    return found
+
+
+@click.command(short_help="Repair or grow the active model from the line's lab values.")
 @click.option("--output", "-o", type=NEW_FILE, help="The file.  [default: candidate-ID.json]")
 @config_option
 @line_option
 @product_option
 @period_options
 @click.option(
+    "--remedy",
+    callback=_remedy,
+    metavar="NAME",
+    help="bias, slope (and bias), refit or none.  [default: the best, if any is needed]",
+)
+@click.option("--this-line-only", is_flag=True, help="Take no pairs of lines that share the model.")
+@click.option(
     "--data",
     type=EXISTING,
     multiple=True,
-    help="The original calibration data.  [default: the model's own, if unchanged]",
+    help="The calibration's table.  [default: the data that the model keeps]",
 )
 @click.option("--group", metavar="COLUMN", help="Its column that names replicates, as for fit.")
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
 @click.option("--jobs", "-j", default=1, metavar="N", help="Parallel jobs; -1 is one a core.")
+@without_data_option
 @reading_options(references=True)
 def command(
     output: Path | None,
@@ -47,15 +67,19 @@ def command(
     product: str | None,
     since: str | None,
     until: str | None,
+    remedy: Remedy | None,
+    this_line_only: bool,
     data: tuple[Path, ...],
     group: str | None,
     as_json: bool,
     jobs: int,
+    without_data: bool,
     reading: Reading,
 ) -> None:
     """Write a candidate model from the stored pairs: by default, those since the drift began.
 
     A bias, slope and bias, and a refit with the original data are compared by cross-validation.
+    With --remedy refit, the model learns all of its new pairs even if it needs no repair.
     The line keeps its model until `nirstream model activate`.
     """
     if not data and any(reading):
@@ -66,9 +90,10 @@ def command(
     from nirstream.calibration.from_table import set_for
     from nirstream.calibration.kept import kept_data
     from nirstream.calibration.original_data import find_original
+    from nirstream.calibration.repair.growing import with_kept_pairs
     from nirstream.calibration.repair.recalibration import recalibrate
     from nirstream.config.loading import load_config
-    from nirstream.formats.model_file import save_model
+    from nirstream.formats.times import format_time
     from nirstream.pipeline.evidence import check_not_configured, gather_evidence
     from nirstream.store import database
 
@@ -81,17 +106,18 @@ def command(
     if output:
         check_not_configured(output, config)
     period = read_period(since, until, settings.time_zone)
+    lines = {name: settings} if this_line_only else config.lines
     with database.reading(config.state_dir) as db:
-        evidence = gather_evidence(db, name, settings, chosen, *period)
+        evidence = gather_evidence(db, lines, name, chosen, *period)
 
     model = evidence.model
-    original: CalibrationSet | None
+    original = kept = kept_data(model)
     if data:
-        original = set_for(model, reading.read(data, model.names, model.target.whole), group)
-    else:
+        table = set_for(model, reading.read(data, model.names, model.target.whole), group)
+        original = with_kept_pairs(model, table, kept) if kept and kept.paired else table
+    elif not kept:
         file = settings.all_products[chosen].model
-        folders = [Path.cwd(), file.parent if file else config_path.parent]
-        original = kept_data(model) or find_original(model, folders, group)
+        original = find_original(model, [Path.cwd(), (file or config_path).parent], group)
     if original:
         check_outputs([output], [Path(original.source)])
     if evidence.lost:
@@ -100,38 +126,40 @@ def command(
         model,
         evidence.samples,
         evidence.lab,
+        origins=evidence.origins,
         latest=evidence.latest,
         averaged=evidence.averaged,
+        alarmed=evidence.alarmed,
         original=original,
+        remedy=remedy,
         jobs=jobs,
     )
     if outcome.unlike:
         print_notes([f"{outcome.unlike} samples are left out: unlike the line's present spectra"])
+    written = ""
     if outcome.candidate:
         output = output or Path(f"candidate-{outcome.candidate.id}.json")
-        save_model(outcome.candidate, output)
+        written = write_model(outcome.candidate, output, without_data)
     if as_json:
+        print_notes(written.splitlines()[1:])
         print_json(_document(evidence, outcome, output))
         return
     _print(evidence, outcome, original)
-    if outcome.candidate and all(each.fault for each in outcome.repairs if each.corrects):
-        say(f"Wrote model {outcome.candidate.id} to {output}")
-    elif outcome.candidate:
-        from nirstream.formats.times import format_time
-
+    if written:
+        say(written)
+    if any(each.corrects and not each.fault for each in outcome.repairs):
         source = click.get_current_context().get_parameter_source("config_path")
         where = ["-c", str(config_path)] if source is ParameterSource.COMMANDLINE else []
-        if line:
-            where += ["--line", name]
-        if chosen:
-            where += ["--product", chosen]
-        start = format_time(
-            floor(evidence.since - settings.window_s / 2 - settings.transport_delay_s)
-        )
-        replay = ["replay", *where, "--model", str(output), "--since", start.replace(".000", "")]
-        say(f"Wrote model {outcome.candidate.id} to {output}. Try it, then put it to work:\n")
+        where += ["--line", name] if line else []
+        where += ["--product", chosen] if chosen else []
+        arguments = shlex.join([str(output), *where])
+        replay = ["replay", *where, "--model", str(output)]
+        if isfinite(start := evidence.since - settings.window_s / 2 - settings.transport_delay_s):
+            replay += ["--since", format_time(floor(start)).replace(".000", "")]
+        say("Try it on the coming lab values, or see its past alarms. Then put it to work:\n")
+        say(f"  nirstream model shadow {arguments}")
         say(f"  nirstream {shlex.join(replay)}")
-        say(f"  nirstream model activate {shlex.join([str(output), *where])} --why REASON")
+        say(f"  nirstream model activate {arguments} --why REASON")
 
 
 def _print(evidence: Evidence, outcome: Recalibration, original: CalibrationSet | None) -> None:
@@ -139,15 +167,25 @@ def _print(evidence: Evidence, outcome: Recalibration, original: CalibrationSet 
     from nirstream.reports.description import number, title
 
     span = (
-        f" since {clock_text(evidence.since)} ({evidence.reason})" if evidence.since < inf else ""
+        f" since {clock_text(evidence.since)} ({evidence.reason})"
+        if isfinite(evidence.since)
+        else ""
     )
-    say(f"Model {evidence.model.id}: {len(evidence.samples)} paired samples{span}")
-    if not original:
-        named = evidence.model.provenance.data
-        missing = f"{named} is gone or has changed" if named else "the model names no data"
-        say(f"No refit is tried: {missing}. Give the calibration data with --data.")
+    own = sum(origin.recent and not origin.other_line for origin in evidence.origins)
+    say(f"Model {evidence.model.id}: {own} paired samples{span}")
+    for line in dict.fromkeys(filter(None, (origin.other_line for origin in evidence.origins))):
+        if line in outcome.pooled:
+            say(f"Those of {line} are pooled with them: it shares the model, and errs alike.")
+        else:
+            say(f"{line} shares the model but is not seen to err alike: its pairs serve a refit.")
+    if original:
+        pairs = f" ({original.paired} from pairs)" if original.paired else ""
+        say(f"Calibration data: {original.source}, {len(original.ids)} spectra{pairs}")
     else:
-        say(f"Calibration data: {original.source}, {len(original.ids)} spectra")
+        say(
+            "No refit is tried: the model came without its calibration data. Give them with "
+            "--data, and with --rows or --reference as for its fit."
+        )
     for repair in outcome.repairs:
         say(f"\n{title(repair.analyte)}: {repair.verdict}")
         if repair.errors:
@@ -160,6 +198,10 @@ def _print(evidence: Evidence, outcome: Recalibration, original: CalibrationSet 
             ]
             print_table([["Remedy", "Cross-validated RMSE", ""], *rows], text_columns=(0, 2))
     say(f"\n{outcome.verdict}")
+    if outcome.added:
+        say(f"Samples added to the calibration's data: {outcome.added}.")
+    if left := outcome.new - outcome.added:
+        say(f"Samples that the calibration has yet to learn: {left}. --remedy refit adds them.")
 
 
 def _document(evidence: Evidence, outcome: Recalibration, output: Path | None) -> dict[str, object]:
@@ -169,9 +211,12 @@ def _document(evidence: Evidence, outcome: Recalibration, output: Path | None) -
         "active": evidence.model.id,
         "model": outcome.candidate and outcome.candidate.id,
         "file": outcome.candidate and str(output),
-        "since": format_time(evidence.since) if evidence.since < inf else None,
+        "since": format_time(evidence.since) if isfinite(evidence.since) else None,
         "verdict": outcome.verdict,
         "screening_renewed": outcome.screening_renewed,
+        "pooled": list(outcome.pooled),
+        "samples_added": outcome.added,
+        "samples_not_added": outcome.new - outcome.added,
         "analytes": {
             repair.analyte.name: {
                 "pairs": repair.pairs,

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from nirstream.calibration.validation.fingerprints import recognise, take_fingerprints
+from nirstream.model.fingerprints import recognise, take_fingerprints
 
 
 @pytest.mark.parametrize("export", [np.copy, np.float32, lambda spectra: spectra.round(4)])

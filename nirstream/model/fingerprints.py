@@ -7,9 +7,8 @@ of an export, a reversed axis or a conversion to reflectance.
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.spatial import KDTree
 
-from nirstream.model.arrays import Bools, Floats
+from nirstream.model.arrays import Bools, Floats, Ints
 from nirstream.model.record import rounded
 
 _COSINES = 6
@@ -25,15 +24,24 @@ def take_fingerprints(spectra: Floats) -> tuple[tuple[float, ...], ...]:
 
 def recognise(spectra: Floats, fingerprints: Sequence[Sequence[float]]) -> Bools:
     """Which of the absorbance spectra (n, channels) have one of these fingerprints."""
-    known = np.unique([row for row in fingerprints if len(row) == _COSINES], axis=0)
-    if len(known) < 2:
-        return np.zeros(len(spectra), dtype=np.bool_)
+    return np.asarray(identify(spectra, fingerprints) >= 0)
+
+
+def identify(spectra: Floats, fingerprints: Sequence[Sequence[float]]) -> Ints:
+    """The index (n,) of each absorbance spectrum's fingerprint among these, or -1."""
+    whole = np.flatnonzero([len(row) == _COSINES for row in fingerprints])
+    rows = np.array([fingerprints[row] for row in whole.tolist()])
+    known, firsts = np.unique(rows, axis=0, return_index=True)
+    if len(known) < 2 or not len(spectra):
+        return np.full(len(spectra), -1)
+    from scipy.spatial import KDTree  # a daemon needs it only while a model runs in the shadow
+
     tree = KDTree(known)
     step = np.median(tree.query(known, k=[2])[0])
     # The second term is the rounding of the fingerprints themselves.
     tolerance = _TOLERANCE * step + 1e-7 * np.median(np.abs(known).max(axis=1))
-    found: Bools = tree.query(np.nan_to_num(_cosines(spectra)))[0] <= tolerance
-    return found
+    distances, nearest = tree.query(np.nan_to_num(_cosines(spectra)))
+    return np.where(distances <= tolerance, whole[firsts][nearest % len(known)], -1)
 
 
 def _cosines(spectra: Floats) -> Floats:
