@@ -8,7 +8,7 @@ from nirstream.cli.line_options import change_options, config_option, product_op
 
 @click.group()
 def command() -> None:
-    """Set a line's maintenance state, product, batch and sigma, or rename it."""
+    """Set a line's maintenance state, product, batch, bias and sigma, or rename it."""
 
 
 @command.command()
@@ -51,6 +51,22 @@ def accept_white(config_path: Path, line: str | None, **audit: Any) -> None:
     from nirstream.monitor.commands import AcceptWhite
 
     send(config_path, line, AcceptWhite(**audit))
+
+
+@command.command()
+@click.argument("analyte")
+@click.option("--bias", type=float, required=True, help="Added to the predictions: lab less line.")
+@click.option("--slope", default=1.0, help="Multiplies them first.")
+@product_option
+@change_options
+def adjust(config_path: Path, line: str | None, **fields: Any) -> None:
+    """Correct ANALYTE at once, with a new model that `model rollback` takes back. It needs --why.
+
+    While spectral_drift is raised, as after a lamp change, it also accepts the changed spectra.
+    """
+    from nirstream.monitor.commands import Adjust
+
+    send(config_path, line, Adjust(**fields))
 
 
 @command.command("adopt-sigma")

@@ -8,6 +8,7 @@ import click
 from nirstream.cli.printing import plain, print_table
 
 if TYPE_CHECKING:
+    from nirstream.monitor.shadow import ShadowStatus
     from nirstream.monitor.status import AlarmStatus, AnalyteStatus, CollectedStatus, LineStatus
 
 _COLOURS = {"good": "green", "maintenance_required": "blue", "failure": "red"}
@@ -44,6 +45,23 @@ def collected_text(analyte: "CollectedStatus") -> str:
     )
 
 
+def shadow_texts(shadow: "ShadowStatus") -> list[str]:
+    from nirstream.monitor.moments import clock_text
+
+    where = f" of {shadow.product}" if shadow.product else ""
+    texts = [f"In the shadow{where} since {clock_text(shadow.since)}: model {shadow.model}."]
+    for each in shadow.analytes:
+        texts.append(f"  {each.conclusion}")
+        if (own := each.candidate) and (other := each.active):
+            texts.append(
+                f"  Its bias is {own.bias:+.2g} against {other.bias:+.2g}, and it finds "
+                f"{own.unfamiliar} of those samples unfamiliar against {other.unfamiliar}."
+            )
+    if shadow.seen:
+        texts.append(f"  Left out, as one of the models was made from them: {shadow.seen} samples.")
+    return texts
+
+
 def print_alarm(line: str, alarm: "AlarmStatus", indent: str = "") -> None:
     from nirstream.monitor.moments import clock_text
 
@@ -78,6 +96,8 @@ def print_line(line: "LineStatus") -> None:
     if len(rows) > 1:
         print_table(rows, text_columns=(0, 2, 4, 5))
     notes += map(collected_text, line.collecting)
+    for shadow in line.shadows:
+        notes += shadow_texts(shadow)
     if request := line.sample_request:
         notes.append(f"Take a sample for the lab. {request.message}")
     for note in notes:

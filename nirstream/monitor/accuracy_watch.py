@@ -39,8 +39,8 @@ _ADOPT_MIN_PAIRS = 20
 # With a larger share of the calibrated range as sigma, the 95% interval would span all of it.
 _USELESS_SIGMA = 0.25
 
-# This many new pairs must agree with a restored calibration before its numbers are used again.
-_PAIRS_AFTER_RESTORE = 2
+# This many new pairs must agree with a calibration that is in doubt before it is used again.
+_PAIRS_AFTER_DOUBT = 2
 
 
 class AccuracyWatch:
@@ -96,21 +96,27 @@ class AccuracyWatch:
         name, restored_at = self.analyte.name, self.standing.restored_at
         if self.standing.no_good and not self.standing.own_sigma(self.limits):
             return doubtful(f"The fit found {name} no good, and the line has no sigma of its own.")
+        since = max(restored_at or 0, self.analyte.changed_at)
         evidence = [
             pair
             for pair in self.accuracy.pairs[-self._settings.window_pairs :]
-            if not pair.with_outliers and pair.sampled_at > (restored_at or 0)
+            if not pair.with_outliers and pair.sampled_at > since
         ]
         residuals, limit = [pair.residual for pair in evidence], self.accuracy.limit(len(evidence))
         few = len(evidence) < FEW_PAIRS
         if few and trimmed_rmse(residuals) > limit:
             return doubtful(f"The first {len(evidence)} lab values of {name} are far off.")
+        if self.analyte.unchecked and len(evidence) < _PAIRS_AFTER_DOUBT:
+            return doubtful(
+                f"The instrument has changed, and may have moved {name}. "
+                f"It needs {_PAIRS_AFTER_DOUBT} new lab values, or `nirstream line adjust`."
+            )
         if not self.limits.checked_by_lab:
             return GOOD
-        if restored_at and len(evidence) < _PAIRS_AFTER_RESTORE:
+        if restored_at and len(evidence) < _PAIRS_AFTER_DOUBT:
             return doubtful(
                 f"The line was restored from a backup, and {name} may have drifted since. "
-                f"It needs {_PAIRS_AFTER_RESTORE} new lab values, or `nirstream line vouch`."
+                f"It needs {_PAIRS_AFTER_DOUBT} new lab values, or `nirstream line vouch`."
             )
         why = self._too_few_or_old(evidence, now)
         if not why and few and math.hypot(*residuals) > limit * math.sqrt(len(residuals)):
@@ -259,6 +265,7 @@ class AccuracyWatches:
         key = (
             (analyte.name, predictor, model.screening is None),
             (analyte.low, analyte.high, analyte.error, analyte.error_samples, analyte.interval),
+            (analyte.changed_at, analyte.unchecked),
             (limits.sigma, limits.rmse_limit, limits.checked_by_lab),
         )
         if key not in self._watches:

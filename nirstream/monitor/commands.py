@@ -160,6 +160,25 @@ class Rollback(Signed, frozen=True, tag="rollback"):
     allow_change: bool = False
 
 
+class Shadow(Signed, frozen=True, tag="shadow"):
+    """`model` is the id of a stored model to try beside the active one. Without one, that ends."""
+
+    model: Name = ""
+    product: Name | None = None
+
+
+class Adjust(Signed, frozen=True, tag="adjust"):
+    """Makes and activates the model whose `analyte` is slope * its present prediction + bias."""
+
+    analyte: Name
+    bias: Value
+    slope: Value = 1.0
+    product: Name | None = None
+
+    def applied_to(self, prediction: float) -> float:
+        return self.slope * prediction + self.bias
+
+
 class Vouch(Signed, frozen=True, tag="vouch"):
     """Nothing has happened to the line since the backup that it was restored from."""
 
@@ -212,6 +231,8 @@ Command: TypeAlias = (
     | AdoptSigma
     | Activate
     | Rollback
+    | Shadow
+    | Adjust
     | Vouch
     | AcceptWhite
     | SetBaseline

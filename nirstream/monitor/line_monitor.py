@@ -30,6 +30,7 @@ from nirstream.monitor.products import Product, product_named
 from nirstream.monitor.result import Result, ResultStatus, Verdict
 from nirstream.monitor.sample_requests import SampleRequests
 from nirstream.monitor.settings import MonitorSettings
+from nirstream.monitor.shadow import ShadowStatus
 from nirstream.monitor.spectrum import ScoredSpectrum, Spectrum
 from nirstream.monitor.watched_line import WatchedLine
 
@@ -78,6 +79,7 @@ class LineMonitor:
         self.lab = LabDesk(history, settings, self.products)
         self.checks = CheckWatch(line, self.products)
         self.requests = SampleRequests(line)
+        self.shadows: list[ShadowStatus] = []  # the pipeline keeps these, and no verdict uses them
         self.alarm_keys = self._alarm_keys()
         self.recent = Recent(now.steady)
         self._ceilings = Ceilings(state, self.alarms, self.products)

@@ -83,6 +83,7 @@ def line_status(
         sample_request=monitor.requests.shown,
         standard=signals.standard,
         checks=monitor.checks.statuses(now),
+        shadows=monitor.shadows,
     )
 
 

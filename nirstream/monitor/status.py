@@ -14,6 +14,7 @@ from nirstream.monitor.checks.records import StandardStatus
 from nirstream.monitor.health import HealthStatus
 from nirstream.monitor.reference_state import ReferenceState
 from nirstream.monitor.result import BeltState, ResultStatus
+from nirstream.monitor.shadow import ShadowStatus
 from nirstream.monitor.spectrum import ScoredSpectrum
 
 if TYPE_CHECKING:
@@ -151,6 +152,7 @@ class LineStatus(Struct, frozen=True):
     sample_request: SampleRequest | None = None
     standard: str = ""
     checks: list[StandardStatus] = []
+    shadows: list[ShadowStatus] = []
 
 
 class AnalyteDetail(NamedTuple):

@@ -120,7 +120,7 @@ class Pipeline:
     def execute(
         self, line: str, command: Command, now: Now, model: Model | None = None
     ) -> Committed:
-        """`model` is stored first, for a command that activates it."""
+        """`model` is stored first, for a command that names it."""
 
         def work() -> Committed:
             if model:

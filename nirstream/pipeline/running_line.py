@@ -13,12 +13,14 @@ from nirstream.monitor.batch_record import BatchRecord
 from nirstream.monitor.commands import (
     AcceptWhite,
     Activate,
+    Adjust,
     AdoptSigma,
     Clash,
     Command,
     OnSample,
     Rollback,
     SetState,
+    Shadow,
 )
 from nirstream.monitor.line_monitor import LineMonitor
 from nirstream.monitor.moments import Now
@@ -26,12 +28,14 @@ from nirstream.monitor.products import Product
 from nirstream.monitor.result import Result
 from nirstream.monitor.spectrum import ScoredSpectrum, Spectrum
 from nirstream.pipeline.activation import Activation, refusal_of, switch
+from nirstream.pipeline.adjusting import adjustment
 from nirstream.pipeline.batches import BatchKeeper
 from nirstream.pipeline.conditioning.collected_axis import CollectedAxis
 from nirstream.pipeline.conditioning.conditioner import Conditioner
 from nirstream.pipeline.conditioning.scoring import Scorer
 from nirstream.pipeline.recorder import Recorder
 from nirstream.pipeline.saved_line import SavedLine
+from nirstream.pipeline.shadowing import ShadowKeeper
 from nirstream.store import journal
 from nirstream.store.activations import add_activation
 from nirstream.store.line_history import line_history
@@ -66,6 +70,7 @@ class RunningLine:
         self._conditioner = Conditioner(self, db, models)
         self._recorder = Recorder(name, config, db)
         self._batches = BatchKeeper(name, config, saved.batches, db)
+        self._shadows = ShadowKeeper(name, config, saved, db, models)
         self.results: list[Result] = []
         self._quiet_since = now.steady
         self._use_models(now)
@@ -134,6 +139,7 @@ class RunningLine:
         self._recorder.store()
         self._batches.tick(self.saved.monitor.signals.batch, quiet_s, now)
         self.monitor.tick(now, connected=connected)
+        self._shadows.follow(self.monitor)
 
     def settle(self, now: Now) -> None:
         """All the pairing that the next ticks would do, for a line that will have none."""
@@ -144,7 +150,11 @@ class RunningLine:
         """Carries out a command, journals it if it did anything, and says what came of it."""
         match command:
             case Activate() | Rollback():
-                return self._switch(command, now)
+                return self._switch(command, command, now)
+            case Adjust():
+                return self._adjust(command, now)
+            case Shadow():
+                return self._shadow(command, now)
             case AcceptWhite():
                 return self._accept_white(command, now)
             case AdoptSigma(product=None) if self.config.recipes:
@@ -160,8 +170,10 @@ class RunningLine:
     def record(self, command: Command, outcome: str, now: Now) -> int:
         return journal.add_entry(self._db, self.name, now.wall, command, outcome)
 
-    def record_activation(self, command: Command, activation: Activation, now: Now) -> None:
-        entry = self.record(command, str(activation), now)
+    def record_activation(
+        self, command: Command, activation: Activation, now: Now, more: str = ""
+    ) -> None:
+        entry = self.record(command, f"{activation}{more}", now)
         add_activation(self._db, entry, self.name, activation.product, activation.new)
 
     def _accept_white(self, command: AcceptWhite, now: Now) -> str:
@@ -170,21 +182,43 @@ class RunningLine:
         self.record(command, outcome, now)
         return outcome
 
-    def _switch(self, command: Activate | Rollback, now: Now) -> str:
-        """Recipes switch together."""
+    def _shadow(self, command: Shadow, now: Now) -> str:
+        outcome = self._shadows.command(command, now.wall)
+        self._shadows.follow(self.monitor)
+        self.record(command, outcome, now)
+        return outcome
+
+    def _adjust(self, command: Adjust, now: Now) -> str:
+        self.end_group(now)
+        products = self.config.sharing(self.config.product_meant(command.product))
+        model, analyte, standing, outcome = adjustment(
+            command, self.monitor, products, self._db, now
+        )
+        self._models.add(model)
+        self.saved.monitor.standings[analyte].setdefault(model.predictors[analyte], standing)
+        return self._switch(command, Activate(model.id), now, f". {outcome}")
+
+    def _switch(
+        self,
+        command: Activate | Rollback | Adjust,
+        step: Activate | Rollback,
+        now: Now,
+        more: str = "",
+    ) -> str:
+        """Takes the `step` that the command comes to. Recipes switch together."""
         self.end_group(now)
         for product in self.config.sharing(self.config.product_meant(command.product)):
             choice = self.saved.models[product]
-            activation = switch(command, product, choice, self.config, self._models)
+            activation = switch(step, product, choice, self.config, self._models)
             if activation.new == self.files[product].id:
                 choice.configured = activation.new
             own = replace(command, product=product) if self.config.recipes else command
-            self.record_activation(own, activation, now)
+            self.record_activation(own, activation, now, more)
         before = self.monitor
         self._use_models(now)
         self.monitor.take_over(before)
         self.monitor.start(now)
-        return str(activation)
+        return f"{activation}{more}"
 
     def _use_models(self, now: Now) -> None:
         products, states, recipes = {}, self.saved.monitor.products, self.config.recipes
@@ -203,3 +237,4 @@ class RunningLine:
         active = {name: each.model for name, each in products.items()}
         axis = CollectedAxis(self.config, self.saved, self._models)
         self.scorer = Scorer(active, self.config, axis)
+        self._shadows.follow(self.monitor)

@@ -13,6 +13,14 @@ from nirstream.pipeline.state_topic import HeardSignal
 from nirstream.store.lines import line_state
 
 
+class ShadowChoice(Saved):
+    """A candidate `model`, which is tried on the lab values after the one with this number."""
+
+    model: str
+    since: float
+    after_value: int
+
+
 class ModelChoice(Saved):
     """`configured` is the id of the configuration's file when last read. The last `used` is active.
 
@@ -22,6 +30,7 @@ class ModelChoice(Saved):
 
     configured: str
     used: list[str]
+    shadow: ShadowChoice | None = None
     blank: str = ""
 
     @property

@@ -9,6 +9,7 @@ from nirstream.errors import InputError
 from nirstream.formats.model_file import decode_model, encode_model
 from nirstream.model.blank import BLANK_ID, Blank
 from nirstream.model.model import Model
+from nirstream.model.provenance import ADJUSTED
 from nirstream.store.model_data import keep_data, stored_data
 from nirstream.store.rows import insert
 
@@ -33,8 +34,18 @@ class Models:
         return self._known[id]
 
     def whole(self, id: str) -> Model:
-        """With its calibration data, if any copy of it came with them."""
-        return self[id].with_data(stored_data(self._db, id))
+        """With its calibration data, if they came with it or with the model it is adjusted from."""
+        source = self[id]
+        while not (kept := stored_data(self._db, source.id)):
+            origin = source.provenance
+            if origin.method != ADJUSTED or not self._is_older(origin.parent, source.id):
+                break
+            source = self[origin.parent]
+        return self[id].with_data(kept)
+
+    def _is_older(self, id: str, other: str) -> bool:
+        query = "SELECT 1 FROM models a, models b WHERE a.id = ? AND b.id = ? AND a.rowid < b.rowid"
+        return bool(self._db.execute(query, (id, other)).fetchone())
 
     def add(self, model: Model) -> None:
         """A model keeps every mark of "no good" that any copy of it has come with."""

@@ -17,7 +17,7 @@ import msgspec
 from nirstream.config.loading import load_config
 from nirstream.config.schema import Config
 from nirstream.errors import InputError
-from nirstream.monitor.commands import Activate, Command
+from nirstream.monitor.commands import Command
 from nirstream.service import clock
 from nirstream.service.ports import DaemonStatus
 from nirstream.store.database import TOKEN_FILE, StateInUseError, writing
@@ -35,7 +35,7 @@ class NoDaemonError(InputError):
 def carry_out(
     config_path: Path, line: str | None, commands: Sequence[Command], model: "Model | None" = None
 ) -> list[str]:
-    """Returns each command's outcome. `model` is the one that the command activates.
+    """Returns each command's outcome. `model` is the one that the command names.
 
     None is sent unless all are well formed.
     """
@@ -112,11 +112,11 @@ def _post(config: Config, line: str, command: Command, model: "Model | None") ->
     except FileNotFoundError:
         raise NoDaemonError(f"{config.state_dir} has no token. Restart the daemon") from None
     path, body = "commands", msgspec.json.encode(command)
-    if model and isinstance(command, Activate):
+    if model:
         from nirstream.formats.model_file import encode_model
 
-        query = {name: getattr(command, name) or "" for name in ("product", "by", "why", "user")}
-        query["allow_change"] = str(command.allow_change).lower()
+        fields = msgspec.to_builtins(command).items()
+        query = {name: "true" if value is True else value for name, value in fields}
         path, body = f"model?{urlencode(query)}", encode_model(model)
     answer = _request(config, "POST", f"/api/lines/{quote(line)}/{path}", body, token)
     return msgspec.json.decode(answer, type=dict[str, str])["outcome"]

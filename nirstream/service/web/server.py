@@ -14,7 +14,7 @@ from nirstream.config.schema import Http
 from nirstream.errors import InputError
 from nirstream.formats.model_file import MAX_MODEL_BYTES, decode_model
 from nirstream.formats.payloads.command_decoder import decode_lab
-from nirstream.monitor.commands import Activate, AddLab, Command
+from nirstream.monitor.commands import Activate, AddLab, Command, Shadow
 from nirstream.service.ports import Controls
 from nirstream.service.threads import in_thread
 from nirstream.service.web.access import add_headers, guard
@@ -67,10 +67,11 @@ async def _lab(request: web.Request) -> web.Response:
 
 @routes.post("/api/lines/{line}/model")
 async def _activate(request: web.Request) -> web.Response:
-    """The body is a model file; the query has the other fields of the command."""
+    """The body is a model file; the query has the other fields of `activate` or `shadow`."""
     content = await request.clone(client_max_size=MAX_MODEL_BYTES).read()
     model = await in_thread(lambda: decode_model(content, "the request"))
-    command = msgspec.convert({**request.query, "model": model.id}, Activate, strict=False)
+    fields = {"command": "activate", **request.query, "model": model.id}
+    command = msgspec.convert(fields, Activate | Shadow, strict=False)
     return reply({"outcome": request.app[DAEMON].execute(line_of(request), command, model)})
 
 
