@@ -133,14 +133,16 @@ class Pipeline:
         return self.change([line], now, work)
 
     def tick(self, surroundings: Mapping[str, Surroundings], now: Now) -> Committed:
+        """Lets time pass on these lines."""
+
         def work() -> Committed:
-            for name, line in self.lines.items():
-                around = surroundings[name]
+            for name, around in surroundings.items():
+                line = self.lines[name]
                 line.monitor.surround(around, now)
                 line.tick(now, connected=not (around.broker or around.storage_failed))
             return Committed(now)
 
-        return self.change(self.lines, now, work)
+        return self.change(surroundings, now, work)
 
     def settle(self, line: str, now: Now) -> Committed:
         def work() -> Committed:

@@ -6,7 +6,8 @@ a busy one, whose messages gather during each commit, has high throughput.
 
 import asyncio
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 
 from nirstream import __version__
 from nirstream.config.schema import Config
@@ -32,11 +33,13 @@ from nirstream.service.outputs.prometheus.output import Metrics
 from nirstream.service.plc.panel import Panel
 from nirstream.service.plc.writes import Writes
 from nirstream.service.ports import Controls, DaemonStatus, Output
+from nirstream.service.steps import in_steps
 from nirstream.store.committed import Committed
 from nirstream.store.settings import setting
 from nirstream.store.transaction import StorageError
 
 _TICK_S = 1.0
+_ALARMS_A_TICK = 2000
 _RETRY_S = 1.0
 _CATCH_UP_S = 0.25
 
@@ -194,7 +197,8 @@ class Daemon(Controls):
     async def _tick(self) -> None:
         while True:
             try:
-                self._deliver(self._pipeline.tick(self._surroundings(), clock.now()))
+                async for lines in in_steps(self._lines_to_tick()):
+                    self._deliver(self._pipeline.tick(self._surroundings(lines), clock.now()))
                 self._inputs.keep_sessions()
                 self._storage_faults.pop("tick", None)
             except StorageError as error:
@@ -203,15 +207,25 @@ class Daemon(Controls):
             systemd.notify(f"WATCHDOG=1\nSTATUS={self.obstacle() or 'Scoring'}")
             await asyncio.sleep(_TICK_S)
 
+    def _lines_to_tick(self) -> list[list[str]]:
+        """In groups, each for one transaction. Only a very large site has more than one."""
+        groups, alarms = defaultdict(list), 0
+        for name, line in self._pipeline.lines.items():
+            groups[alarms // _ALARMS_A_TICK].append(name)
+            alarms += len(line.monitor.alarm_keys)
+        return list(groups.values())
+
     def _storage_failed(self, work: str, error: StorageError) -> None:
         if not self._storage_faults:
             self._failing_since = clock.steady()
         self._storage_faults[work] = (
             f"Nothing can be stored ({error}), so no spectrum is scored. They wait at the broker."
         )
-        self._deliver(self._pipeline.alarm_from_memory(self._surroundings(), clock.now()))
+        self._deliver(
+            self._pipeline.alarm_from_memory(self._surroundings(self.config.lines), clock.now())
+        )
 
-    def _surroundings(self) -> dict[str, Surroundings]:
+    def _surroundings(self, lines: Iterable[str]) -> dict[str, Surroundings]:
         lasting = clock.steady() - self._failing_since >= _BRIEF_FAULT_S
         failed = next(iter(self._storage_faults.values()), "") if lasting else ""
         return {
@@ -221,7 +235,8 @@ class Daemon(Controls):
                 storage_failed=failed,
                 broker_limits=self._inputs[name].limits,
             )
-            for name in self.config.lines
+            for name in lines
+            if name in self.config.lines
         }
 
     def _broker_problem(self, name: str) -> str:

@@ -79,10 +79,12 @@ class Publisher:
                 self._acknowledged, self._kept_topics = set(), topics
             self.waiting = count_outgoing(self._db)
 
-    def retain(self, messages: Mapping[str, bytes], *, complete: bool = False) -> None:
-        """Publishes those that changed. If they are `complete`, any other topic is cleared."""
-        if complete:
-            messages = dict.fromkeys(self._retained, b"") | dict(messages)
+    @property
+    def retained_topics(self) -> set[str]:
+        return set(self._retained)
+
+    def retain(self, messages: Mapping[str, bytes]) -> None:
+        """Publishes those that changed. An empty one clears its topic."""
         for topic, payload in messages.items():
             if self._retained.get(topic) != payload:
                 self._retained[topic], self._unsent[topic] = payload, None

@@ -20,6 +20,7 @@ from nirstream.monitor.status import AlarmStatus, LineStatus
 from nirstream.service import clock
 from nirstream.service.mqtt.publisher import Publisher
 from nirstream.service.ports import Output, StatusSource
+from nirstream.service.steps import in_steps
 from nirstream.store.committed import Committed
 from nirstream.store.outbox import Outgoing
 
@@ -93,9 +94,7 @@ class MqttOutput(Output):
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._publisher.run())
             while not self._closed:
-                online = daemon_message(self._daemon_id, online=True)
-                messages = dict([online, *self._retained(self._source.config.lines)])
-                self._publisher.retain(messages, complete=True)
+                await self._renew()
                 self._publisher.keep_place()
                 await asyncio.sleep(_CHECK_S)
 
@@ -119,6 +118,18 @@ class MqttOutput(Output):
         )
         await self._publisher.catch_up(_GOODBYE_S, acknowledged=True)
         self._publisher.keep_place()
+
+    async def _renew(self) -> None:
+        """Every retained topic. Those that no longer exist are cleared."""
+        publisher, online = self._publisher, daemon_message(self._daemon_id, online=True)
+        publisher.retain(dict([online]))
+        gone = publisher.retained_topics - {online[0]}
+        async for line in in_steps(list(self._source.config.lines)):
+            if self._closed:
+                return
+            publisher.retain(messages := dict(self._retained([line])))
+            gone.difference_update(messages)
+        publisher.retain(dict.fromkeys(gone, b""))
 
     def _retained(self, lines: Iterable[str]) -> Iterator[tuple[str, bytes]]:
         source = self._source

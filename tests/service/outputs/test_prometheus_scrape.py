@@ -19,7 +19,7 @@ def parsed(text):
 
 
 def test_a_scrape_gives_way_is_shared_and_outlives_a_reload_and_its_first_client(monkeypatch):
-    monkeypatch.setattr(output, "_STEP_S", -1)
+    monkeypatch.setattr("nirstream.service.steps._STEP_S", -1)
     monkeypatch.setattr(output, "_PIECE_SAMPLES", 2)
     rig = Rig(plain_model(names=("fat", 'o"dd', "protein")))
     rig.scan(21)

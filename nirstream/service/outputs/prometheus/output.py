@@ -17,12 +17,11 @@ from nirstream.service.clock import steady
 from nirstream.service.outputs.prometheus.names import METRICS
 from nirstream.service.outputs.prometheus.samples import Add, add_daemon, add_line
 from nirstream.service.ports import Output, StatusSource
+from nirstream.service.steps import in_steps
 from nirstream.store.committed import Committed
 
 _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 
-# A result takes several turns of the loop, and each may wait for one step.
-_STEP_S = 0.003
 _PIECE_SAMPLES = 100
 
 
@@ -52,13 +51,9 @@ class Metrics(Output):
     async def _render(self) -> bytes:
         """The format wants each metric's samples together, under one HELP and one TYPE line."""
         texts: dict[str, list[bytes]] = defaultdict(list)
-        step_began = steady()
-        for piece in self._pieces():
+        async for piece in in_steps(self._pieces()):
             text, earlier = generate_latest(piece), texts[piece.name]
             earlier.append(text.split(b"\n", 2)[2] if earlier else text)
-            if steady() - step_began > _STEP_S:
-                await asyncio.sleep(0)
-                step_began = steady()
         return b"".join([*chain(*texts.values()), generate_latest(self._registry)])
 
     def _pieces(self) -> Iterator["_Piece"]:
