@@ -20,6 +20,14 @@ HEALTH = {
 }
 HEALTH_HELP = "The number is valid under Good and Maintenance required, and under no other."
 
+CHECKS = {
+    0: ("Passed", "green"),
+    1: ("Suspect", "yellow"),
+    2: ("Failed", "red"),
+    3: ("Void", "blue"),
+}
+WANTED = {0: ("Not needed", "green"), 1: ("Take one", "blue")}
+
 
 def rate(counter: str, selection: str, by: str) -> str:
     return f"sum by ({by}) (rate({counter}{{{selection}}}[$__rate_interval]))"
@@ -29,6 +37,10 @@ def labelled(query: str, **labels: str) -> str:
     for name, text in labels.items():
         query = f'label_replace({query}, "{name}", "{text}", "", "")'
     return query
+
+
+def sample_wanted(selection: str) -> str:
+    return f"max by (line) (nirstream_sample_requested{{{selection}}})"
 
 
 def or_why_none(query: str, column: str) -> str:

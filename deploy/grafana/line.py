@@ -4,7 +4,16 @@ from typing import Any
 
 from grafana_foundation_sdk.builders import dashboard
 
-from deploy.grafana.board import DAEMON, HEALTH, HEALTH_HELP, board, rate
+from deploy.grafana.board import (
+    CHECKS,
+    DAEMON,
+    HEALTH,
+    HEALTH_HELP,
+    WANTED,
+    board,
+    rate,
+    sample_wanted,
+)
 from deploy.grafana.panels import DATASOURCE, restyle, tiles, timeline, trend, variable
 
 LINE = f'{DAEMON}, line="$line"'
@@ -12,6 +21,12 @@ PRODUCT = f'{LINE}, product=~"$product"'
 ANALYTE = f'{PRODUCT}, analyte="$analyte"'
 
 RAISED = {0: ("None", "green"), 1: ("Raised", "red")}
+SHADOW = {
+    0: ("Too few pairs", "gray"),
+    1: ("Better", "green"),
+    2: ("Alike", "blue"),
+    3: ("Worse", "red"),
+}
 
 
 def of(name: str) -> str:
@@ -19,7 +34,14 @@ def of(name: str) -> str:
 
 
 def line() -> dashboard.Dashboard:
-    panels = [*_now(), *_against_the_lab(), *_batches(), *_spectra_and_models()]
+    panels = [
+        *_now(),
+        *_against_the_lab(),
+        *_batches(),
+        *_checks(),
+        *_next_model(),
+        *_spectra_and_models(),
+    ]
     variables = [
         variable("line", f"nirstream_health{{{DAEMON}}}", multi=False),
         # A line's only product has no name, which only this pattern matches.
@@ -39,7 +61,7 @@ def line() -> dashboard.Dashboard:
         )
         .title_format("Model {{model}}")
     )
-    description = "One analyte of one line: predictions, accuracy, spectra and alarms."
+    description = "One analyte of one line: predictions, accuracy, batches, checks and alarms."
     return board("line", description, variables, panels).annotation(changes)
 
 
@@ -71,7 +93,7 @@ def _now() -> list[Any]:
     restyle(predictions, "C", "blue")
     restyle(predictions, "D", "purple", lineInterpolation="stepAfter", lineWidth=2)
     return [
-        tiles("Status", f"The line's, and each analyte's. {HEALTH_HELP}", health, 10, HEALTH),
+        tiles("Status", f"The line's, and each analyte's. {HEALTH_HELP}", health, 9, HEALTH),
         tiles(
             "$analyte now",
             "The latest live prediction and half of its own 95% interval, in the model's unit.",
@@ -80,13 +102,20 @@ def _now() -> list[Any]:
                 "{{product}} NOT USABLE": doubtful,
                 "{{product}} ±": f"{of('prediction_interval')} and {of('prediction')}",
             },
-            8,
+            7,
         ).decimals(2),
         tiles(
             "Lab pairs",
             "The number behind the rolling statistics, which are absent while there are too few.",
             {"{{product}} {{analyte}}": of("window_pairs")},
-            6,
+            4,
+        ),
+        tiles(
+            "Lab sample",
+            "The line asks for one when the product is new or its accuracy is unconfirmed.",
+            {"{{line}}": sample_wanted(LINE)},
+            4,
+            WANTED,
         ),
         predictions,
         timeline("Status history", HEALTH_HELP, health, HEALTH, height=8),
@@ -159,6 +188,73 @@ def _batches() -> list[Any]:
     ]
 
 
+def _checks() -> list[Any]:
+    return [
+        dashboard.Row("Checks on a standard"),
+        tiles(
+            "Latest check",
+            "The worst of its analytes. A suspect one is beyond the limit, but proves nothing yet.",
+            {"{{standard}}": f"nirstream_check_outcome{{{LINE}}}"},
+            12,
+            CHECKS,
+        ).no_value("No check is known"),
+        tiles(
+            "Next check",
+            "Once it is due, check_overdue is raised.",
+            {"{{standard}}": f"1000 * nirstream_check_due_timestamp_seconds{{{LINE}}}"},
+            12,
+        )
+        .unit("dateTimeFromNow")
+        .no_value("No check is known"),
+        trend(
+            "Move of $analyte",
+            "How much higher predictions read than at the baseline. It holds until the next check.",
+            "none",
+            {"{{product}} {{standard}}": of("check_move")},
+            {
+                "{{product}} {{standard}} high limit": of("check_limit"),
+                "{{product}} {{standard}} low limit": f"-{of('check_limit')}",
+            },
+            width=24,
+        ).line_interpolation("stepAfter"),
+    ]
+
+
+def _next_model() -> list[Any]:
+    return [
+        dashboard.Row("The next model"),
+        tiles(
+            "Collected",
+            "Samples with spectra and a lab value, of each analyte that has no calibration yet.",
+            {
+                "{{analyte}} samples": f"nirstream_collected_samples{{{LINE}}}",
+                "{{analyte}} lowest": f"nirstream_collected_low{{{LINE}}}",
+                "{{analyte}} highest": f"nirstream_collected_high{{{LINE}}}",
+            },
+            12,
+        ).no_value("None"),
+        tiles(
+            "Shadow model",
+            "The candidate against the active model, on lab values that neither was made from.",
+            {"{{product}} {{analyte}}": f"nirstream_shadow_verdict{{{PRODUCT}}}"},
+            12,
+            SHADOW,
+        ).no_value("None"),
+        trend(
+            "RMSE in the shadow",
+            "Of both models, on the same pairs.",
+            "none",
+            {"{{product}} {{role}}": of("shadow_rmse")},
+        ).min(0),
+        trend(
+            "Bias in the shadow",
+            "The mean of lab minus prediction of both models, on the same pairs.",
+            "none",
+            {"{{product}} {{role}}": of("shadow_bias")},
+        ).axis_centered_zero(True),
+    ]
+
+
 def _spectra_and_models() -> list[Any]:
     return [
         dashboard.Row("Spectra and models"),
@@ -190,7 +286,10 @@ def _spectra_and_models() -> list[Any]:
         timeline(
             "Models",
             "Which model was active when. The rolling statistics are each model's own.",
-            {"{{product}} {{model}}": f"nirstream_model_info{{{PRODUCT}}}"},
-            {1: ("Active", "blue")},
+            {
+                "{{product}} {{model}}": f"nirstream_model_info{{{PRODUCT}}}",
+                "{{product}} {{model}} as a candidate": f"2 * nirstream_shadow_info{{{PRODUCT}}}",
+            },
+            {1: ("Active", "blue"), 2: ("Shadow", "purple")},
         ),
     ]

@@ -2,7 +2,17 @@
 
 from grafana_foundation_sdk.builders import dashboard
 
-from deploy.grafana.board import DAEMON, HEALTH, HEALTH_HELP, board, or_why_none, rate
+from deploy.grafana.board import (
+    CHECKS,
+    DAEMON,
+    HEALTH,
+    HEALTH_HELP,
+    WANTED,
+    board,
+    or_why_none,
+    rate,
+    sample_wanted,
+)
 from deploy.grafana.panels import listing, tiles, timeline, trend
 
 _TO_LINE = (
@@ -38,6 +48,20 @@ def plant() -> dashboard.Dashboard:
             ["analyte", "line", "product", "instance"],
             10,
         ),
+        tiles(
+            "Lab samples",
+            "A line asks for one when the product is new or its accuracy is unconfirmed.",
+            {"{{line}}": sample_wanted(DAEMON)},
+            12,
+            WANTED,
+        ),
+        tiles(
+            "Checks",
+            "The latest on each standard.",
+            {"{{line}} {{standard}}": f"nirstream_check_outcome{{{DAEMON}}}"},
+            12,
+            CHECKS,
+        ).no_value("No check is known"),
         timeline("Status history", HEALTH_HELP, health, HEALTH, height=10),
         dashboard.Row("Daemons"),
         trend(

@@ -21,7 +21,7 @@ from nirstream.formats.model_file import save_model
 
 pytestmark = pytest.mark.xdist_group("prometheus")
 
-LINES = "belt1", "belt2"
+LINES = "belt1", "belt2", "belt3"
 
 # What Grafana puts in their place. The line's only product has no name.
 VARIABLES = {
@@ -36,9 +36,13 @@ VARIABLES = {
 
 @pytest.fixture(scope="module")
 def plant(tmp_path_factory):
-    """The lab finds belt1's predictions 3 sigmas too low, and belt2's right."""
+    """The lab finds belt1's predictions 3 sigmas too low, and belt2's right.
+
+    belt2 is also checked on a tile and has a shadow model, and belt3 is collecting.
+    """
     folder = tmp_path_factory.mktemp("plant")
     save_model(plain_model(), model := folder / "plain.json")
+    save_model(plain_model(intercept=3), better := folder / "better.json")
     product = {"model": model, "analytes": {"fat": {"low": 15, "high": 30}}}
     with ExitStack() as stack:
         start = stack.enter_context
@@ -48,9 +52,8 @@ def plant(tmp_path_factory):
         first = Daemon(
             folder / "1", broker.port, {"belt1": product}, mqtt=mqtt, notifications=route
         )
-        second = Daemon(
-            folder / "2", broker.port, {"belt2": {"products": {"pork": product}}}, mqtt=mqtt
-        )
+        lines = {"belt2": {"products": {"pork": product}}, "belt3": {"collect": ["fat"]}}
+        second = Daemon(folder / "2", broker.port, lines, mqtt=mqtt)
         alertmanager = start(Alertmanager(folder, hook.server_port))
         prometheus = start(Prometheus(folder, [first.port, second.port], alertmanager.port))
         start(first)
@@ -58,8 +61,13 @@ def plant(tmp_path_factory):
         instrument = start(Client(broker.port, login=login("instrument")))
         lab = start(Client(broker.port, login=login("lab")))
         control = start(Client(broker.port, "nirstream/+/result", login=login("control")))
+        second.cli("model", "shadow", better, "--line", "belt2")
+        for _ in range(3):
+            instrument.send(
+                "nirstream/belt2/spectrum", {"standard": "tile", "values": plain_spectrum()}
+            )
         for number in range(8):
-            for line, error in ("belt1", 3), ("belt2", 0):
+            for line, error in zip(LINES, (3, 0, 0), strict=True):
                 sample, fat = {"sample_id": f"S{number}"}, 20 + number
                 spectrum = {"time": time.time(), "values": plain_spectrum(fat), "batch": "B1"}
                 instrument.send(f"nirstream/{line}/spectrum", sample | spectrum)
@@ -92,10 +100,10 @@ def alarm_table(plant, job="nirstream"):
 
 
 def test_two_daemons_share_the_broker_and_prometheus_without_a_clash(plant):
-    wait_until(lambda: len(plant.control.received) >= 16)
-    assert [len(plant.control.on(f"nirstream/belt{n}/result")) for n in (1, 2)] == [8, 8]
+    wait_until(lambda: len(plant.control.received) >= 27)
+    assert [len(plant.control.on(f"nirstream/belt{n}/result")) for n in (1, 2, 3)] == [8, 11, 8]
     clients = re.findall(r" as (nirstream\S+) ", plant.broker.log)
-    assert len(clients) == len(set(clients)) == 4
+    assert len(clients) == len(set(clients)) == 5
 
     def owners():
         series = plant.prometheus.query('nirstream_spectra_total{status="ok"} == 8')
@@ -112,8 +120,21 @@ def test_drift_reaches_the_webhook_by_both_routes(plant):
     assert not announced(plant, "firing", line="belt2")
 
 
+def test_the_check_the_shadow_and_the_collected_samples_have_their_figures(plant):
+    metric = plant.second.metric
+    wait_until(lambda: metric("shadow_pairs") == metric("collected_samples") == 8)
+    assert (metric("collected_low"), metric("collected_high")) == (20, 27)
+    assert metric("model_info", line="belt3") is None
+    biases = [metric("shadow_bias", role=role) for role in ("candidate", "active")]
+    assert (biases, metric("shadow_verdict")) == (pytest.approx([-3, 0], abs=1e-4), 3)
+    assert (metric("check_outcome"), metric("check_move")) == (0, 0)
+    assert (
+        metric("check_limit") == plant.second.status()["lines"][0]["checks"][0]["moves"][0]["limit"]
+    )
+
+
 def test_promtool_finds_nothing_wrong_with_the_metrics(plant):
-    metrics = http(plant.first.url + "/metrics")[1]
+    metrics = http(plant.second.url + "/metrics")[1]
     assert "nirstream_rmse{" in metrics
     command = [need("promtool", "prometheus"), "check", "metrics"]
     done = subprocess.run(command, input=metrics, capture_output=True, text=True)
@@ -147,9 +168,9 @@ def test_every_dashboard_query_returns_data_with_the_labels_that_it_shows(plant)
             queries.append((series, [label]))
     assert len(queries) > 40
 
-    save_model(plain_model(intercept=3), better := plant.folder / "better.json")
-    plant.first.cli("model", "activate", better)
-    wait_until(lambda: plant.prometheus.query(f'{{model="{plain_model(intercept=3).id}"}}'))
+    plant.first.cli("model", "activate", plant.better)
+    activated = f'nirstream_model_info{{model="{plain_model(intercept=3).id}"}}'
+    wait_until(lambda: plant.prometheus.query(activated))
     plant.first.cli("model", "rollback")
     for query, labels in queries:
         wait_until(lambda q=(query, labels): any(answers(*q, line) for line in LINES), what=query)

@@ -1,16 +1,22 @@
-"""The status as samples. Every label comes from the configuration or a model, so no message can
-add one. That is why a batch has no name here."""
+"""The status as samples. Labels come from the configuration, a model or a line's few standards, so
+messages cannot add series without end. That is why a batch has no name here."""
 
 from collections.abc import Callable
+from typing import get_args
 
 from nirstream.monitor.batch_record import BatchRecord
+from nirstream.monitor.checks.records import StandardStatus
 from nirstream.monitor.health import RANK
 from nirstream.monitor.result import BELT_STATES, RESULT_STATUSES
-from nirstream.monitor.status import AnalyteStatus, LineStatus, ProductStatus
+from nirstream.monitor.shadow import ShadowStatus
+from nirstream.monitor.status import AnalyteStatus, LineStatus, ProductStatus, RequestReason
 from nirstream.service.ports import DaemonStatus, StatusSource
 
 # Takes a metric's name, its value or None if that is unknown, and its labels.
 Add = Callable[[str, float | None, dict[str, str]], None]
+
+_CHECK_OUTCOMES = {"baseline": 0, "passed": 0, "suspect": 1, "failed": 2, "void": 3}
+_SHADOW_VERDICTS = {"too_few": 0, "better": 1, "alike": 2, "worse": 3}
 
 
 def add_daemon(add: Add, status: DaemonStatus) -> None:
@@ -60,7 +66,46 @@ def _add_status(add: Add, line: LineStatus) -> None:
     for reference, time in line.references.times.items():
         add("reference_timestamp_seconds", time, labels | {"reference": reference})
     for product in line.products:
-        _add_product(add, product, labels | {"product": product.name}, line)
+        if product.model:
+            _add_product(add, product, labels | {"product": product.name}, line)
+    for standard in line.checks:
+        _add_standard(add, standard, labels | {"standard": standard.name})
+    for shadow in line.shadows:
+        _add_shadow(add, shadow, labels | {"product": shadow.product})
+    _add_sampling(add, line, labels)
+
+
+def _add_sampling(add: Add, line: LineStatus, labels: dict[str, str]) -> None:
+    asked = line.sample_request.reason if line.sample_request else None
+    for reason in get_args(RequestReason):
+        add("sample_requested", reason == asked, labels | {"reason": reason})
+    for analyte in line.collecting:
+        own = labels | {"analyte": analyte.name}
+        add("collected_samples", analyte.samples, own)
+        add("collected_low", analyte.low, own)
+        add("collected_high", analyte.high, own)
+
+
+def _add_standard(add: Add, standard: StandardStatus, labels: dict[str, str]) -> None:
+    add("check_outcome", _CHECK_OUTCOMES[standard.outcome], labels)
+    add("check_timestamp_seconds", standard.checked or None, labels)
+    add("check_due_timestamp_seconds", standard.due or None, labels)
+    for check in standard.moves:
+        own = labels | {"product": check.product, "analyte": check.analyte}
+        add("check_move", check.move, own)
+        add("check_limit", check.limit, own)
+
+
+def _add_shadow(add: Add, shadow: ShadowStatus, labels: dict[str, str]) -> None:
+    add("shadow_info", 1, labels | {"model": shadow.model})
+    for analyte in shadow.analytes:
+        own = labels | {"analyte": analyte.name}
+        add("shadow_pairs", analyte.pairs, own)
+        add("shadow_verdict", _SHADOW_VERDICTS[analyte.verdict], own)
+        for role, errors in ("candidate", analyte.candidate), ("active", analyte.active):
+            if errors:
+                add("shadow_rmse", errors.rmse, own | {"role": role})
+                add("shadow_bias", errors.bias, own | {"role": role})
 
 
 def _add_product(
