@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 
 # These run without outside data. `make bench-data` needs NIRSTREAM_DATA: see docs/performance.md.
-BENCHMARKS = daemon plc sending scoring commands files
+BENCHMARKS = daemon plc scraping sending scoring commands files
 DATA_BENCHMARKS = accuracy honesty solver fit_speed recalibration monitoring instrument
 FAULT_BENCHMARKS = faults backlog years mutations soak
 
