@@ -18,6 +18,7 @@ _ALL_NUMBERS = {
 }
 _ENDS_IN_SPACED_NUMBERS = re.compile(rf"(?: +{_NUMBER}(?<!,)){{3}} *$")
 _ENOUGH_LINES = 5
+_BLOCK_CHARACTERS = 8192
 _OPENS_CELL = re.compile(r'(?:^|[\t;|,])"[^"]*+\Z')
 _MOST_LINES = 50  # of one row. Further on, an open quote is a stray one
 
@@ -51,7 +52,7 @@ class TextGrid:
                     cells = next(_reader(onward, self.separator, strict=True))
                 except csv.Error as error:
                     raise InputError(f"row {row} has a stray or unclosed quote: {error}") from None
-            yield row, [cell.strip() for cell in cells]
+            yield row, list(map(str.strip, cells))
 
 
 def cut_line(line: str, separator: str) -> list[str]:
@@ -69,15 +70,19 @@ def cut_line(line: str, separator: str) -> list[str]:
 
 
 def _lines(text: str) -> Iterator[str]:
-    """One at a time, since a list of them would be a second copy of the file."""
+    """A block at a time, since a list of them all would be a second copy of the file."""
     start = 0
     while start <= len(text):
-        if (end := text.find("\n", start)) < 0:
+        if (end := text.find("\n", start + _BLOCK_CHARACTERS)) < 0:
             end = len(text)
-        chunk, start = text[start:end].rstrip("\r"), end + 1
-        for line in chunk.split("\r") if "\r" in chunk else [chunk]:
-            check_limit(len(line), MAX_LINE_CHARACTERS, "characters in a line")
-            yield line.removeprefix("\ufeff")  # where files were joined end to end
+        block, start = text[start:end], end + 1
+        lines = block.split("\n")
+        if "\r" in block:
+            lines = "\r".join([line.rstrip("\r") for line in lines]).split("\r")
+        check_limit(max(map(len, lines)), MAX_LINE_CHARACTERS, "characters in a line")
+        if "\ufeff" in block:  # where files were joined end to end
+            lines = [line.removeprefix("\ufeff") for line in lines]
+        yield from lines
 
 
 def _unwrapped(lines: list[str]) -> list[str]:
@@ -106,17 +111,20 @@ def _separator(head: list[str]) -> str:
     if declared := re.fullmatch(r'"?sep=([^"\w])"?\s*', head[0]):
         return declared[1]
     lines = [line for line in head if line.strip()]
+    holding = {mark: [line for line in lines if mark in line] for mark in "\t;|, "}
     for separator, numbers in _ALL_NUMBERS.items():
-        if len(list(islice(filter(numbers.fullmatch, lines), _ENOUGH_LINES))) == _ENOUGH_LINES:
+        matching = filter(numbers.fullmatch, holding[separator])
+        if len(list(islice(matching, _ENOUGH_LINES))) == _ENOUGH_LINES:
             return separator
-    if 2 * sum(bool(_ENDS_IN_SPACED_NUMBERS.search(line[-100:])) for line in lines) >= len(lines):
+    spaced = sum(bool(_ENDS_IN_SPACED_NUMBERS.search(line[-100:])) for line in holding[" "])
+    if 2 * spaced >= len(lines):
         return " "
 
     def longest_run(separator: str) -> int:
         counts = (len(cut_line(line, separator)) if separator in line else 1 for line in lines)
         return max((len(list(run)) for count, run in groupby(counts) if count > 1), default=0)
 
-    runs = {separator: longest_run(separator) for separator in "\t;|,"}
+    runs = {separator: longest_run(separator) if holding[separator] else 0 for separator in "\t;|,"}
     best = max(runs, key=runs.__getitem__)
     return best if runs[best] > 1 or best in lines[-1] else " "
 

@@ -42,7 +42,7 @@ def first_rows(rows: Iterable[_Row], size: int) -> list[_Row]:
 
 def trimmed(cells: Iterable[str]) -> list[str]:
     """Without spaces round a cell, or the empty cells with which a spreadsheet pads a row."""
-    row = [cell.strip() for cell in cells]
+    row = list(map(str.strip, cells))
     while row and not row[-1]:
         row.pop()
     return row

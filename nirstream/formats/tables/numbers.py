@@ -31,6 +31,16 @@ def read_number(text: str) -> tuple[float, str] | None:
     return (value, mark) if math.isfinite(value) else None
 
 
+def are_plain(cells: Sequence[str]) -> bool:
+    """Whether all are numbers as a program writes them, with no unit, space or grouping."""
+    if "".join(cells).encode(errors="replace").translate(None, b"0123456789.,eE+-"):
+        return False
+    try:
+        return bool(np.isfinite(_floats(cells)).all())
+    except ValueError:
+        return False
+
+
 def is_doubtful(text: str) -> bool:
     """Whether its mark could be decimal or between thousands, as in 1,234."""
     return bool(_EITHER.fullmatch(text))
@@ -72,7 +82,7 @@ def read_series(cells: Sequence[str], marks: set[str]) -> Floats:
     decimal mark elsewhere.
     """
     try:
-        values = np.array([cell.replace(",", ".") for cell in cells], dtype=np.float64)
+        values = _floats(cells)
         values[np.isinf(values)] = np.nan
     except ValueError:
         values = np.array([n[0] if (n := read_number(cell)) else np.nan for cell in cells])
@@ -85,3 +95,9 @@ def read_series(cells: Sequence[str], marks: set[str]) -> Floats:
     if grouped and cells[doubtful[0]][-4] not in marks | decimal_marks(cells):
         values[doubtful] = np.round(1000 * values[doubtful])
     return values
+
+
+def _floats(cells: Sequence[str]) -> Floats:
+    if "," in "".join(cells):
+        cells = [cell.replace(",", ".") for cell in cells]
+    return np.array(cells, dtype=np.float64)

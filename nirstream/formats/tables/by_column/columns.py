@@ -1,14 +1,15 @@
 """Cutting a block of numbers into its axis columns and the columns of values beside each."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import zip_longest
 
 import numpy as np
 
 from nirstream.errors import InputError
-from nirstream.formats.tables import limits
-from nirstream.formats.tables.grid import Grid, cell_at, row_above, trimmed
-from nirstream.formats.tables.labels import is_summary, names_axis
-from nirstream.formats.tables.layout.axis_column import ByColumn, position_in
+from nirstream.formats.tables.by_column.sorted_rows import SortedRows
+from nirstream.formats.tables.grid import Grid, cell_at, row_above
+from nirstream.formats.tables.labels import names_axis
+from nirstream.formats.tables.layout.axis_column import ByColumn
 from nirstream.formats.tables.numbers import read_number, read_series
 from nirstream.formats.tables.positions import counts_in_ones
 
@@ -41,19 +42,9 @@ class ColumnGroup:
     rows: list[int]
 
 
-@dataclass
-class _Rows:
-    """The rows from the header on, by kind. `points` are by their number."""
-
-    names: list[str]
-    units: list[str] = field(default_factory=list)
-    named: dict[str, list[str]] = field(default_factory=dict)
-    points: dict[int, list[str]] = field(default_factory=dict)
-
-
 def read_groups(grid: Grid, layout: ByColumn, marks: set[str]) -> list[ColumnGroup]:
     """`marks` are the decimal marks of the block."""
-    rows = _sort_rows(grid, layout)
+    rows = SortedRows(grid, layout)
     above = row_above(grid.head, layout.header or 0)
     titles = [] if above is None else grid.head[above]
     initials = _INITIALS if cell_at(rows.names, layout.axis_column) == "W" else {}
@@ -62,10 +53,10 @@ def read_groups(grid: Grid, layout: ByColumn, marks: set[str]) -> list[ColumnGro
             title=cell_at(titles, index) if len(titles) > 2 else "",
             name=initials.get(name := cell_at(rows.names, index), name),
             unit=cell_at(rows.units, index),
-            cells=[cell_at(cells, index) for cells in rows.points.values()],
+            cells=list(points),
             references={label: cell_at(cells, index) for label, cells in rows.named.items()},
         )
-        for index in range(max(map(len, rows.points.values()), default=0))
+        for index, points in enumerate(zip_longest(*rows.points.values(), fillvalue=""))
     ]
     if not rows.points:
         raise InputError("it has an axis but no spectrum")
@@ -86,42 +77,6 @@ def read_groups(grid: Grid, layout: ByColumn, marks: set[str]) -> list[ColumnGro
     return groups
 
 
-def _sort_rows(grid: Grid, layout: ByColumn) -> _Rows:
-    """Remarks are passed over. A row of values in the midst of the points must have a position."""
-    column, width = layout.axis_column, len(grid.head[layout.first_point])
-    rows = _Rows([] if layout.header is None else grid.head[layout.header])
-    later_axes = [i for i, name in enumerate(rows.names) if i > column and names_axis(name)]
-    in_table = width > 2 or names_axis(cell_at(rows.names, column))
-    stray: int | None = None
-    for row, raw in grid.rows(layout.first_point if layout.header is None else layout.header + 1):
-        cells, label = trimmed(raw), cell_at(raw, column)
-        if not cells or cells == rows.names or is_summary(label):
-            continue
-        has_values = any(map(read_number, cells[column + 1 :] + cells[:column]))
-        # Of several spectra, each with its axis, the first may end early.
-        position = label or next(filter(None, (cell_at(cells, i) for i in later_axes)), "")
-        if position_in(position) and (has_values or len(cells) <= width):
-            if stray:
-                raise InputError(f"row {stray} has values, but no wavelength or wavenumber")
-            if len(raw) < width and not later_axes:
-                raise InputError(f"row {row} has {len(raw)} cells, not {width}. Is it cut short?")
-            rows.points[row] = cells
-            limits.check_limit(len(rows.points) * width, limits.MAX_NAMED_CELLS, "cells in columns")
-            continue
-        is_name = label.lstrip("(")[:1].isalpha() and not names_axis(label)
-        if rows.points and (has_values or label[:1].isdigit()):
-            stray = row
-        if sum(map(bool, cells)) == 1:
-            in_table = in_table and not rows.points  # a footer starts with a remark
-        elif is_name and in_table:
-            # A trailing space keeps both of two equal names, so that asking for either is refused.
-            rows.named[f"{label} " if label in rows.named else label] = cells
-            limits.check_limit(len(rows.named), limits.MAX_NAMED_COLUMNS, "rows with a name")
-        elif not (rows.points or rows.units or has_values):
-            rows.units = cells
-    return rows
-
-
 def _could_be_spectrum(column: Column) -> bool:
     """A row number, a pixel number or a sample's id may stand to the left of the axis."""
     numbers = read_series(column.cells[:50], set())
@@ -135,7 +90,7 @@ def _lies_on(column: Column, axis: Column, marks: set[str]) -> bool:
     return near and np.allclose(np.diff(ours), np.diff(theirs), rtol=0.2)
 
 
-def _check_names(rows: _Rows, separator: str) -> None:
+def _check_names(rows: SortedRows, separator: str) -> None:
     """Among several columns, only their names tell a spectrum from a dark or a white scan."""
     row = max(rows.points, key=lambda row: len(rows.points[row]))
     width, named = len(rows.points[row]), len(rows.names)

@@ -14,8 +14,7 @@ from nirstream.formats.tables.by_column.measured import Measured, measured_colum
 from nirstream.formats.tables.counts import role_of
 from nirstream.formats.tables.grid import Grid, decimal_mark
 from nirstream.formats.tables.labels import is_only_quantity, names_axis, settle
-from nirstream.formats.tables.layout.axis_column import ByColumn, marks_below, position_in
-from nirstream.formats.tables.numbers import read_series
+from nirstream.formats.tables.layout.axis_column import ByColumn, marks_below, read_positions
 from nirstream.formats.tables.positions import check_positions
 from nirstream.formats.tables.record import Table, file_stem, some
 from nirstream.model.arrays import Floats
@@ -68,7 +67,7 @@ def read_by_column(grid: Grid, layout: ByColumn, path: Path) -> list[Table]:
 
 
 def _read_axis(column: Column, rows: list[int], marks: set[str], unit: str) -> Floats:
-    axis = read_series([position_in(cell) or "" for cell in column.cells if cell], marks)
+    axis = read_positions(list(filter(None, column.cells)), marks)
     rising = axis[1:] > axis[:-1]
     onward = rising if 2 * rising.sum() > len(rising) else axis[1:] < axis[:-1]
     if not onward.all():

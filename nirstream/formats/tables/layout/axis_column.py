@@ -10,7 +10,7 @@ from nirstream.formats.tables.grid import Head, row_above
 from nirstream.formats.tables.header import channel_label
 from nirstream.formats.tables.ids import is_id_name
 from nirstream.formats.tables.labels import axis_unit, names_axis, stated_quantity
-from nirstream.formats.tables.numbers import decimal_marks, read_number, read_series
+from nirstream.formats.tables.numbers import are_plain, decimal_marks, read_number, read_series
 from nirstream.model.arrays import Floats
 
 # A named axis is looked for in this many columns.
@@ -44,6 +44,12 @@ def position_in(cell: str) -> str | None:
     return label[2] if label and label[1] in ("", "x") else None
 
 
+def read_positions(cells: list[str], marks: set[str]) -> Floats:
+    """The numbers in the cells of an axis column, among others that use the decimal `marks`."""
+    numbers = cells if are_plain(cells) else [position_in(cell) or "" for cell in cells]
+    return read_series(numbers, marks)
+
+
 def marks_below(head: Head, start: int) -> set[str]:
     """The decimal marks that the first numbers of a block show."""
     return decimal_marks(islice((cell for cells in head[start:] for cell in cells[-50:]), 100))
@@ -51,11 +57,12 @@ def marks_below(head: Head, start: int) -> set[str]:
 
 def _named_axis(head: Head) -> ByColumn | None:
     """Positions below a label such as `Wavelength (nm)`."""
-    for column in range(_AXIS_COLUMNS):
+    for column in range(min(max(map(len, head), default=0), _AXIS_COLUMNS)):
+        narrowest = max(column, 1) + 1
         labelled = [
             index
             for index, cells in enumerate(head)
-            if len(cells) > max(column, 1) and names_axis(cells[column]) and not _is_detail(cells)
+            if len(cells) >= narrowest and names_axis(cells[column]) and not _is_detail(cells)
         ]
         if not labelled:
             continue
@@ -118,8 +125,7 @@ def _points(head: Head, column: int) -> list[int]:
 
 
 def _positions(head: Head, rows: list[int], column: int) -> Floats:
-    cells = [position_in(head[row][column]) or "" for row in rows]
-    return read_series(cells, marks_below(head, rows[0]))
+    return read_positions([head[row][column] for row in rows], marks_below(head, rows[0]))
 
 
 def _may_label_axis(head: Head, first: int, label: str, axis: Floats) -> bool:
