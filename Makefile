@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+# Python compiles the few modules that it imports; pip would compile them all, without a word.
+INSTALL = $(BIN)/python -m pip install --no-compile --disable-pip-version-check --editable
 
 # These run without outside data. `make bench-data` needs NIRSTREAM_DATA: see docs/performance.md.
 BENCHMARKS = daemon plc scraping sending scoring commands files
@@ -32,9 +34,9 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable .
+	$(INSTALL) .
 	touch $@
 
 $(VENV)/installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	$(INSTALL) '.[dev]'
 	touch $@ $(VENV)/installed

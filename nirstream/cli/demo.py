@@ -2,6 +2,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from nirstream.cli.printing import show_compiling
 from nirstream.cli.status_output import accuracy_text, health_text, value_text
 
 if TYPE_CHECKING:
@@ -26,8 +27,9 @@ def command(port: int | None, duration: float) -> None:
         "Real:      the spectra and lab values (minced meat, measured by Tecator), the fit,\n"
         "           an MQTT broker on 127.0.0.1, and the daemon.\n"
         "Simulated: the conveyor, the lab's pace, and the film on the window.\n\n"
-        "Fitting a model of fat. The first time, compiling the kernels takes a moment."
+        "Loading the libraries."
     )
+    show_compiling()
     import asyncio
     import signal
     from pathlib import Path
@@ -35,11 +37,13 @@ def command(port: int | None, duration: float) -> None:
 
     from nirstream.simulator.demo import fit_tecator, run_demo
 
+    click.echo("Fitting a model of fat.")
     model, test = fit_tecator()
     fat = model.analytes[0]
     click.echo(
         f"It uses {len(fat.channels)} of {len(model.axis)} channels, with a cross-validated error "
-        f"of {fat.error:.2f} %. The conveyor carries the set's {len(test)} test samples.\n"
+        f"of {fat.error:.2f} %. The conveyor carries the set's {len(test)} test samples.\n\n"
+        "Starting the broker and the daemon."
     )
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     with TemporaryDirectory(prefix="nirstream-demo-") as folder:

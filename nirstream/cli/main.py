@@ -6,6 +6,7 @@ import click
 
 from nirstream import __version__
 from nirstream.cli.group import ModuleGroup
+from nirstream.cli.printing import show_compiling
 from nirstream.errors import InputError
 
 _CALIBRATE = ["select", "fit", "predict", "validate", "convert", "model"]
@@ -33,6 +34,8 @@ command = click.version_option(__version__, prog_name="nirstream")(
 
 
 def main() -> None:
+    if sys.stderr.isatty():
+        show_compiling()
     try:
         command(prog_name="nirstream")
     except InputError as error:

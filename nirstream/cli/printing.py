@@ -1,6 +1,7 @@
 """What commands print. Results go to stdout; notes and progress to stderr."""
 
 import io
+import logging
 import re
 import shlex
 import sys
@@ -57,6 +58,19 @@ def csv_stdout() -> TextIO:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="")
     return sys.stdout
+
+
+class _CompilingNotes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if not logging.getLogger().handlers:  # a command that keeps a log has it there
+            print(f"Note: {record.getMessage()}", file=sys.stderr)  # above any progress bar
+
+
+def show_compiling() -> None:
+    """From now on, says on stderr which kernel is being compiled."""
+    log = logging.getLogger("nirstream.model.compiling")
+    log.setLevel(logging.INFO)
+    log.handlers = [_CompilingNotes()]
 
 
 @contextmanager

@@ -7,9 +7,9 @@ weights w beforehand, so a term's value is (w.x - offset sum(w)) / scale: one do
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from nirstream.model.arrays import ABSURD, Bools, Floats, Ints, Rows
+from nirstream.model.compiling import kernel
 
 NO_SCATTER, SNV, MSC = 0, 1, 2
 
@@ -40,11 +40,8 @@ _FLAT = 1e-6
 # `score` works on blocks of spectra with about this many values, which stay in the fastest cache.
 _BLOCK_VALUES = 2048
 
-# Sums may be reordered, and so vectorised. No flag here assumes away NaN or infinity.
-_kernel = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
 
-
-@_kernel
+@kernel
 def _mean_and_spread(x: Floats, mask: Floats) -> tuple[float, float]:
     """Mean and standard deviation (n - 1) where mask is 1. A flat spectrum's spread is NaN."""
     # Shifting by one of the values keeps the one-pass variance accurate.
@@ -63,7 +60,7 @@ def _mean_and_spread(x: Floats, mask: Floats) -> tuple[float, float]:
     return mean, spread if _FLAT * abs(mean) < spread < ABSURD else np.nan
 
 
-@_kernel
+@kernel
 def _dot(a: Floats, b: Floats) -> float:
     total = 0.0
     for j in range(len(a)):
@@ -71,7 +68,7 @@ def _dot(a: Floats, b: Floats) -> float:
     return total
 
 
-@_kernel
+@kernel
 def _dots(rows: Floats, spectra: Floats, out: Floats, first: int) -> None:
     """out[:, first:] = spectra @ rows.T. Tiles of two spectra and four rows share their loads."""
     tiled = len(rows) // 4 * 4
@@ -92,7 +89,7 @@ def _dots(rows: Floats, spectra: Floats, out: Floats, first: int) -> None:
             out[i, first + r] = _dot(rows[r], spectra[i])
 
 
-@_kernel
+@kernel
 def _offset_and_scale(
     kind: int, mean: float, spread: float, slope: float, reference_mean: float
 ) -> tuple[float, float]:
@@ -103,7 +100,7 @@ def _offset_and_scale(
     return mean - slope * reference_mean, slope if spread > 0 else np.nan
 
 
-@_kernel
+@kernel
 def correct_scatter(
     spectra: Floats, kind: int, mask: Floats, slope_weights: Floats, reference_mean: float
 ) -> Floats:
@@ -119,7 +116,7 @@ def correct_scatter(
     return out
 
 
-@_kernel
+@kernel
 def apply_filter(spectra: Floats, starts: Ints, weights: Floats) -> Floats:
     """out[i, k] = weights[k] . spectra[i, starts[k]:], for weights (outputs, window)."""
     out = np.empty((len(spectra), len(starts)))
@@ -129,14 +126,14 @@ def apply_filter(spectra: Floats, starts: Ints, weights: Floats) -> Floats:
     return out
 
 
-@_kernel
+@kernel
 def bend(score: float, centre: float, quadratic: float, low: float, high: float) -> float:
     """score + quadratic (score - centre)^2 from low to high, and its tangent beyond them."""
     inside = min(max(score, low), high)
     return score + quadratic * (inside - centre) * (inside - centre + 2 * (score - inside))
 
 
-@_kernel
+@kernel
 def score(
     spectra: Floats,
     scatters: Rows,
@@ -213,7 +210,7 @@ def score(
 # The steps of `score`.
 
 
-@_kernel
+@kernel
 def _measure(
     block: Floats,
     scatters: Rows,
@@ -238,13 +235,13 @@ def _measure(
             )
 
 
-@_kernel
+@kernel
 def _linear_value(analyte: Any, slots: Floats) -> float:
     centre, low, high = analyte.curve_centre, analyte.curve_low, analyte.curve_high
     return bend(slots[analyte.score_slot], centre, analyte.quadratic, low, high)
 
 
-@_kernel
+@kernel
 def _headed(
     value: float, analyte: Any, slots: Floats, centres: Floats, weights: Floats, squares: Floats
 ) -> float:
@@ -265,7 +262,7 @@ def _headed(
     return value + analyte.share * nearness * (opinion - value) if nearness > 0 else value
 
 
-@_kernel
+@kernel
 def _widening(analyte: Any, slots: Floats) -> float:
     total = 0.0
     for slot in range(analyte.probes_start, analyte.gauges_start):
@@ -276,7 +273,7 @@ def _widening(analyte: Any, slots: Floats) -> float:
     return 1.0 if total < 1 else float(2 * np.sqrt(total) - 1)
 
 
-@_kernel
+@kernel
 def _centre(
     block: Floats,
     offsets: Floats,
@@ -296,7 +293,7 @@ def _centre(
         found[i].q = squares
 
 
-@_kernel
+@kernel
 def _screen(scores: Floats, variances: Floats, limits: Rows, found: Rows) -> None:
     limit = limits[0]
     for i in range(len(found)):
@@ -310,7 +307,7 @@ def _screen(scores: Floats, variances: Floats, limits: Rows, found: Rows) -> Non
         found[i].usable &= np.isfinite(t2 + q)
 
 
-@_kernel
+@kernel
 def _find_spikes(centred: Floats, weights: Floats, found: Rows) -> None:
     for i in range(len(found)):
         z, spikes = centred[i], 0
@@ -319,7 +316,7 @@ def _find_spikes(centred: Floats, weights: Floats, found: Rows) -> None:
         found[i].outlier |= spikes > 0
 
 
-@_kernel
+@kernel
 def _conclude(
     analytes: Rows, values: Floats, widening: Floats, unsure: Bools, findings: Rows
 ) -> None:

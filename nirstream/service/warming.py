@@ -2,11 +2,14 @@
 
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 from pickle import UnpicklingError
 
-from nirstream.config.setup import Setup
+from nirstream.config.setup import Setup, load_setup
+from nirstream.errors import InputError
 from nirstream.model import kernels
+from nirstream.service.logs import start_logging
 
 
 def warm_up(setup: Setup) -> None:
@@ -23,8 +26,7 @@ def warm_up(setup: Setup) -> None:
 def fill_cache(config_path: Path) -> None:
     """In another process, since the compiler's 30 MB are never given back."""
     if not _cached("score-*.nbi"):
-        check = sys.executable, "-m", "nirstream", "check", "-c", config_path
-        subprocess.run(check, capture_output=True, check=False)  # start-up names any mistake
+        subprocess.run([sys.executable, "-m", __name__, config_path], check=False)
 
 
 def _score_once(setup: Setup) -> None:
@@ -37,3 +39,9 @@ def _score_once(setup: Setup) -> None:
 
 def _cached(pattern: str) -> list[Path]:
     return list(Path(str(kernels.score.stats.cache_path)).glob(f"kernels.{pattern}"))
+
+
+if __name__ == "__main__":
+    start_logging()
+    with suppress(InputError, OSError, KeyboardInterrupt):  # the daemon meets these too
+        warm_up(load_setup(Path(sys.argv[1])))

@@ -205,6 +205,7 @@ def test_it_starts_with_a_kernel_cache_that_a_power_cut_left_empty(tmp_path, bro
     )
     with daemon:
         daemon.stop()
+        assert daemon.log.count("INFO    compiling the kernel score,") == 1
         for file in cache.rglob("*.nb?"):
             file.write_bytes(b"")
         daemon.start()

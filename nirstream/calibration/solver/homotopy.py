@@ -9,24 +9,20 @@ channel reaches t w_j. The solver steps from one such event to the next, and kee
 Cholesky factor R of G_AA + l2 I up to date. Each step costs O(channels x channels in use).
 """
 
-import numba
 import numpy as np
 
 from nirstream.model.arrays import Floats, Ints
+from nirstream.model.compiling import kernel
 
 # A channel whose pivot is this small a share of its square is a copy of those in use.
 _DEPENDENT = 1e-14
 # Correlations may pass their bound by this share of the largest, so that rounding makes no event.
 _SLACK = 1e-13
 
-# Sums may be reordered so that they vectorise; no flag assumes away NaN or infinity.
-_compiled = numba.njit(
-    cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"}
-)
 _at = np.uintp  # An unsigned index spares the test for wrap-around, which stops vectorisation.
 
 
-@_compiled
+@kernel
 def follow_path(
     gram: Floats,
     correlations: Floats,
@@ -113,7 +109,7 @@ def follow_path(
     return done
 
 
-@_compiled
+@kernel
 def _back_substitute(factor: Floats, right: Floats, used: int, out: Floats) -> None:
     """out = R^-1 right."""
     for i in range(used - 1, -1, -1):
@@ -123,7 +119,7 @@ def _back_substitute(factor: Floats, right: Floats, used: int, out: Floats) -> N
         out[i] = (right[i] - total) / factor[i, i]
 
 
-@_compiled
+@kernel
 def _combine_rows(
     gram: Floats, rows: Ints, by: Floats, used: int, out: Floats, backwards: bool
 ) -> None:
@@ -146,7 +142,7 @@ def _combine_rows(
             out[j] += a * gram[p, j]
 
 
-@_compiled
+@kernel
 def _append(
     factor: Floats,
     half_solved: Floats,
@@ -174,7 +170,7 @@ def _append(
     return True
 
 
-@_compiled
+@kernel
 def _remove(factor: Floats, half_solved: Floats, used: int, gone: int) -> None:
     """Take column `gone` out of R, and make it triangular again by Givens rotations."""
     for i in range(used):
