@@ -5,7 +5,7 @@ BIN = $(VENV)/bin
 INSTALL = $(BIN)/python -m pip install --no-compile --disable-pip-version-check --editable
 
 # These run without outside data. `make bench-data` needs NIRSTREAM_DATA: see docs/performance.md.
-BENCHMARKS = daemon plc scraping sending scoring commands files
+BENCHMARKS = daemon plc scraping sending scoring commands files lab_import
 DATA_BENCHMARKS = accuracy honesty solver fit_speed recalibration monitoring instrument
 FAULT_BENCHMARKS = faults backlog years mutations soak
 
