@@ -29,11 +29,12 @@ from nirstream.monitor.health import RANK, STATUSES, USABLE
 from nirstream.pipeline.intake import Message
 from nirstream.service.outputs.mqtt_topics import health_message
 from nirstream.service.outputs.prometheus.output import Metrics
-from nirstream.service.web import trend
+from nirstream.service.web.trend import trend_view
 from nirstream.store.database import temporary
 from nirstream.store.exports import Selection, export
 from nirstream.store.lines import mark_as_restored
 from nirstream.store.summaries import summarise
+from nirstream.store.trends import Subject
 
 ANALYTES = ("fat", "protein")
 PRODUCTS = ("beef", "pork")
@@ -365,7 +366,7 @@ class Line(RuleBasedStateMachine):
             row["usable"] for row in self.rig.rows("summaries") if row["analyte"] == "fat"
         ) == len(usable)
         for name in {row["product"] for row in stored}:
-            points = trend.predictions(db, trend.Subject("belt", name, "fat"), end - 600, end)
+            points = trend_view(db, Subject("belt", name, "fat"), end - 600, end).points
             trusted = [point for point in points if point.value is not None and not point.doubtful]
             assert len(trusted) <= sum(row["product"] == name for row in usable)
         db.close()

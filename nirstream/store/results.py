@@ -83,7 +83,6 @@ class Judged(NamedTuple):
 
 
 _STORED = f"SELECT {', '.join(StoredResult._fields)} FROM results LEFT JOIN spectra USING (serial)"
-_JUDGED = "line, moment, product, predictions, trust, health"
 
 
 def add_results(db: sqlite3.Connection, results: Sequence[Result]) -> None:
@@ -190,27 +189,10 @@ def stored_results(db: sqlite3.Connection, line: str, span: range) -> Iterator[S
 
 def measured(db: sqlite3.Connection, span: range) -> list[Judged]:
     """All lines' `ok` results from while they were measuring."""
-    query = f"""SELECT {_JUDGED} FROM results
+    query = """SELECT line, moment, product, predictions, trust, health FROM results
         WHERE serial >= ? AND serial < ? AND status = 'ok' AND state = 'measuring'"""
-    return _judged(db, query, (span.start, span.stop))
-
-
-def first_in_each_slot(
-    db: sqlite3.Connection, line: str, first: float, slots: int, step_s: float
-) -> list[Judged]:
-    """Slot n begins at n times `step_s`. Each takes one seek, however fast the instrument scans."""
-    query = f"""WITH RECURSIVE
-        slots(n) AS (SELECT ?2 UNION ALL SELECT n + 1 FROM slots WHERE n < ?3)
-        SELECT {_JUDGED} FROM slots CROSS JOIN results ON serial = (
-            SELECT serial FROM results WHERE line = ?1 AND time >= n * ?4 AND time < (n + 1) * ?4
-            ORDER BY time LIMIT 1)
-        ORDER BY moment"""
-    return _judged(db, query, (line, first, first + slots, step_s))
-
-
-def _judged(db: sqlite3.Connection, query: str, parameters: Sequence[object]) -> list[Judged]:
-    found = []
-    for line, moment, product, predictions, trust, health in db.execute(query, parameters):
+    found, rows = [], db.execute(query, (span.start, span.stop))
+    for line, moment, product, predictions, trust, health in rows:
         values = decode_values(predictions)
         found.append(Judged(line, moment, product, values, unusable(values, trust, health)))
     return found

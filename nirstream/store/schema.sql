@@ -63,6 +63,7 @@ CREATE TABLE results (
     standard TEXT NOT NULL DEFAULT ''  -- its name, if the scan was of one
 );
 CREATE INDEX results_by_time ON results (line, time, id);
+CREATE INDEX untimed_by_arrival ON results (line, received) WHERE NOT timed;
 CREATE INDEX tagged_by_id ON results (line, sample_key, moment) WHERE sample_key != '';
 CREATE INDEX tagged_by_moment ON results (line, moment) WHERE sample_key != '';
 
@@ -156,6 +157,29 @@ CREATE TABLE summaries (
     high REAL NOT NULL,
     usable INTEGER DEFAULT NULL,  -- how many of them were, if that was recorded
     PRIMARY KEY (line, minute, product, analyte)
+) WITHOUT ROWID;
+
+-- The same for each hour, so that a year's trend is quick.
+CREATE TABLE hours (
+    line TEXT NOT NULL,
+    hour REAL NOT NULL,
+    product TEXT NOT NULL,
+    analyte TEXT NOT NULL,
+    count INTEGER NOT NULL,
+    total REAL NOT NULL,
+    low REAL NOT NULL,
+    high REAL NOT NULL,
+    usable INTEGER,
+    PRIMARY KEY (line, hour, product, analyte)
+) WITHOUT ROWID;
+
+-- When a line gave no `ok` predictions, and why.
+CREATE TABLE pauses (
+    line TEXT NOT NULL,
+    start REAL NOT NULL,
+    "end" REAL NOT NULL,
+    kind TEXT NOT NULL,
+    PRIMARY KEY (line, "end", kind, start)
 ) WITHOUT ROWID;
 
 -- Each lab sample once, however often it is described. An id's `key` is the same in every spelling.

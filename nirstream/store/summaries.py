@@ -1,4 +1,4 @@
-"""Each minute's `ok` predictions in a few figures, which are kept for good."""
+"""Each minute's and each hour's `ok` predictions in a few figures, which are kept for good."""
 
 import sqlite3
 from collections import Counter, defaultdict
@@ -6,9 +6,13 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
 
+from nirstream.store.pauses import add_pauses_of_results
 from nirstream.store.results import Judged, last_serial, measured
 from nirstream.store.rows import PAGE
 from nirstream.store.settings import save_setting, setting
+
+# The table, and its column of times, by the seconds that one row covers.
+UNITS = {60: ("summaries", "minute"), 3600: ("hours", "hour")}
 
 
 class Summary(NamedTuple):
@@ -35,30 +39,35 @@ def summarise(db: sqlite3.Connection) -> bool:
     if done == last:
         return False
     upto = min(last, done + PAGE)
+    span = range(done + 1, upto + 1)
     groups: dict[tuple[str, float, str], list[Judged]] = defaultdict(list)
-    for result in measured(db, range(done + 1, upto + 1)):
+    for result in measured(db, span):
         groups[result.line, result.moment // 60 * 60, result.product].append(result)
     for key, group in groups.items():
         _add_minute(db, key, group)
+    add_pauses_of_results(db, span)
     save_setting(db, "summarised", str(upto))
     return upto < last
 
 
 def _add_minute(db: sqlite3.Connection, key: tuple[str, float, str], results: list[Judged]) -> None:
+    line, minute, product = key
     unusable = Counter(chain.from_iterable(result.unusable for result in results))
     for analyte in set().union(*(result.values for result in results)):
         values = [result.values[analyte] for result in results if analyte in result.values]
         usable = len(values) - unusable[analyte]
-        db.execute(
-            """INSERT INTO summaries
-                (line, minute, product, analyte, count, usable, total, low, high)
-            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
-            ON CONFLICT (line, minute, product, analyte) DO UPDATE
-            SET count = count + excluded.count, usable = usable + excluded.usable,
-                total = total + excluded.total,
-                low = min(low, excluded.low), high = max(high, excluded.high)""",
-            (*key, analyte, len(values), usable, sum(values), min(values), max(values)),
-        )
+        figures = len(values), usable, sum(values), min(values), max(values)
+        for unit_s, (table, time) in UNITS.items():
+            db.execute(
+                f"""INSERT INTO {table}
+                    (line, {time}, product, analyte, count, usable, total, low, high)
+                VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
+                ON CONFLICT (line, {time}, product, analyte) DO UPDATE
+                SET count = count + excluded.count, usable = usable + excluded.usable,
+                    total = total + excluded.total,
+                    low = min(low, excluded.low), high = max(high, excluded.high)""",
+                (line, minute // unit_s * unit_s, product, analyte, *figures),
+            )
 
 
 def minutes(db: sqlite3.Connection, line: str, since: float, until: float) -> Iterator[Summary]:
@@ -69,14 +78,3 @@ def minutes(db: sqlite3.Connection, line: str, since: float, until: float) -> It
     while page := db.execute(query, (line, *after, until)).fetchall():
         yield from map(Summary._make, page)
         after = page[-1][:3]
-
-
-def in_steps(
-    db: sqlite3.Connection, subject: tuple[str, str, str], start: float, end: float, step_s: float
-) -> list[Summary]:
-    """One for each step of a line, product and analyte, at the middle of its minutes."""
-    query = """SELECT avg(minute) + 30, product, analyte, sum(count),
-            sum(coalesce(usable, count)), sum(total), min(low), max(high)
-        FROM summaries WHERE line = ? AND product = ? AND analyte = ? AND minute BETWEEN ? AND ?
-        GROUP BY CAST(minute / ? AS INTEGER) ORDER BY 1"""
-    return list(map(Summary._make, db.execute(query, (*subject, start, end, step_s))))

@@ -1,79 +1,53 @@
-"""The operator's page: its files, and what its charts and lab list show.
-
-Times are epoch seconds. The store is read in a thread, one request at a time, so that no number
-of open pages holds up scoring.
-"""
+"""The operator's page: its files, and what its charts and lists show. Times are epoch seconds."""
 
 import asyncio
 import math
 import sqlite3
-from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
-import msgspec
-import numpy as np
 from aiohttp import web
 from msgspec import Meta, Struct
 
-from nirstream.model.model import Model
+from nirstream.monitor.commands import Name, Time
 from nirstream.monitor.lab.accuracy import CUSUM_LIMIT, CusumPoint
 from nirstream.monitor.lab.records import LabValue, Pair
-from nirstream.monitor.spectrum import ScoredSpectrum
+from nirstream.monitor.lab.sample_ids import sample_key
 from nirstream.monitor.status import AnalyteDetail
 from nirstream.service import clock
-from nirstream.service.threads import in_thread
-from nirstream.service.web import trend
-from nirstream.service.web.handling import DAEMON, line_of, reply
-from nirstream.store.database import reading
+from nirstream.service.web.handling import DAEMON, READER, line_of, query_of, reply_from_store
+from nirstream.service.web.spectrum_view import SpectrumView, spectrum_view
+from nirstream.service.web.trend import LONGEST_S, trend_view
 from nirstream.store.lab_values import StoredLabValues
+from nirstream.store.recent_samples import recent_values
 from nirstream.store.samples import StoredSamples
-
-T = TypeVar("T")
+from nirstream.store.trends import Subject
 
 _STATIC = Path(__file__).with_name("static")
-_READER = web.AppKey("reader", asyncio.Lock)
-_MOST_CHANNELS = 1000
 _MOST_PAIRS = 60
-_UNFAMILIAR_SPREADS = 4
+_LISTED_FOR_S = 7 * 86400
+
+_routes = web.RouteTableDef()
 
 
 class Choice(Struct, frozen=True):
-    """A request's query. A line's only product needs no name."""
+    """What to chart. A line's only product needs no name, and a trend without an `end` is live."""
 
-    analyte: str
+    analyte: str = ""
     product: str = ""
-    span_s: Annotated[int, Meta(ge=60, le=trend.LONGEST_S)] = 300
+    span_s: Annotated[int, Meta(ge=60, le=LONGEST_S)] = 300
+    end: Time | None = None
 
 
-class TrendView(Struct, frozen=True):
-    """`lab` holds times and values."""
-
-    start: float
-    end: float
-    summarised: bool
-    points: list[trend.Point]
-    lab: list[tuple[float, float]]
-
-
-class SpectrumView(Struct, frozen=True):
-    """Absorbance on a rising axis. `low` and `high` are the calibration's envelope.
-
-    A change of shape can hide within the envelope, so `unfamiliar` marks the channels behind a
-    Q that is over its limit.
-    """
-
-    unit: str
-    axis: list[float]
-    current: list[float] | None
-    low: list[float] | None
-    high: list[float] | None
-    unfamiliar: list[bool]
+class SampleSearch(Struct, frozen=True):
+    sample_id: Name = ""
+    time: Time | None = None
 
 
 class DetailView(Struct, frozen=True):
     """`cusum` has a point for each of the `pairs`. The last two fields are the whole line's."""
 
+    model_made: str
     spectrum: SpectrumView
     pairs: list[Pair]
     window_pairs: int
@@ -84,81 +58,64 @@ class DetailView(Struct, frozen=True):
 
 
 def add_page(app: web.Application) -> None:
-    app[_READER] = asyncio.Lock()
-    app.router.add_get("/", _index)
+    app[READER] = asyncio.Lock()
     app.router.add_static("/static", _STATIC)
-    app.router.add_get("/api/lines/{line}/trend", _trend)
-    app.router.add_get("/api/lines/{line}/detail", _detail)
+    app.add_routes(_routes)
 
 
+@_routes.get("/")
 async def _index(_request: web.Request) -> web.FileResponse:
     return web.FileResponse(_STATIC / "index.html")
 
 
+@_routes.get("/api/lines/{line}/trend")
 async def _trend(request: web.Request) -> web.Response:
-    line, chosen, span_s = _chosen(request)
-    subject, end = trend.Subject(line, chosen.product, chosen.analyte), clock.now().wall
-    start, delay_s = end - span_s, request.app[DAEMON].config.lines[line].transport_delay_s
-
-    def query(db: sqlite3.Connection) -> TrendView:
-        points = trend.predictions(db, subject, start, end, chosen.behind_s)
-        taken = StoredLabValues(db, line).points(
-            chosen.product, chosen.analyte, start + delay_s, end + delay_s
-        )
-        lab = [(time - delay_s, value) for time, value in taken]  # when it passed the instrument
-        return TrendView(start, end, trend.is_summarised(span_s), points, lab)
-
-    return reply(await _read(request, query))
+    line, choice = line_of(request), query_of(request, Choice)
+    chosen, end = _chosen(request), min(choice.end or math.inf, clock.now().wall)
+    subject, start = Subject(line, chosen.product, chosen.analyte), end - choice.span_s
+    delay_s = request.app[DAEMON].config.lines[line].transport_delay_s
+    return await reply_from_store(request, lambda db: trend_view(db, subject, start, end, delay_s))
 
 
+@_routes.get("/api/lines/{line}/detail")
 async def _detail(request: web.Request) -> web.Response:
-    line, chosen, _ = _chosen(request)
-    accuracy, since = chosen.accuracy, clock.now().wall - trend.LONGEST_S
+    line, chosen = line_of(request), _chosen(request)
+    accuracy, since = chosen.accuracy, clock.now().wall - _LISTED_FOR_S
 
     def query(db: sqlite3.Connection) -> DetailView:
         return DetailView(
-            spectrum=_spectrum(chosen.model, chosen.spectrum),
-            pairs=accuracy.pairs[-_MOST_PAIRS:],
-            window_pairs=accuracy.window.count,
-            cusum=accuracy.cusum[-_MOST_PAIRS:],
+            model_made=chosen.model.provenance.created,
+            spectrum=spectrum_view(chosen.model, chosen.spectrum),
+            pairs=accuracy.pairs[-_MOST_PAIRS:] if accuracy else [],
+            window_pairs=accuracy.window.count if accuracy else 0,
+            cusum=accuracy.cusum[-_MOST_PAIRS:] if accuracy else [],
             cusum_limit=CUSUM_LIMIT,
             open_values=StoredLabValues(db, line).needing_attention(since),
             awaited_samples=StoredSamples(db, line).awaited(since),
         )
 
-    return reply(await _read(request, query))
+    return await reply_from_store(request, query)
 
 
-def _chosen(request: web.Request) -> tuple[str, AnalyteDetail, int]:
-    line, choice = line_of(request), msgspec.convert(dict(request.query), Choice, strict=False)
-    return line, request.app[DAEMON].detail(line, choice.product, choice.analyte), choice.span_s
+@_routes.get("/api/lines/{line}/samples")
+async def _samples(request: web.Request) -> web.Response:
+    line, search = line_of(request), query_of(request, SampleSearch)
+    return await reply_from_store(request, lambda db: recent_values(db, line, search.sample_id))
 
 
-async def _read(request: web.Request, query: Callable[[sqlite3.Connection], T]) -> T:
-    state_dir = request.app[DAEMON].config.state_dir
+@_routes.get("/api/lines/{line}/mark")
+async def _mark(request: web.Request) -> web.Response:
+    """The time of the "sample taken" event with this id that is nearest to a time, if any."""
+    line, search = line_of(request), query_of(request, SampleSearch)
+    key, near = sample_key(search.sample_id), search.time or clock.now().wall
 
-    def run() -> T:
-        with reading(state_dir) as db:
-            return query(db)
+    def query(db: sqlite3.Connection) -> dict[str, float | None]:
+        mark = StoredSamples(db, line).mark_near(key, near)
+        return {"time": mark.time if mark else None}
 
-    async with request.app[_READER]:
-        return await in_thread(run)
+    return await reply_from_store(request, query)
 
 
-def _spectrum(model: Model, current: ScoredSpectrum | None) -> SpectrumView:
-    axis, screening = model.positions, model.screening
-    absorbance = current.absorbance if current else None
-    unfamiliar = np.zeros(len(axis), np.bool_)
-    if current and screening and current.q > screening.q_limit:
-        residual = screening.residuals(np.array([absorbance], np.float64), axis)[0]
-        usual = _UNFAMILIAR_SPREADS * np.array(screening.residual_spread)
-        unfamiliar[screening.pretreatment.channels(axis)] = np.abs(residual) > usual
-    shown = np.argsort(axis)[:: math.ceil(len(axis) / _MOST_CHANNELS)]
-    return SpectrumView(
-        unit=model.axis_unit,
-        axis=axis[shown].tolist(),
-        current=None if absorbance is None else absorbance[shown].tolist(),
-        low=[screening.envelope_low[i] for i in shown] if screening else None,
-        high=[screening.envelope_high[i] for i in shown] if screening else None,
-        unfamiliar=unfamiliar[shown].tolist(),
-    )
+def _chosen(request: web.Request) -> AnalyteDetail:
+    choice = query_of(request, Choice)
+    return request.app[DAEMON].detail(line_of(request), choice.product, choice.analyte)

@@ -48,6 +48,12 @@ class Reshaper:
         for row in rows:
             insert(self._db, table, **row)
 
+    def put_cache(self, table: str, query: str) -> None:
+        """A table that only the daemon reads, and so is left empty for a reader."""
+        self.put_table(table, [])
+        if self._in_place:
+            self._db.execute(f"INSERT INTO {table} {query}")
+
     def add_columns(self, table: str, **columns: NewColumn) -> None:
         """To a table of any size, without writing the rows that take the default."""
         for name, column in columns.items():

@@ -44,6 +44,12 @@ def to_version_2(tables: Reshaper) -> None:
     tables.add_columns("summaries", usable=NewColumn("INTEGER", "NULL"))
     tables.put_table("sample_scans", [])
     tables.put_table("awaited_spectra", [])
+    tables.put_cache(
+        "hours",
+        """SELECT line, CAST(minute / 3600 AS INTEGER) * 3600, product, analyte,
+            sum(count), sum(total), min(low), max(high), NULL FROM summaries GROUP BY 1, 2, 3, 4""",
+    )
+    tables.put_table("pauses", [])
     tables.put_table("addresses", [])
     tables.put_table("plc_writes", [])
     tables.put_table("model_data", [])
