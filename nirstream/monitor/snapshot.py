@@ -97,9 +97,11 @@ def alarm_statuses(monitor: LineMonitor, ever_stirred: bool = False) -> list[Ala
 def analyte_detail(monitor: LineMonitor, product: str, analyte: str, now: Now) -> AnalyteDetail:
     """Raises InputError for a product or analyte that the line does not have."""
     product = product_named(product, monitor.products)
-    watch, clock = monitor.products[product], monitor.state.clock
-    analyte, latest = watch.model.analyte(analyte).name, monitor.recent.result
-    spectrum = None
+    watch, latest = monitor.products[product], monitor.recent.result
+    accuracy, spectrum = None, None
+    if watch.analytes:
+        analyte = watch.model.analyte(analyte).name
+        accuracy = watch.analytes[analyte].accuracy
     if (
         latest
         and latest.live
@@ -107,11 +109,10 @@ def analyte_detail(monitor: LineMonitor, product: str, analyte: str, now: Now) -
         and now.steady - monitor.recent.result_at <= monitor.settings.no_spectra_s
     ):
         model = latest.scored.model
-        if latest.scored.product == product and model and model.id == watch.model.id:
+        fits = model and (model.id == watch.model.id or not watch.analytes)
+        if latest.scored.product == product and fits:
             spectrum = latest.scored
-    behind_s = (clock.behind_s or 0.0) if clock.wrong else 0.0
-    accuracy = watch.analytes[analyte].accuracy
-    return AnalyteDetail(product, analyte, watch.model, accuracy, spectrum, behind_s)
+    return AnalyteDetail(product, analyte, watch.model, accuracy, spectrum)
 
 
 def _alarms(monitor: LineMonitor, chosen: Iterable[Alarm]) -> list[AlarmStatus]:
@@ -185,6 +186,7 @@ def _analyte(
         unit=watch.analyte.unit,
         value=verdict.value if verdict else None,
         interval=verdict.interval if verdict else watch.calibration.expected.interval,
+        usual_interval=watch.calibration.expected.interval,
         health=verdict.health if verdict else absent.status,
         reason=verdict.reason if verdict else absent.reason,
         indicative=indicative,

@@ -66,12 +66,14 @@ class AnalyteStatus(Struct, frozen=True):
     """The verdict on the latest value, or why there is none. `interval` is a half width.
 
     `accuracy` is None where `unknown` says why. `outlier_pairs` stay out of it.
+    `usual_interval` is that of a spectrum like the calibration's.
     """
 
     name: str
     unit: str
     value: float | None
     interval: float
+    usual_interval: float
     health: HealthStatus
     reason: str
     indicative: bool
@@ -158,12 +160,11 @@ class LineStatus(Struct, frozen=True):
 class AnalyteDetail(NamedTuple):
     """For charts. `spectrum` is the latest, if it is live and was this model's to score.
 
-    `behind_s` is the error of an instrument's clock that is wrong.
+    A product that is collecting has no analyte, and so no `accuracy`.
     """
 
     product: str
     analyte: str
     model: "Model"
-    accuracy: "Accuracy"
+    accuracy: "Accuracy | None"
     spectrum: ScoredSpectrum | None
-    behind_s: float

@@ -33,6 +33,7 @@ from nirstream.pipeline.batches import BatchKeeper
 from nirstream.pipeline.conditioning.collected_axis import CollectedAxis
 from nirstream.pipeline.conditioning.conditioner import Conditioner
 from nirstream.pipeline.conditioning.scoring import Scorer
+from nirstream.pipeline.idling import IdleLog
 from nirstream.pipeline.recorder import Recorder
 from nirstream.pipeline.saved_line import SavedLine
 from nirstream.pipeline.shadowing import ShadowKeeper
@@ -71,6 +72,7 @@ class RunningLine:
         self._recorder = Recorder(name, config, db)
         self._batches = BatchKeeper(name, config, saved.batches, db)
         self._shadows = ShadowKeeper(name, config, saved, db, models)
+        self._idle = IdleLog(name, db)
         self.results: list[Result] = []
         self._quiet_since = now.steady
         self._use_models(now)
@@ -139,6 +141,7 @@ class RunningLine:
         self._recorder.store()
         self._batches.tick(self.saved.monitor.signals.batch, quiet_s, now)
         self.monitor.tick(now, connected=connected)
+        self._idle.tick(self.monitor, now)
         self._shadows.follow(self.monitor)
 
     def settle(self, now: Now) -> None:

@@ -15,7 +15,6 @@ LAB_STATUS = """CASE WHEN value IS NULL THEN 'withdrawn' WHEN held THEN 'held'
     WHEN NOT spectra THEN 'unpaired' ELSE 'paired' END"""
 
 _TYPICAL_OF = 500
-_MOST_POINTS = 500
 _MOST_LISTED = 20
 
 
@@ -88,15 +87,6 @@ class StoredLabValues(LineRows):
         names = LabValue.__struct_fields__
         rows = rows_of_line(self.db, "lab_values", names, self.line, period, since, until)
         return [LabValue(**dict(zip(names, row, strict=True))) for row in rows]
-
-    def points(
-        self, product: str, analyte: str, start: float, end: float
-    ) -> list[tuple[float, float]]:
-        """The sampling time and value of those that are not held."""
-        query = f"""SELECT sampled_at, value FROM lab_values INDEXED BY lab_by_time
-            WHERE line = ? AND product = ? AND analyte = ? AND value IS NOT NULL AND NOT held
-            AND sampled_at BETWEEN ? AND ? ORDER BY sampled_at DESC LIMIT {_MOST_POINTS}"""
-        return self.query(query, product, analyte, start, end).fetchall()[::-1]
 
     def needing_attention(self, since: float) -> list[LabValue]:
         """The latest that are held, and then the latest received since a time that did not pair."""

@@ -3,6 +3,10 @@
 import sqlite3
 from typing import NamedTuple
 
+from msgspec import Struct
+
+from nirstream.monitor.checks.records import CheckRecord
+from nirstream.store.rows import LineRows
 from nirstream.store.summaries import UNITS
 from nirstream.store.verdicts import decode_values, unusable
 
@@ -33,6 +37,21 @@ class Step(NamedTuple):
 class ModelChange(NamedTuple):
     time: float
     model: str
+
+
+class BatchRow(Struct, frozen=True):
+    """One analyte of a batch or shift. The figures are of the `usable` among its `results`."""
+
+    kind: str
+    batch: str
+    start: float
+    end: float
+    results: int
+    usable: int
+    mean: float | None
+    sd: float | None
+    least: float | None
+    most: float | None
 
 
 def single_results(
@@ -92,3 +111,17 @@ def model_changes(
         WHERE activations.line = ? AND product = ? AND time BETWEEN ? AND ? ORDER BY number"""
     rows = db.execute(query, (subject.line, subject.product, start, end))
     return list(map(ModelChange._make, rows))
+
+
+def latest_batches(db: sqlite3.Connection, subject: Subject, most: int) -> list[BatchRow]:
+    """Of those that have ended, the last first."""
+    line, *own = subject
+    latest = "product = ? AND analyte = ? ORDER BY number DESC LIMIT ?"
+    return LineRows(db, line).records(BatchRow, "batches", latest, *own, most)
+
+
+def latest_checks(db: sqlite3.Connection, subject: Subject, most: int) -> list[CheckRecord]:
+    """Of those that gave the analyte a move, the oldest first."""
+    line, *own = subject
+    latest = "product = ? AND analyte = ? AND move NOT NULL ORDER BY time DESC LIMIT ?"
+    return LineRows(db, line).records(CheckRecord, "checks", latest, *own, most)[::-1]

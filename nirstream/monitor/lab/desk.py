@@ -173,8 +173,8 @@ class LabDesk:
 
     def _find(self, command: OnSample) -> Sample:
         sample = self._named(command)
-        for name, stored in self._history.values.of(sample).items():
-            if command.seen.get(name, stored.value) != stored.value:
+        for stored in self._history.values.of(sample).values():
+            if command.seen.get(name := stored.analyte, stored.value) != stored.value:
                 what = "withdrawn" if stored.value is None else f"set to {amount(stored.value)}"
                 raise InputError(f"{name} of {sample} has been {what} in the meantime")
         return sample

@@ -3,12 +3,15 @@
 import asyncio
 import math
 import sqlite3
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
 from aiohttp import web
 from msgspec import Meta, Struct
 
+from nirstream.monitor.batch_record import BatchRecord
+from nirstream.monitor.checks.records import CheckRecord
 from nirstream.monitor.commands import Name, Time
 from nirstream.monitor.lab.accuracy import CUSUM_LIMIT, CusumPoint
 from nirstream.monitor.lab.records import LabValue, Pair
@@ -21,10 +24,12 @@ from nirstream.service.web.trend import LONGEST_S, trend_view
 from nirstream.store.lab_values import StoredLabValues
 from nirstream.store.recent_samples import recent_values
 from nirstream.store.samples import StoredSamples
-from nirstream.store.trends import Subject
+from nirstream.store.trends import BatchRow, Subject, latest_batches, latest_checks
 
 _STATIC = Path(__file__).with_name("static")
 _MOST_PAIRS = 60
+_MOST_CHECKS = 100
+_MOST_BATCHES = 6
 _LISTED_FOR_S = 7 * 86400
 
 _routes = web.RouteTableDef()
@@ -53,6 +58,9 @@ class DetailView(Struct, frozen=True):
     window_pairs: int
     cusum: list[CusumPoint]
     cusum_limit: float
+    checks: list[CheckRecord]
+    running_batches: list[BatchRow]
+    batches: list[BatchRow]
     open_values: list[LabValue]
     awaited_samples: list[tuple[str, float]]
 
@@ -81,6 +89,8 @@ async def _trend(request: web.Request) -> web.Response:
 async def _detail(request: web.Request) -> web.Response:
     line, chosen = line_of(request), _chosen(request)
     accuracy, since = chosen.accuracy, clock.now().wall - _LISTED_FOR_S
+    subject = Subject(line, chosen.product, chosen.analyte)
+    running = _batch_rows(request.app[DAEMON].running_batches(line), subject)
 
     def query(db: sqlite3.Connection) -> DetailView:
         return DetailView(
@@ -90,6 +100,9 @@ async def _detail(request: web.Request) -> web.Response:
             window_pairs=accuracy.window.count if accuracy else 0,
             cusum=accuracy.cusum[-_MOST_PAIRS:] if accuracy else [],
             cusum_limit=CUSUM_LIMIT,
+            checks=latest_checks(db, subject, _MOST_CHECKS),
+            running_batches=running,
+            batches=latest_batches(db, subject, _MOST_BATCHES) if accuracy else [],
             open_values=StoredLabValues(db, line).needing_attention(since),
             awaited_samples=StoredSamples(db, line).awaited(since),
         )
@@ -114,6 +127,25 @@ async def _mark(request: web.Request) -> web.Response:
         return {"time": mark.time if mark else None}
 
     return await reply_from_store(request, query)
+
+
+def _batch_rows(records: Iterable[BatchRecord], subject: Subject) -> list[BatchRow]:
+    return [
+        BatchRow(
+            kind=record.kind,
+            batch=record.name,
+            start=record.start,
+            end=record.end,
+            results=record.results,
+            usable=tally.usable,
+            mean=tally.mean,
+            sd=tally.sd,
+            least=tally.least,
+            most=tally.most,
+        )
+        for record in records
+        if record.product == subject.product and (tally := record.analytes.get(subject.analyte))
+    ]
 
 
 def _chosen(request: web.Request) -> AnalyteDetail:

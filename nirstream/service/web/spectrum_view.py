@@ -30,6 +30,8 @@ class SpectrumView(Struct, frozen=True):
 
 
 def spectrum_view(model: Model, current: ScoredSpectrum | None) -> SpectrumView:
+    if current and current.model:  # a line that is collecting learns its axis from the spectra
+        model = current.model
     axis, screening = model.positions, model.screening
     absorbance = current.absorbance if current else None
     unfamiliar = np.zeros(len(axis), np.bool_)
@@ -37,7 +39,7 @@ def spectrum_view(model: Model, current: ScoredSpectrum | None) -> SpectrumView:
         residual = screening.residuals(np.array([absorbance], np.float64), axis)[0]
         usual = _UNFAMILIAR_SPREADS * np.array(screening.residual_spread)
         unfamiliar[screening.pretreatment.channels(axis)] = np.abs(residual) > usual
-    shown = np.argsort(axis)[:: math.ceil(len(axis) / _MOST_CHANNELS)]
+    shown = np.argsort(axis)[:: math.ceil(len(axis) / _MOST_CHANNELS) or 1]
     return SpectrumView(
         unit=model.axis_unit,
         axis=axis[shown].tolist(),

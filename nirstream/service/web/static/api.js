@@ -1,16 +1,16 @@
-// Talking to the daemon.
+// Talking to the daemon. A change carries the token and a name, which this browser keeps.
 
-import { ask, find, write } from "./dom.js";
-import { sentence } from "./format.js";
+import { ask } from "./dialogs.js";
+import { find } from "./dom.js";
 
 const READ_TIMEOUT_MS = 4000;
 const SEND_TIMEOUT_MS = 15000;
 
-const name = find("#name");
-name.value = localStorage.getItem("name") ?? "";
-name.oninput = () => localStorage.setItem("name", name.value);
+const nameField = find("#name");
+nameField.value = localStorage.getItem("name") ?? "";
+nameField.oninput = () => localStorage.setItem("name", nameField.value);
 
-export const linePath = (line, what) => `api/lines/${encodeURIComponent(line)}/${what}`;
+const linePath = (line, what) => `api/lines/${encodeURIComponent(line)}/${what}`;
 
 /** The answer, or null if there is none in time. */
 export async function read(path) {
@@ -22,6 +22,8 @@ export async function read(path) {
   }
 }
 
+export const readLine = (line, what, query = {}) => read(linePath(line, `${what}?${new URLSearchParams(query)}`));
+
 /** Keeps a token that the address carries, and takes it out of the address bar. */
 export function takeTokenFromAddress() {
   const fragment = new URLSearchParams(location.hash.slice(1));
@@ -31,34 +33,13 @@ export function takeTokenFromAddress() {
   history.replaceState(null, "", location.pathname + `#${fragment}`.replace(/#$/, ""));
 }
 
-/**
- * Sends the command that `make` returns, and writes what came of it into the `.outcome` of
- * `place`. True if it was carried out.
- */
-export async function carryOut(line, place, make) {
-  const outcome = find(".outcome", place);
-  if (place.ariaBusy) return false; // a double tap
-  place.ariaBusy = "true";
-  write(outcome, "");
-  try {
-    write(outcome, sentence(await send(line, make())));
-    outcome.classList.remove("failed");
-    return true;
-  } catch (error) {
-    write(outcome, sentence(error.message));
-    outcome.classList.add("failed");
-    return false;
-  } finally {
-    place.ariaBusy = null;
-    dispatchEvent(new Event("refresh"));
-  }
-}
-
-async function send(line, command, refused = false) {
+/** Resolves to what came of the command, or throws an error whose message is for the operator. */
+export async function send(line, command, refused = false) {
+  const { token, by } = await identity(refused);
   const response = await fetch(linePath(line, "commands"), {
     method: "POST",
-    headers: { Authorization: `Bearer ${await token(refused)}` },
-    body: JSON.stringify({ ...command, by: name.value.trim() || "the operator's page" }),
+    headers: { Authorization: `Bearer ${token}` },
+    body: JSON.stringify({ ...command, by }),
     signal: AbortSignal.timeout(SEND_TIMEOUT_MS),
   }).catch(() => {
     throw new Error("The daemon did not answer. Check whether this was done, once it is back");
@@ -72,13 +53,17 @@ async function send(line, command, refused = false) {
   return answer.outcome;
 }
 
-async function token(refused) {
-  if (!localStorage.getItem("token")) {
-    const where = "It is in the file “token” in the daemon's state folder. This browser will keep it.";
-    const why = refused ? `That token was refused. ${where}` : where;
-    const answer = await ask(find("#ask-token"), { why });
-    if (!answer) throw new Error("Not done: a change needs the token");
-    localStorage.setItem("token", answer.token.trim());
-  }
-  return localStorage.getItem("token");
+async function identity(refused) {
+  const [token, by] = [localStorage.getItem("token"), nameField.value.trim()];
+  if (token && by) return { token, by };
+  const answer = await ask(find("#ask-identity"), {
+    texts: { problem: refused ? "That token was refused." : "" },
+    values: { by },
+    without: token ? ["token"] : [],
+  });
+  if (!answer) throw new Error(`Not done: a change needs ${token ? "your name" : "the token"}`);
+  nameField.value = answer.by.trim();
+  localStorage.setItem("name", nameField.value);
+  localStorage.setItem("token", token || answer.token.trim());
+  return identity(false);
 }

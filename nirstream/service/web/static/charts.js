@@ -2,11 +2,12 @@
 
 import { find } from "./dom.js";
 import { amount, listed, words } from "./format.js";
-import { chart, colour, edge, extent, line } from "./plot.js";
+import { colour } from "./pens.js";
+import { chart, edge, extent, line } from "./plot.js";
 
 const NO_PAIRS = "No lab value has paired with this model yet.";
 
-const percent = (share) => `${Math.round(100 * share)}%`;
+const ofLimit = (share) => (share < 2 ? `${Math.round(100 * share)}% of` : `${amount(share, share)} times`);
 
 let axisUnit = "";
 const spectrumChart = chart(find("#spectrum"), {
@@ -21,9 +22,9 @@ const controlChart = chart(find("#control"), {
   y: { label: "Sigmas" },
 });
 
-export function showSpectrum({ unit, axis, current, low, high, unfamiliar }, { t2, q }) {
+export function showSpectrum({ unit, axis, current, low, high, unfamiliar, t2, q }) {
   const curves = [high, low, current].map((curve) => curve ?? axis.map(() => null));
-  const screened = q === null ? "" : `Q at ${percent(q)} of its limit, T² at ${percent(t2)}`;
+  const screened = q === null ? "" : `Q at ${ofLimit(q)} its limit, T² at ${ofLimit(t2)} its own`;
   axisUnit = unit;
   spectrumChart({
     texts: {
@@ -34,11 +35,11 @@ export function showSpectrum({ unit, axis, current, low, high, unfamiliar }, { t
     data: [axis, ...curves],
     x: [axis[0], axis.at(-1)],
     y: extent(curves.flat()),
-    under: (pens) => pens.hatch(axis, unfamiliar),
+    under: (pens) => pens.hatch(axis.flatMap((x, i) => (unfamiliar[i] ? [[x, axis[i + 1] ?? x]] : []))),
   });
 }
 
-export function showAgreement({ pairs, window_pairs }, { accuracy, unknown, interval, unit }) {
+export function showAgreement({ pairs, window_pairs }, { accuracy, unknown, usual_interval: interval, unit }) {
   const points = pairs.map(([, , , lab, prediction]) => [lab, prediction]);
   const [from, to] = extent(points.flat().flatMap((value) => [value - interval, value + interval]), 0.02);
   const figure = (value) => amount(value, interval / 3);

@@ -1,22 +1,25 @@
-// Which line, product, analyte and span the charts show, and fetching their data.
+// Which line, product and analyte the charts show, and fetching their data.
 
-import { linePath, read } from "./api.js";
+import { readLine } from "./api.js";
 import { showAgreement, showControl, showSpectrum } from "./charts.js";
+import { showCheckChart } from "./checks.js";
 import { find, repeat } from "./dom.js";
 import { listed } from "./format.js";
-import { showLabLists } from "./lab.js";
-import { productOf } from "./tiles.js";
+import { showAwaited } from "./lab.js";
+import { period, returnToNow } from "./period.js";
+import { fetchRecent, showOpenValues, showRecent } from "./samples.js";
+import { showBatches, showShadow } from "./tables.js";
 import { showTrend } from "./trend.js";
+import { productOf } from "./verdicts.js";
 
 // A trend is fetched again once it has moved by about a slot, and at least this often.
 const SLOTS = 600;
-const SLOWEST_S = 15;
+const SLOWEST_S = 30;
 
 const view = find("#detail");
 const select = find("#subject");
-const spans = find("#span");
 
-let line, subject, picked, query, trendDue;
+let line, subject, picked, choice, trendDue;
 
 /** Follows the running product until another is picked. Without a line, nothing is fetched. */
 export function chooseLine(next) {
@@ -24,7 +27,9 @@ export function chooseLine(next) {
   line = next;
   if (!line) return;
   const subjects = line.products.flatMap((product) =>
-    product.analytes.map((analyte) => ({ product, analyte, label: listed(product.name, analyte.name) })),
+    (product.model ? product.analytes : line.collecting).map((analyte) => {
+      return { product, analyte, label: listed(product.name, analyte.name) };
+    }),
   );
   subject =
     subjects.find(({ label }) => label === picked) ??
@@ -33,11 +38,12 @@ export function chooseLine(next) {
     if (option.value !== label) option.value = option.textContent = label;
   });
   select.hidden = subjects.length === 1;
+  view.classList.toggle("collecting", !subject.product.model);
+  showShadow(line, subject.product);
 
-  const before = query;
-  const choice = { product: subject.product.name, analyte: subject.analyte.name };
-  query = String(new URLSearchParams({ ...choice, span_s: spans.elements.span.value }));
-  if (query === before) return;
+  const wanted = { product: subject.product.name, analyte: subject.analyte.name, ...period() };
+  if (JSON.stringify(wanted) === JSON.stringify(choice)) return;
+  choice = wanted;
   select.value = subject.label;
   view.classList.add("waiting");
   refreshAll();
@@ -45,24 +51,32 @@ export function chooseLine(next) {
 
 export async function refreshDetail() {
   if (!line) return;
-  const [name, asked, due] = [line.name, query, performance.now() >= trendDue];
-  const [detail, trend] = await Promise.all([
-    read(linePath(name, `detail?${asked}`)),
-    due && read(linePath(name, `trend?${asked}`)),
+  const [name, asked, due] = [line.name, choice, performance.now() >= trendDue];
+  const [detail, trend, recent] = await Promise.all([
+    readLine(name, "detail", asked),
+    due && readLine(name, "trend", asked),
+    fetchRecent(name),
   ]);
-  if (name !== line?.name || asked !== query) return;
+  if (asked !== choice) return;
   const failed = detail === null || trend === null;
   view.classList.toggle("failed", failed);
   if (failed) return;
+  const { product, analyte } = subject;
   if (trend) {
-    trendDue = performance.now() + 1000 * Math.min((trend.end - trend.start) / SLOTS, SLOWEST_S);
-    showTrend(trend, subject.analyte);
+    trendDue = performance.now() + 1000 * Math.min(asked.span_s / SLOTS, SLOWEST_S);
+    showTrend(trend, analyte, { model: product.model, made: detail.model_made, past: "end" in asked });
     view.classList.remove("waiting");
   }
-  showSpectrum(detail.spectrum, subject.product);
-  showAgreement(detail, subject.analyte);
-  showControl(detail);
-  showLabLists(line, detail);
+  showSpectrum(detail.spectrum);
+  if (product.model) {
+    showAgreement(detail, analyte);
+    showControl(detail);
+  }
+  showCheckChart(detail.checks, analyte);
+  showBatches(detail.running_batches, detail.batches, analyte);
+  showAwaited(detail.awaited_samples);
+  showOpenValues(name, detail.open_values);
+  if (recent) showRecent(name, recent);
 }
 
 function refreshAll() {
@@ -72,15 +86,19 @@ function refreshAll() {
 
 /** Nothing that was typed or shown for one line may pass for another's. */
 function clear() {
-  picked = query = undefined;
-  for (const form of view.querySelectorAll("#lab form")) form.reset();
-  for (const outcome of view.querySelectorAll(".outcome")) outcome.textContent = "";
-  showLabLists(line, { open_values: [], awaited_samples: [] });
+  picked = choice = undefined;
+  for (const field of view.querySelectorAll("#lab input")) field.value = "";
+  returnToNow();
+  showCheckChart([]);
+  showBatches([], []);
+  showAwaited([]);
+  showOpenValues("", []);
+  showRecent("", []);
 }
 
 select.onchange = () => {
   picked = select.value;
   chooseLine(line);
 };
-spans.onchange = () => chooseLine(line);
+addEventListener("choice", () => chooseLine(line));
 addEventListener("refresh", refreshAll);

@@ -34,15 +34,9 @@ export function repeat(list, items, keyOf, update) {
   made.set(list, now);
 }
 
-/** Resolves to the dialog's fields, or to null if it is cancelled. */
-export function ask(dialog, texts) {
-  const form = find("form", dialog);
-  form.reset();
-  fill(dialog, texts);
-  dialog.returnValue = "";
-  dialog.showModal();
-  return new Promise((resolve) => {
-    const answer = () => (dialog.returnValue ? Object.fromEntries(new FormData(form)) : null);
-    dialog.addEventListener("close", () => resolve(answer()), { once: true });
-  });
+/** Shows those of an element's named buttons that have a handler, and hides the rest. */
+export function offer(within, handlers) {
+  for (const [name, onclick] of Object.entries(handlers)) {
+    Object.assign(find(`button[name=${name}]`, within), { hidden: !onclick, onclick: onclick || null });
+  }
 }

@@ -1,33 +1,22 @@
-// Numbers and times, to and from text. Times are the daemon's, in the browser's time zone.
+// Numbers and words, to and from text.
 
 /** Enough decimals to show about two digits of the interval, and no false precision. */
 export function amount(value, interval) {
   const decimals = interval > 0 ? Math.ceil(Math.log10(5 / interval)) : 3;
-  if (Math.abs(value) >= 1e9) return value.toExponential(1);
+  if (Math.abs(value) >= 1e12) return value.toExponential(1);
   return value.toFixed(Math.min(Math.max(decimals, 0), 12)).replace(/^-(?=[0.]*$)/, "");
 }
 
-export const count = (n, noun) => `${n} ${noun}${n === 1 ? "" : "s"}`;
+/** A number as it was given, and never as 4.2e-7. */
+export const exact = new Intl.NumberFormat("en", { useGrouping: false, maximumSignificantDigits: 10 }).format;
+
+export const signed = (text) => (text.startsWith("-") ? text : `+${text}`);
+export const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 export const words = (...parts) => parts.filter(Boolean).join(" ");
 export const listed = (...parts) => parts.filter(Boolean).join(" · ");
-export const sentence = (text) => text.replace(/\.?$/, ".");
-
-export function duration(seconds) {
-  const units = [[86400, "days"], [3600, "h"], [60, "min"]];
-  const [size, unit] = units.find(([size]) => seconds >= 2 * size) ?? [1, "s"];
-  return `${Math.round(seconds / size)} ${unit}`;
-}
-
-function timeFormat(parts) {
-  const format = new Intl.DateTimeFormat("en-GB", { hour: "2-digit", minute: "2-digit", ...parts });
-  return (time) => format.format(time * 1000);
-}
-
-export const minuteText = timeFormat({});
-export const secondText = timeFormat({ second: "2-digit" });
-export const clockText = timeFormat({ second: "2-digit", timeZoneName: "short" });
-export const dayText = timeFormat({ day: "numeric", month: "short" });
-export const zone = new Intl.DateTimeFormat().resolvedOptions().timeZone;
+export const withUnit = ({ name, unit }) => words(name, unit && `(${unit})`);
+export const capital = (text) => text.replace(/^./, (first) => first.toUpperCase());
+export const sentence = (text) => text && text.replace(/(?<![.?])$/, ".");
 
 /** A number with a decimal point or comma. */
 export function parseNumber(text, name) {
@@ -37,13 +26,4 @@ export function parseNumber(text, name) {
   }
   if (!/^[+-]?(\d+[.,]?\d*|[.,]\d+)$/.test(text)) throw new Error(`${name}: ${text} is not a number`);
   return Number(text.replace(",", "."));
-}
-
-/** Epoch seconds for the value of a datetime-local field. */
-export function parseTime(text) {
-  const time = new Date(text) / 1000;
-  if (!text.includes(`T${minuteText(time)}`) || minuteText(time + 3600) === minuteText(time)) {
-    throw new Error("The clocks changed in that hour, so the time is unclear. Use the sample's id");
-  }
-  return time;
 }

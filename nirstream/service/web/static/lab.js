@@ -1,75 +1,68 @@
-// Taking a sample, sending its lab values, and settling those that are held or did not pair.
+// Taking a sample, and sending its lab values.
 
-import { carryOut } from "./api.js";
-import { ask, fill, find, repeat, write } from "./dom.js";
-import { dayText, listed, parseNumber, parseTime, secondText, sentence, words, zone } from "./format.js";
+import { carryOut } from "./acting.js";
+import { daemonTime } from "./daemon.js";
+import { fill, find, repeat } from "./dom.js";
+import { parseNumber, withUnit } from "./format.js";
+import { timeOfSample } from "./sampling_time.js";
+import { dayText, fieldText, localised, secondText } from "./times.js";
 
 const sampleForm = find("#sample");
 const valuesForm = find("#values");
-write(find("#zone"), `Taken at (${zone}), unless marked above`);
 
-/** `time` is the daemon's. It only names a sample: the daemon times it. */
-export function showLabForms(line, time) {
+export function showLabForms(line) {
   // Of every product, since the lab may report on one that no longer runs.
-  const analytes = new Map(line.products.flatMap((p) => p.analytes).map((a) => [a.name, a]));
-  repeat(find(".fields", valuesForm), [...analytes.values()], (a) => a.name, (field, { name, unit }) => {
-    fill(field, { label: words(name, unit && `(${unit})`) });
-    find("input", field).dataset.analyte = name;
+  const all = [...line.collecting, ...line.products.flatMap((product) => product.analytes)];
+  const analytes = [...new Map(all.map((analyte) => [analyte.name, analyte])).values()];
+  repeat(find(".fields", valuesForm), analytes, ({ name }) => name, (field, analyte) => {
+    fill(field, { label: withUnit(analyte) });
+    find("input", field).dataset.analyte = analyte.name;
   });
-  const automatic = `${new Date(time * 1000).getDate()}-${secondText(time).replaceAll(":", "")}`;
-  onSubmit(sampleForm, line, () => ({ command: "sample", sample_id: idIn(sampleForm) || automatic }));
-  onSubmit(valuesForm, line, () => ({ command: "lab", samples: [typedSample()] }));
+
+  fill(find("#lab"), { request: localised(line.sample_request?.message ?? "") });
+  find("button", sampleForm).classList.toggle("primary", Boolean(line.sample_request));
+  onSubmit(sampleForm, () => takeSample(line.name));
+  onSubmit(valuesForm, () => carryOut(line.name, valuesForm, () => typedValues(line.name)));
 }
 
-export function showLabLists(line, { open_values, awaited_samples }) {
-  repeat(find("#awaited"), awaited_samples, (sample) => sample, (option, [id, time]) => {
+/** The samples that were taken and have no value yet: pairs of id and time, the latest first. */
+export function showAwaited(samples) {
+  repeat(find("#awaited"), samples, (sample) => sample, (option, [id, time]) => {
     Object.assign(option, { value: id, label: `taken ${dayText(time)}` });
   });
-
-  const send = (makeCommand) => carryOut(line.name, find("#open"), makeCommand);
-  repeat(find("#open ul"), open_values, (value) => value.number, (item, value) => {
-    const { sample_id, sampled_at, analyte, held, number } = value;
-    item.dataset.severity = held ? "warning" : "info";
-    fill(item, {
-      title: `${analyte} ${value.value}`,
-      kind: held ? "held" : "not paired",
-      sample: listed(sample_id && `Sample ${sample_id}`, sampled_at && dayText(sampled_at)),
-      reason: value.reason
-        ? sentence(value.reason.replace(/^./, (first) => first.toUpperCase()))
-        : `A typing error? The prediction was ${value.prediction.toPrecision(4)}.`,
-    });
-    // By its number, since a newer sample may carry the same id by now.
-    const changeTo = (right) => ({ command: "amend", number, values: { [analyte]: right } });
-    const button = (name) => find(`[name=${name}]`, item);
-    button("correct").hidden = button("confirm").hidden = !held;
-    button("confirm").onclick = () => send(() => ({ command: "confirm", number }));
-    button("withdraw").onclick = () => send(() => changeTo(null));
-    button("correct").onclick = async () => {
-      const answer = await ask(find("#ask-value"), { title: `Correct ${analyte} ${value.value}` });
-      if (answer) send(() => changeTo(parseNumber(answer.value.trim(), analyte)));
-    };
-  });
+  const [id, time] = samples[0] ?? [];
+  fill(sampleForm, { last: id ? `Last taken: ${id}, ${dayText(time)}` : "" });
 }
 
-function onSubmit(form, line, makeCommand) {
+/** A field that was typed into while the answer was on its way keeps its text. */
+function onSubmit(form, submit) {
   form.onsubmit = async (event) => {
     event.preventDefault();
-    if (await carryOut(line.name, form, makeCommand)) form.reset();
+    const sent = [...form.querySelectorAll("input")].map((field) => [field, field.value]);
+    if (!(await submit())) return;
+    for (const [field, text] of sent) if (field.value === text) field.value = "";
   };
 }
 
-const idIn = (form) => form.elements.sample.value.trim();
+/** Its time is that of the tap, however long a question or the network then takes. */
+function takeSample(line) {
+  const time = daemonTime();
+  const automatic = fieldText(time).slice(8).replace("T", "-").replaceAll(":", "");
+  const command = { command: "sample", sample_id: idIn(sampleForm) || automatic, time };
+  return carryOut(line, sampleForm, () => command, { again: `Send the sample of ${secondText(time)} again` });
+}
 
-function typedSample() {
+async function typedValues(line) {
   const values = [...valuesForm.querySelectorAll("[data-analyte]")]
     .map((input) => [input.dataset.analyte, input.value.trim()])
     .filter(([, text]) => text)
     .map(([analyte, text]) => [analyte, parseNumber(text, analyte)]);
+  const [sample_id, typed] = [idIn(valuesForm), valuesForm.elements.time.value];
   if (!values.length) throw new Error("Enter at least one value");
-  const time = valuesForm.elements.time.value;
-  return {
-    sample_id: idIn(valuesForm),
-    time: time ? parseTime(time) : null,
-    values: Object.fromEntries(values),
-  };
+  if (!sample_id && !typed) throw new Error("Enter the sample's id, or the time at which it was taken");
+  const sample = { sample_id, values: Object.fromEntries(values) };
+  if (typed) sample.time = await timeOfSample(line, sample_id, typed);
+  return sample.time === null ? null : { command: "lab", samples: [sample] };
 }
+
+const idIn = (form) => form.elements.sample.value.trim();

@@ -1,28 +1,17 @@
 // Polls the daemon, judges whether the page is live, and shows all lines or the chosen one.
 
 import { showAlarms } from "./alarms.js";
-import { read, takeTokenFromAddress } from "./api.js";
+import { takeTokenFromAddress } from "./api.js";
+import { showChecks } from "./checks.js";
+import { ageS, fetchStatus, status } from "./daemon.js";
 import { chooseLine, refreshDetail } from "./detail.js";
 import { find, write } from "./dom.js";
-import { clockText, dayText, duration } from "./format.js";
 import { showLabForms } from "./lab.js";
 import { showLines } from "./tiles.js";
+import { clockText, dayText, duration, localised, zone } from "./times.js";
 
 const POLL_MS = 1000;
 const STALE_S = 5;
-
-let status = null;
-let askedAt = clocks();
-
-// Only the time that has passed is used, never the time of day. The first clock may stop while a
-// tablet sleeps and the second may be set back, so the one that has moved further counts.
-function clocks() {
-  return [performance.now(), Date.now()];
-}
-
-function ageS() {
-  return Math.max(...clocks().map((now, i) => now - askedAt[i])) / 1000;
-}
 
 function chosenLine() {
   const name = new URLSearchParams(location.hash.slice(1)).get("line");
@@ -39,24 +28,20 @@ function show() {
 
   const line = chosenLine();
   write(find("#clock"), stale ? "" : clockText(status.time));
-  write(find("#notice"), `The last reload was refused: ${status.reload_error}`);
+  write(find("#notice"), `The last reload was refused: ${localised(status.reload_error)}`);
   find("#notice").hidden = !status.reload_error;
   find("#detail").hidden = !line;
   showLines(status, line, stale);
   chooseLine(line);
   if (line) {
     showAlarms(line);
-    showLabForms(line, status.time);
+    showLabForms(line);
+    showChecks(line);
   }
 }
 
 async function refreshStatus() {
-  const asked = clocks();
-  const answer = await read("api/status");
-  if (!answer || asked[0] < askedAt[0]) return;
-  if (status && answer.version !== status.version) location.reload();
-  [status, askedAt] = [answer, asked];
-  show();
+  if (await fetchStatus()) show();
 }
 
 async function poll(refresh) {
@@ -74,6 +59,7 @@ addEventListener("hashchange", () => {
 });
 addEventListener("refresh", refreshStatus);
 document.addEventListener("visibilitychange", show);
+for (const label of document.querySelectorAll(".zone")) write(label, zone);
 takeTokenFromAddress();
 setInterval(() => ageS() > STALE_S && show(), POLL_MS / 2);
 poll(refreshStatus);

@@ -1,10 +1,17 @@
-// uPlot with the page's look, and the few marks that the charts draw themselves.
+// uPlot with the page's look.
 
 import { fill, find } from "./dom.js";
+import { exact } from "./format.js";
+import { colour, draw, font } from "./pens.js";
+import { dateText, dayText, minuteText, monthText, secondText } from "./times.js";
 
-const style = getComputedStyle(document.body);
-export const colour = (name) => style.getPropertyValue(`--${name}`);
-const font = (size) => `${size}px ${style.fontFamily}`;
+// How ticks are labelled, from so many seconds between them on.
+const TICK_TEXTS = [[28 * 86400, monthText], [86400, dateText], [4 * 3600, dayText], [60, minuteText], [0, secondText]];
+
+export const timeAxis = {
+  space: 100,
+  values: (_plot, ticks, _axis, _space, stepS) => ticks.map(TICK_TEXTS.find(([least]) => stepS >= least)[1]),
+};
 
 export const line = (more) => ({ stroke: colour("trace"), width: 2, points: { show: false }, ...more });
 export const edge = () => line({ stroke: colour("band-edge"), width: 1 });
@@ -33,7 +40,7 @@ export function chart(panel, { series = [], bands, x = {}, y = {}, time = false,
     labelSize: 16,
     grid: { stroke: colour("grid"), width: 1 },
     ticks: { show: false },
-    values: (_, ticks) => ticks.map((tick) => String(Number(tick.toPrecision(10)))),
+    values: (_, ticks) => ticks.map((tick) => exact(tick + 0)),
     ...more,
   });
   const width = (_, labels) => 14 + 7.5 * Math.max(2, ...(labels ?? []).map((text) => text.length));
@@ -49,7 +56,7 @@ export function chart(panel, { series = [], bands, x = {}, y = {}, time = false,
     hooks: {
       drawAxes: [(u) => draw(u, scene.under)],
       draw: [(u) => draw(u, scene.over)],
-      setCursor: [(u) => onCursor?.(u.cursor.idx)],
+      setCursor: [(u) => onCursor?.(u.cursor.left < 0 ? null : u.posToVal(u.cursor.left, "x"))],
     },
   };
   new ResizeObserver(() => box.clientWidth && plot?.setSize(size())).observe(box);
@@ -59,74 +66,8 @@ export function chart(panel, { series = [], bands, x = {}, y = {}, time = false,
     box.classList.toggle("empty", Boolean(next.texts.empty));
     if (next.texts.empty) return;
     scene = next;
-    const data = scene.data ?? [scene.x, [null, null]];
+    const data = scene.data?.[0].length ? scene.data : [scene.x, ...options.series.slice(1).map(() => [null, null])];
     if (plot) plot.setData(data);
     else plot = new uPlot({ ...options, ...size() }, data, box);
   };
-}
-
-/** Calls `marks` with pens that take data's coordinates and are clipped to the plot. */
-function draw(u, marks) {
-  const { ctx, bbox } = u;
-  const px = uPlot.pxRatio;
-  const at = ([x, y]) => [u.valToPos(x, "x", true), u.valToPos(y, "y", true)];
-  const trace = (points) => {
-    ctx.beginPath();
-    for (const point of points) ctx.lineTo(...at(point));
-  };
-  const stroke = (name, width, dash = []) => {
-    Object.assign(ctx, { strokeStyle: colour(name), lineWidth: width * px });
-    ctx.setLineDash(dash.map((length) => length * px));
-    ctx.stroke();
-  };
-  const paint = (name) => {
-    ctx.fillStyle = colour(name);
-    ctx.fill();
-  };
-  const pens = {
-    path(points, name, width = 1, dash = []) {
-      trace(points);
-      stroke(name, width, dash);
-    },
-    area(points, name) {
-      trace(points);
-      paint(name);
-    },
-    dot(point, inside, outline, radius = 4.5) {
-      ctx.beginPath();
-      ctx.arc(...at(point), radius * px, 0, 2 * Math.PI);
-      paint(inside);
-      stroke(outline, 1.5);
-    },
-    /** A dashed level, labelled above or below its left end. */
-    limit(y, label, above) {
-      pens.path([[u.scales.x.min, y], [u.scales.x.max, y]], "limit", 1.25, [6, 5]);
-      Object.assign(ctx, { font: font(12 * px), fillStyle: colour("limit") });
-      Object.assign(ctx, { textAlign: "left", textBaseline: above ? "bottom" : "top" });
-      ctx.fillText(label, bbox.left + 6 * px, u.valToPos(y, "y", true) + (above ? -3 : 5) * px);
-    },
-    /** From each marked x to the next. */
-    hatch(xs, marked) {
-      const region = new Path2D();
-      xs.forEach((x, i) => {
-        const [from, to] = [x, xs[i + 1] ?? x].map((end) => u.valToPos(end, "x", true));
-        if (marked[i]) region.rect(from, bbox.top, Math.max(to - from, px), bbox.height);
-      });
-      ctx.save();
-      ctx.clip(region);
-      ctx.beginPath();
-      for (let x = bbox.left - bbox.height; x < bbox.left + bbox.width; x += 10 * px) {
-        ctx.moveTo(x, bbox.top + bbox.height);
-        ctx.lineTo(x + bbox.height, bbox.top);
-      }
-      stroke("hatch", 1.5);
-      ctx.restore();
-    },
-  };
-  ctx.save();
-  ctx.beginPath();
-  ctx.rect(bbox.left, bbox.top, bbox.width + 8 * px, bbox.height);
-  ctx.clip();
-  marks?.(pens);
-  ctx.restore();
 }

@@ -1,57 +1,134 @@
-// The predictions over time, with lab values and the specification's limits.
+// The predictions over time, with lab values, the limits, and what happened to the line.
 
-import { fill, find } from "./dom.js";
-import { amount, dayText, listed, minuteText, secondText, words } from "./format.js";
-import { chart, colour, edge, extent, line } from "./plot.js";
+import { fill, find, repeat } from "./dom.js";
+import { amount, count, exact, listed, withUnit, words } from "./format.js";
+import { colour } from "./pens.js";
+import { chart, edge, extent, line, timeAxis } from "./plot.js";
+import { daySecondText, dayText, fullDateText, fullText } from "./times.js";
 
-// A line that has only just started fills the chart from this much time on.
-const SHORTEST_S = 60;
+// What each kind of stretch without predictions is called, and its colour.
+const STRETCHES = {
+  silent: ["No data", "silent"],
+  maintenance: ["Maintenance", "maintenance"],
+  product: ["Other product", "product"],
+  changeover: ["Product change", "product"],
+  empty: ["Belt empty", "resting"],
+  checking: ["Check", "resting"],
+  standard: ["Check", "resting"],
+  collected: ["Collecting", "resting"],
+  rejected: ["Bad spectra", "critical"],
+  outlier: ["Only outliers", "warning"],
+};
+
+// A mean is hatched if this share of its predictions was doubtful. With fewer, it is underlined.
+const MOSTLY = 0.5;
 
 const panel = find("#trend");
 let describe = () => "";
+let pointedAt = null;
 
 const show = chart(panel, {
   time: true,
   series: [edge(), edge(), line()],
   bands: [{ series: [1, 2], fill: colour("band") }],
-  x: {
-    space: 110,
-    values: (_plot, ticks, _axis, _space, stepS) =>
-      ticks.map(stepS < 60 ? secondText : stepS < 6 * 3600 ? minuteText : dayText),
+  x: timeAxis,
+  onCursor(time) {
+    pointedAt = time;
+    fill(panel, { caption: describe(time) });
   },
-  onCursor: (index) => fill(panel, { caption: describe(index) }),
 });
 
-export function showTrend({ start, end, summarised, points, lab }, analyte) {
-  const { name, unit, interval, low, high } = analyte;
-  const [times, values, doubts, lows, highs] = [0, 1, 2, 3, 4].map((i) => points.map((p) => p[i]));
-  const first = Math.min(times[0] ?? end, lab[0]?.[0] ?? end, end - SHORTEST_S);
-  const around = values.flatMap((value) => (value === null ? [] : [value - interval, value + interval]));
-  const doubtful = doubts.map((doubt, i) => doubt && values[i] !== null);
-  const alone = points.filter((_, i) => values[i] !== null && (values[i - 1] ?? values[i + 1] ?? null) === null);
-  describe = (i) =>
-    Number.isFinite(values[i])
-      ? listed((summarised ? dayText : secondText)(times[i]), words(amount(values[i], interval), unit))
-      : words(name, unit && `(${unit})`);
+/** `model` is the active one's id, or empty while the line is collecting, and `made` its date. */
+export function showTrend(trend, analyte, { model, made, past }) {
+  const { start, end, summarised, lab, lab_count, models } = trend;
+  const { usual_interval: interval, low = null, high = null } = analyte;
+  const points = trend.points.map(([time, value, doubtful, low, high]) => ({ time, value, doubtful, low, high }));
+  const stretches = trend.stretches.map(([from, to, kind, product]) => {
+    const [name, pen] = STRETCHES[kind] ?? ["No value", "resting"];
+    return { from, to, name, pen, label: product || name };
+  });
+  const column = (name) => points.map((point) => point[name]);
+  const alone = points.filter((point, i) => point.value !== null && (points[i - 1]?.value ?? points[i + 1]?.value ?? null) === null);
+  const spansOf = spans(points, end - start);
+  const marked = {
+    hatch: spansOf(({ doubtful }) => doubtful >= MOSTLY),
+    warning: spansOf(({ doubtful }) => doubtful > 0 && doubtful < MOSTLY),
+    muted: spansOf(({ doubtful }) => doubtful === null),
+  };
+  const nothing = !points.length && !lab.length && stretches.every(({ pen }) => pen === "silent");
+  describe = (time) => (time === null ? null : pointedText(time, points, stretches, analyte)) ?? withUnit(analyte);
 
+  showKey([
+    points.length && ["line", summarised ? "Mean, without outliers" : "Prediction"],
+    points.length && summarised && ["band", "Lowest to highest"],
+    lab.length && ["dot", lab.length < lab_count ? `The extremes of ${count(lab_count, "lab value")}` : count(lab_count, "lab value")],
+    (low ?? high) !== null && ["limit", "Specification"],
+    marked.hatch.length && ["hatch", "Not to be trusted"],
+    marked.warning.length && ["underline", "Partly not to be trusted", "warning"],
+    marked.muted.length && ["underline", "Trust not recorded", "muted"],
+    ...new Map(stretches.map(({ name, pen }) => [name, ["stretch", name, pen]])).values(),
+    models.length && ["event", "Model activated"],
+  ]);
   show({
     texts: {
-      empty: around.length || lab.length ? "" : "No predictions in this time.",
-      caption: describe(null),
-      line: summarised ? "Mean, without outliers" : "Prediction",
-      band: summarised ? "Lowest to highest" : "",
-      hatch: summarised ? "Not all to be trusted" : "Not to be trusted",
-      limit: low === null && high === null ? "" : "Specification",
+      empty: nothing ? "No predictions in this time." : "",
+      caption: describe(pointedAt),
+      past: past ? `${fullText(start)} to ${fullText(end)}` : "",
+      model: model && words(`Active model ${model}`, made && `of ${fullDateText(Date.parse(made) / 1000)}`),
     },
-    data: [times, highs, lows, values],
-    x: [summarised ? start : first, end],
-    y: extent([...around, ...lows, ...highs, ...lab.map(([, value]) => value), low, high], 0.12),
-    under: (pens) => pens.hatch(times, doubtful),
+    data: ["time", "high", "low", "value"].map(column),
+    x: [start, end],
+    y: range(points, [...lab.map(([, value]) => value), low, high], interval),
+    under(pens) {
+      for (const { from, to, pen, label } of stretches) pens.stretch(from, to, pen, label);
+      pens.hatch(marked.hatch);
+      for (const pen of ["warning", "muted"]) pens.underline(marked[pen], pen);
+    },
     over(pens) {
-      if (high !== null) pens.limit(high, `max ${high}`, true);
-      if (low !== null) pens.limit(low, `min ${low}`, false);
-      for (const point of alone) pens.dot(point, "trace", "trace", 1.5);
-      for (const point of lab) pens.dot(point, "lab", "panel");
+      if (high !== null) pens.limit(high, `max ${exact(high)}`, true);
+      if (low !== null) pens.limit(low, `min ${exact(low)}`, false);
+      for (const { time, value } of alone) pens.dot([time, value], "trace", "trace", 1.5);
+      for (const point of lab) pens.dot(point, "lab", lab.length > 200 ? null : "panel", lab.length > 200 ? 1.5 : 4.5);
+      models.forEach(([time, id], i) => pens.event(time, `Model ${id}`, models[i + 1]?.[0] ?? Infinity));
     },
+  });
+}
+
+/** Gives the function that finds the times around those points with a value that pass a test. */
+function spans(points, spanS) {
+  const halfway = (point, other) => (other && other.value !== null ? (point.time + other.time) / 2 : null);
+  return (test) =>
+    points.flatMap((point, i) => {
+      if (point.value === null || !test(point)) return [];
+      const margin = spanS / 1000;
+      return [[halfway(point, points[i - 1]) ?? point.time - margin, halfway(point, points[i + 1]) ?? point.time + margin]];
+    });
+}
+
+/** A wild value that is not to be trusted may leave the chart, so that it flattens nothing. */
+function range(points, others, interval) {
+  const reach = ({ value, low, high }) => (value === null ? [] : [low ?? value - interval, high ?? value + interval]);
+  const trusted = points.filter(({ doubtful }) => !doubtful).flatMap(reach);
+  const [bottom, top] = extent([...points.flatMap(reach), ...others], 0.12);
+  if (!trusted.length) return [bottom, top];
+  const [lowest, highest] = extent([...trusted, ...others], 3);
+  return [Math.max(bottom, lowest), Math.min(top, highest)];
+}
+
+function pointedText(time, points, stretches, analyte) {
+  const stretch = stretches.findLast(({ from, to }) => from <= time && time <= to);
+  if (stretch) return listed(stretch.label, `${dayText(stretch.from)} – ${dayText(stretch.to)}`);
+  const distance = (point) => Math.abs(point.time - time);
+  const [nearest] = points.filter(({ value }) => value !== null).sort((a, b) => distance(a) - distance(b));
+  if (!nearest) return null;
+  const when = (nearest.low === null ? daySecondText : dayText)(nearest.time);
+  return listed(when, words(amount(nearest.value, analyte.usual_interval), analyte.unit));
+}
+
+/** Each entry is a symbol's class, its text and perhaps its colour. */
+function showKey(entries) {
+  repeat(find(".key", panel), entries.filter(Boolean), (entry) => entry, (element, [symbol, text, pen]) => {
+    Object.assign(element, { className: symbol, textContent: text });
+    if (pen) element.style.setProperty("--tone", `var(--${pen})`);
   });
 }
