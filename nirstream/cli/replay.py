@@ -98,7 +98,7 @@ def command(
         outcomes, notes, dated = _replay_tables(subject, product, trials, data, **table_options)
     else:
         (outcomes, notes), dated = _replay_history(subject, trials, since, until), True
-    notes += replay_output.doubts(outcomes, trials)
+    notes += replay_output.doubts(outcomes)
     if as_json:
         print_notes(notes)
         print_json(replay_output.document(outcomes, notes))

@@ -13,7 +13,7 @@ from nirstream.monitor.moments import clock_text, duration_text
 from nirstream.monitor.result import RESULT_STATUSES
 from nirstream.replay.from_store import Reach
 from nirstream.replay.from_tables import START
-from nirstream.replay.recording import AnalyteOutcome, Outcome, Trial
+from nirstream.replay.recording import AnalyteOutcome, Outcome, agreement
 from nirstream.reports.description import number, title
 
 _MOST_EVENTS = 40
@@ -25,7 +25,9 @@ _FIGURES: dict[str, Callable[[AnalyteOutcome], str]] = {
     "bias": lambda a: number(a.overall.bias),
     "SEP": lambda a: number(a.overall.sep),
     "slope": lambda a: number(a.overall.slope),
-    "rolling RMSE at the end": lambda a: number(a.accuracy.window.rmse),
+    "rolling RMSE at the end": lambda a: (
+        "-" if a.seen_in_window else number(a.accuracy.window.rmse)
+    ),
     "its limit": lambda a: number(a.accuracy.rmse_limit) if a.overall.count else "-",
 }
 
@@ -43,19 +45,21 @@ def describe_reach(reach: Reach, replayed: int) -> list[str]:
     return notes
 
 
-def doubts(outcomes: Sequence[Outcome], trials: Sequence[Trial]) -> list[str]:
+def doubts(outcomes: Sequence[Outcome]) -> list[str]:
     """What could make the figures mislead."""
     reasons = Counter(v.reason for v in outcomes[0].lab_values if v.reason and v.value is not None)
     notes = [
         f"Not paired, {count:,} lab {'values' if count > 1 else 'value'}: {reason}."
         for reason, count in reasons.most_common()
     ]
-    return notes + [
-        f"{trial.name} was recalibrated with lab values. Where those are replayed, its errors "
-        "look smaller than they will be: go by the cross-validated gain."
-        for trial in trials
-        if any(model.provenance.parent for model in trial.models.values())
-    ]
+    for outcome in outcomes:
+        if seen := {pair.sampled_at for each in outcome.analytes for pair in each.seen}:
+            notes.append(
+                f"{outcome.name}: the model was made from {len(seen):,} of these samples. They are "
+                "left out of its errors, but still flatter its alarms. `nirstream model shadow` "
+                "tries it on new ones."
+            )
+    return notes
 
 
 def document(outcomes: Sequence[Outcome], notes: Sequence[str]) -> dict[str, object]:
@@ -124,9 +128,11 @@ def _figures(outcome: AnalyteOutcome) -> dict[str, object]:
         "model": outcome.model.id,
         "sigma": accuracy.sigma.value,
         "pairs": overall.count,
+        "seen": len(outcome.seen),
         **{name: getattr(overall, name) for name in figures},
         "window": {
             "pairs": accuracy.window.count,
+            "seen": outcome.seen_in_window,
             **{name: getattr(accuracy.window, name) for name in figures},
             "rmse_limit": accuracy.rmse_limit,
         },
@@ -145,6 +151,21 @@ def _statistics(outcomes: Sequence[Outcome]) -> Iterator[list[str]]:
         paired = any(each and each.overall.count for each in found)
         for name, figure in list(_FIGURES.items())[: None if paired else 2]:
             yield [f"  {name}", *(figure(each) if each else "-" for each in found)]
+        if any(each and each.seen for each in found):
+            yield from _without_seen(found)
+
+
+def _without_seen(found: Sequence[AnalyteOutcome | None]) -> Iterator[list[str]]:
+    """The trials' errors are then of different samples, so they are also given on the same."""
+    yield [
+        "  left out: made from them",
+        *(f"{len(each.seen):,}" if each else "-" for each in found),
+    ]
+    common = set.intersection(*({p.sampled_at for p in each.fair} for each in found if each))
+    if common and len(found) > 1:
+        own = ([p for p in each.fair if p.sampled_at in common] if each else [] for each in found)
+        label = f"  RMSE on the {len(common):,} new to all"
+        yield [label, *(number(agreement(pairs).rmse) for pairs in own)]
 
 
 def _alarm_counts(outcomes: Sequence[Outcome]) -> Iterator[list[str]]:

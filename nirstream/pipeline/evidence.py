@@ -14,7 +14,7 @@ import numpy as np
 from nirstream.config.schema import Config, LineConfig
 from nirstream.errors import InputError
 from nirstream.model.arrays import Floats
-from nirstream.model.axis import same_axis
+from nirstream.model.blank import lies_on
 from nirstream.model.model import Model
 from nirstream.model.provenance import PairOrigin
 from nirstream.monitor.lab.accuracy import Accuracy
@@ -71,7 +71,10 @@ def active_model(db: sqlite3.Connection, line: str, product: str) -> Model:
     """With its calibration data."""
     if not (choice := saved_line(db, line).models.get(product)):
         raise InputError(f"the line {line} has not yet run with a model for this product")
-    return Models(db).whole(choice.active)
+    model = Models(db).whole(choice.active)
+    if not model.analytes:
+        raise InputError(f"the line {line} has no model yet. Fit one on `nirstream export samples`")
+    return model
 
 
 def check_not_configured(path: Path, config: Config) -> None:
@@ -99,9 +102,7 @@ def gather_evidence(
         raise InputError(f"the line {line} has not yet run with all of its configured products")
     active = {name: models[saved.models[name].active] for name in config.all_products}
     monitor = RunningLine(line, config, saved, db, models, Now(0, 0), active).monitor
-    model, start, reason = active[product], since, "as asked"
-    if not model.analytes:
-        raise InputError("the line has no model yet: fit one on `nirstream export samples`")
+    model, start, reason = active_model(db, line, product), since, "as asked"
     if since == -inf:
         start, reason = _beginning(monitor, product)
         # A model fitted to a dirty window would be wrong on the cleaned one.
@@ -127,7 +128,7 @@ def gather_evidence(
     aged = [sample.scans is None for sample in own if sample.origin.recent]
     watches = monitor.products[product].analytes if until == inf else {}
     return Evidence(
-        models.whole(model.id),
+        model,
         start,
         reason,
         [sample.origin for sample in samples],
@@ -167,7 +168,7 @@ class _Reader:
     ) -> None:
         self._db, self._model, self._period = db, model, (since, until)
         self._database = setting(db, "daemon") or ""
-        self.fits = cache(lambda id: same_axis(models[id].positions, model.positions))
+        self.fits = cache(lambda id: lies_on(models[id], model.positions))
 
     def samples(
         self, line: str, config: LineConfig, products: Sequence[str], start: float

@@ -28,7 +28,7 @@ from nirstream.monitor.products import Product
 from nirstream.monitor.result import Result
 from nirstream.monitor.spectrum import ScoredSpectrum, Spectrum
 from nirstream.pipeline.activation import Activation, refusal_of, switch
-from nirstream.pipeline.adjusting import adjustment
+from nirstream.pipeline.adjusting.making import adjustment
 from nirstream.pipeline.batches import BatchKeeper
 from nirstream.pipeline.conditioning.collected_axis import CollectedAxis
 from nirstream.pipeline.conditioning.conditioner import Conditioner

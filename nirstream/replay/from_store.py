@@ -18,12 +18,12 @@ from nirstream.monitor.line_state import LineState
 from nirstream.monitor.moments import Now, clock_text
 from nirstream.monitor.spectrum import Spectrum
 from nirstream.pipeline.saved_line import SavedLine, saved_line
-from nirstream.replay.recording import Order, Recording, Scan, Step, Switch
+from nirstream.replay.recording import Order, Recording, SampleSpectrum, Scan, Step, Switch
 from nirstream.store import journal, results
 from nirstream.store.activations import activations
 from nirstream.store.lab_values import StoredLabValues
 from nirstream.store.models import Models
-from nirstream.store.spectra import first_kept
+from nirstream.store.spectra import first_kept, pair_spectrum
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +80,18 @@ def stored_recording(
     scans = _scans(chain([first], rows), models, active, saved.renamed)
     steps = (step for _, step in merge(scans, orders, key=lambda placed: placed[0]))
     reach = Reach(first.received, results.arrival(db, span[-1]), lost, gone)
-    return Recording(steps, at_start, state, complete=True), reach
+    samples = _samples(db, line, since)
+    return Recording(steps, at_start, state, complete=True, samples=samples), reach
+
+
+def _samples(db: sqlite3.Connection, line: str, since: float) -> list[SampleSpectrum]:
+    """The spectra that the line keeps with its pairs, and that a recalibration has learnt from."""
+    found = {}
+    # A composite, or a backlog's sample, was taken before its spectra arrived.
+    for value in StoredLabValues(db, line).of_period(since - commands.MAX_COMPOSITE_S, inf):
+        if value.sampled_at and (mean := pair_spectrum(db, value)) is not None:
+            found[value.sample, value.spectra] = SampleSpectrum(value.sampled_at, mean)
+    return list(found.values())
 
 
 def _order(entry: journal.JournalEntry, values: StoredLabValues) -> Order:

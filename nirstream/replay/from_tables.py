@@ -37,7 +37,7 @@ from nirstream.monitor.commands import EARLIEST, AddLab, LabSample
 from nirstream.monitor.lab.analytes import LabAnalyte
 from nirstream.monitor.lab.sample_ids import sample_key
 from nirstream.monitor.spectrum import Spectrum
-from nirstream.replay.recording import Order, Recording, Scan
+from nirstream.replay.recording import Order, Recording, SampleSpectrum, Scan
 
 # Where tables have no dates, this is their time 0.
 START = float(EARLIEST)
@@ -119,7 +119,20 @@ class Timeline:
         orders = sorted(
             (Order(due(s), AddLab((s,), imported=True)) for s in self.samples), key=by_time
         )
-        return Recording(merge(scans, orders, key=by_time), models)
+        samples = self._sample_spectra(spectra)
+        return Recording(merge(scans, orders, key=by_time), models, samples=samples)
+
+    def _sample_spectra(self, absorbance: Floats) -> list[SampleSpectrum]:
+        """A calibration may have had a sample's single scans, or their mean."""
+        found = list(map(SampleSpectrum, self.times.tolist(), absorbance))
+        rows: dict[str, list[int]] = {}
+        for row, tag in enumerate(self.tags):
+            rows.setdefault(sample_key(tag), []).append(row)
+        return found + [
+            SampleSpectrum(float(self.times[own].min()), absorbance[own].mean(axis=0))
+            for key, own in rows.items()
+            if key and len(own) > 1
+        ]
 
 
 def timeline(

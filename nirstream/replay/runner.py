@@ -7,18 +7,21 @@ import sqlite3
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
-from itertools import chain, groupby, islice
+from itertools import chain, compress, groupby, islice
 from math import inf
 
+import numpy as np
 from msgspec.structs import replace
 
 from nirstream.config.schema import Config
 from nirstream.config.setup import Setup
 from nirstream.errors import InputError
-from nirstream.model.statistics import compare
+from nirstream.model.fingerprints import recognise
+from nirstream.model.model import Model
 from nirstream.monitor.alarms.machine import AlarmEvent
 from nirstream.monitor.commands import Activate
 from nirstream.monitor.lab.accuracy import assess
+from nirstream.monitor.lab.records import LabValue
 from nirstream.monitor.moments import Now
 from nirstream.pipeline.pipeline import Pipeline
 from nirstream.pipeline.running_line import RunningLine
@@ -33,6 +36,7 @@ from nirstream.replay.recording import (
     Switch,
     Trial,
 )
+from nirstream.store import results
 from nirstream.store.committed import Committed
 from nirstream.store.database import temporary
 from nirstream.store.lab_values import StoredLabValues
@@ -75,6 +79,7 @@ class _Run:
         self, db: sqlite3.Connection, recording: Recording, trial: Trial, start: float
     ) -> None:
         self._db, self._trial, self._complete = db, trial, recording.complete
+        self._samples = recording.samples
         self._start = self._last_tick = self._next_tick = start
         self._now = Now(start, start)
         self._spectra: Counter[str] = Counter()
@@ -115,13 +120,15 @@ class _Run:
         values = stored.of_period(-inf, inf)
         for name, product in line.monitor.products.items():
             own = {value.number for value in values if value.product == name}
+            seen = self._seen_by(product.model, values)
             for watch in product.analytes.values():
                 every = stored.pairs(watch.calibration.predictor, watch.analyte.name, len(values))
                 assessed = assess(every, watch.calibration.expected)
                 pairs = [pair for pair in assessed.pairs if pair.number in own]
-                overall = compare([pair.lab for pair in pairs], [pair.prediction for pair in pairs])
+                fair = [pair for pair in pairs if pair.number not in seen]
+                others = [pair for pair in pairs if pair.number in seen]
                 analytes.append(
-                    AnalyteOutcome(name, product.model, watch.analyte, overall, watch.accuracy)
+                    AnalyteOutcome(name, product.model, watch.analyte, fair, others, watch.accuracy)
                 )
         present = [alarm for alarm in line.monitor.alarms if alarm.present]
         return Outcome(
@@ -134,6 +141,19 @@ class _Run:
             present,
             analytes,
         )
+
+    def _seen_by(self, model: Model, values: Sequence[LabValue]) -> set[int]:
+        """The numbers of the lab values whose samples this model was made from."""
+        samples = [each for each in self._samples if len(each.absorbance) == len(model.axis)]
+        spectra = np.reshape([each.absorbance for each in samples], (-1, len(model.axis)))
+        known = recognise(spectra, model.provenance.fingerprints)
+        times = {sample.time for sample in compress(samples, known)}
+        return {
+            value.number
+            for value in values
+            if value.spectra
+            and times & {value.sampled_at, results.arrival(self._db, value.first_result)}
+        }
 
     def _change(self, work: Callable[[], None]) -> None:
         def change() -> Committed:

@@ -164,3 +164,21 @@ def test_a_window_that_has_been_cleaned_is_not_built_into_the_model(model, mixtu
     paired, clean = mixtures(12, seed=2), mixtures(20, seed=3)
     outcome = recalibrate(model, fouled(paired.spectra), paired.references, latest=clean.spectra)
     assert (outcome.candidate, outcome.unlike) == (None, 12)
+
+
+def test_a_refit_learns_flagged_samples_that_their_lab_values_vouch_for(model, mixtures):
+    paired, clean = mixtures(30, seed=2), mixtures(20, seed=3)
+    (term,) = model.analytes[0].terms
+    harmless = 0.02 * np.sin(np.arange(60) / 2)
+    harmless[list(term.channels)] = 0
+    spectra = paired.spectra.copy()
+    spectra[:12:4] += harmless
+    spectra[1] = BELT
+    spectra[14:20] = fouled(spectra[14:20])
+    lab = paired.references["fat"].copy()
+    lab[1] = model.predict(BELT)[0, 0]
+    assert model.score(spectra).outlier.sum() == 10
+    outcome = recalibrate(
+        model, spectra, {"fat": lab}, latest=clean.spectra, original=mixtures(), remedy="refit"
+    )
+    assert (outcome.added, outcome.unlike) == (23, 7)

@@ -9,6 +9,7 @@ from harness.rig import START
 from nirstream.errors import InputError
 from nirstream.formats.model_file import load_model
 from nirstream.formats.times import format_time
+from nirstream.store.lines import rename_line
 from tests.cli.calibrating import QUICK, run, spectra_of, tecator
 
 
@@ -103,3 +104,37 @@ def test_a_repair_that_errs_more_than_its_samples_differ_is_not_written(tmp_path
             rig.pair(lab - predicted, predicted, outlier=True)
     assert "no good" in recalibrate("-o", "candidate.json", "--since", format_time(START))
     assert not (tmp_path / "candidate.json").exists()
+
+
+def test_a_drift_alarm_always_gets_a_correction(tmp_path):
+    with plant(tmp_path) as rig:
+        pairs(rig, [0, 0, 0] * 15 + [1.6] * 8)
+        assert list(rig.alarms()) == ["residual_drift"]
+    whole = json.loads(recalibrate("--json", "--since", format_time(START)))
+    assert (whole["analytes"]["fat"]["pairs"], bool(whole["file"])) == (53, True)
+
+
+@pytest.mark.parametrize(
+    ("name", "remedy"), [("bias", "bias"), ("slope", "slope and bias"), ("none", "none")]
+)
+def test_a_remedy_may_be_asked_for(tmp_path, name, remedy):
+    with plant(tmp_path) as rig:
+        pairs(rig, [0] * 12)
+    found = json.loads(recalibrate("--json", "--remedy", name))
+    assert (found["analytes"]["fat"]["remedy"], bool(found["file"])) == (remedy, name != "none")
+
+
+@pytest.mark.parametrize(("other_bias", "pooled"), [(3, ["other"]), (0, [])])
+def test_lines_that_share_a_model_pool_their_pairs_if_they_err_alike(tmp_path, other_bias, pooled):
+    with plant(tmp_path) as rig:
+        pairs(rig, [other_bias] * 5)
+        rename_line(rig.db, "belt", "other")
+        rig.setup.config.lines["other"] = rig.setup.config.lines["belt"]
+        rig.setup.models["other"] = rig.setup.models["belt"]
+        rig.restart()
+        pairs(rig, [3] * 5)
+    lines = {name: {"model": "model.json"} for name in ("belt", "other")}
+    (tmp_path / "nirstream.yaml").write_text(json.dumps({"lines": lines}))
+    found = json.loads(recalibrate("--json", "--line", "belt"))
+    assert (found["pooled"], found["analytes"]["fat"]["pairs"]) == (pooled, 10 if pooled else 5)
+    assert "too few" in recalibrate("--line", "belt", "--this-line-only")

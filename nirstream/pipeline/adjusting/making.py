@@ -8,14 +8,11 @@ also centred on them, and every other analyte is unchecked until someone speaks 
 import math
 import sqlite3
 from collections.abc import Sequence
-from itertools import takewhile
-from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
-from nirstream.errors import InputError
 from nirstream.model.analyte import SLOPES, Analyte
 from nirstream.model.arrays import Floats
 from nirstream.model.figures import figure
@@ -24,24 +21,19 @@ from nirstream.model.provenance import ADJUSTED, made_at
 from nirstream.model.recentring import recentre, resembles_product
 from nirstream.model.record import require
 from nirstream.monitor.accuracy_watch import AccuracyWatch
+from nirstream.monitor.checks.records import CheckRecord
 from nirstream.monitor.commands import Adjust
-from nirstream.monitor.lab.accuracy import FEW_PAIRS, Sigma
-from nirstream.monitor.lab.records import Pair
+from nirstream.monitor.lab.accuracy import Sigma
 from nirstream.monitor.lab.standing import Standing
 from nirstream.monitor.line_monitor import LineMonitor
 from nirstream.monitor.moments import Now
 from nirstream.monitor.product_watch import ProductWatch
+from nirstream.pipeline.adjusting import objections
 from nirstream.store.journal import last_maintenance
 from nirstream.store.spectra import latest_spectra
 
 # It takes `spectral_drift` at least the first number of spectra to be raised.
 _FEWEST_SPECTRA, _MOST_SPECTRA = 10, 200
-
-# In sigmas: a lab value that shows a fault, and the bias that the drift alarm lets pass.
-_FAR, _SLACK = 2.5, 0.5
-
-# Shares of the calibrated range: the most to move without a lab value, and to end up outside it.
-_MOST_UNSUPPORTED, _MOST_BEYOND = 0.5, 0.1
 
 # A change in the spectra moves samples unequally, by about this share of what it moves them all.
 _UNEVEN = 1 / 3
@@ -65,6 +57,7 @@ def adjustment(
 ) -> Adjustment:
     """For the `products` that share a model. Changes nothing, and may raise InputError."""
     product = monitor.products[products[0]]
+    require(product.model.analytes, "the line has no model yet, so there is nothing to adjust")
     old = product.model.analyte(command.analyte)
     watch = product.analytes[old.name].calibration
     require(command.why.strip(), "an adjustment needs a reason, for the audit trail")
@@ -80,25 +73,32 @@ def adjustment(
         not neutral or changed is not None or old.unchecked,
         "a bias of 0 changes nothing, unless there are changed spectra to accept",
     )
-    witnesses = [pair for pair in _witnesses(watch) if pair.sampled_at > serviced]
-    _check_against_lab(command, watch, witnesses)
-    level = _level(product.model, old, spectra)
-    if not witnesses:
-        _check_size(command, watch, level)
+    level, pairs = _level(product.model, old, spectra), objections.witnesses(watch, serviced)
+    step, failed = (
+        command.applied_to(level) - level,
+        _failed_checks(monitor, products[0], old.name, now),
+    )
+    if pairs:
+        objections.check_against_lab(command, watch, pairs)
+    elif failed and not neutral:
+        objections.check_against_standard(step, watch, failed[0])
+    else:
+        objections.check_size(step, watch, level)
 
     model = product.model if changed is None else _accepting(product.model, changed, now.wall)
     new = model.analyte(old.name)
     if new.unchecked:
-        move = command.applied_to(level) - level
-        sigma = watch.accuracy.sigma.value * math.sqrt(1 + 1 / max(len(witnesses), 1))
-        interval = max(new.interval, 2 * math.hypot(sigma, _UNEVEN * move))
+        sigma = watch.accuracy.sigma.value * math.sqrt(1 + 1 / max(len(pairs), 1))
+        interval = max(new.interval, 2 * math.hypot(sigma, _UNEVEN * step))
         new = replace(new, unchecked=False, interval=interval)
     if not neutral:
         new = new.corrected(command.slope, command.bias)
     analytes = tuple(new if each.name == new.name else each for each in model.analytes)
     model = _stamped(replace(model, analytes=analytes), product.model, command, watch, now.wall)
     said = [f"{old.name} is now {_formula(command)}."]
-    said += _remarks(model, product.model, watch, bool(witnesses) or neutral, changed is not None)
+    said += _remarks(
+        model, product.model, watch, bool(pairs or failed) or neutral, changed is not None
+    )
     return Adjustment(model, old.name, _carried_over(watch.standing, command), " ".join(said))
 
 
@@ -142,59 +142,9 @@ def _level(model: Model, analyte: Analyte, spectra: Floats) -> float:
     return float(np.median(values)) if len(values) else (analyte.low + analyte.high) / 2
 
 
-def _witnesses(watch: AccuracyWatch) -> list[Pair]:
-    """The latest pairs, as far as they show a fault. Sound ones may be from before it."""
-    accuracy = watch.accuracy
-    believed = [pair for pair in accuracy.assessed if pair not in accuracy.held][-FEW_PAIRS:]
-    limit = _FAR * accuracy.sigma.value
-    since_sound = list(
-        takewhile(lambda p: p.with_outliers or abs(p.residual) > limit, believed[::-1])
-    )
-    if accuracy.drift or accuracy.rmse_high:
-        return max(since_sound, (accuracy.drift or accuracy.pairs)[-FEW_PAIRS:], key=len)
-    return since_sound
-
-
-def _check_against_lab(command: Adjust, watch: AccuracyWatch, pairs: Sequence[Pair]) -> None:
-    """An adjustment clears the accuracy alarms, so it must cure what they found."""
-    if not pairs:
-        return
-    count, sigma = len(pairs), watch.accuracy.sigma.value
-    left = [pair.lab - command.applied_to(pair.prediction) for pair in pairs]
-    before, after = fmean(pair.residual for pair in pairs), fmean(left)
-    values = f"the last {count} lab values" if count > 1 else "the last lab value"
-    alarmed = bool(watch.accuracy.drift or watch.accuracy.rmse_high)
-    chance = sigma * (_SLACK + 2 / math.sqrt(count))
-    worse = abs(after) > abs(before) + _SLACK * sigma
-    uncured = alarmed and abs(after) > max(abs(before) / 2, _SLACK * sigma)
-    if abs(after) > chance or worse or uncured:
-        raise InputError(
-            f"by {values}, {watch.analyte.name} would then read {watch.amount(abs(after))} too "
-            f"{'low' if after > 0 else 'high'}: with this slope, the bias to add is "
-            f"{figure(command.bias + after)}. If the instrument has been serviced since, record "
-            "that with `nirstream line maintenance on` and `off`"
-        )
-    if watch.accuracy.rmse_high and math.hypot(*left) > watch.accuracy.limit(count) * count**0.5:
-        raise InputError(
-            f"no bias cures rmse_high: {values} scatter too much. Use `nirstream model recalibrate`"
-        )
-
-
-def _check_size(command: Adjust, watch: AccuracyWatch, level: float) -> None:
-    analyte, adjusted = watch.analyte, command.applied_to(level)
-    span = analyte.high - analyte.low
-
-    def beyond(value: float) -> float:
-        return max(analyte.low - value, value - analyte.high, _MOST_BEYOND * span)
-
-    brought_back = beyond(adjusted) == _MOST_BEYOND * span < beyond(level)
-    too_far = abs(adjusted - level) > _MOST_UNSUPPORTED * span and not brought_back
-    if too_far or beyond(adjusted) > beyond(level):
-        raise InputError(
-            f"{analyte.name} would go from {figure(level)} to {watch.amount(adjusted)}, in a "
-            f"calibrated range of {figure(analyte.low)} to {figure(analyte.high)}. Check the sign "
-            "and the unit. So large a step needs a lab value that shows it"
-        )
+def _failed_checks(monitor: LineMonitor, product: str, analyte: str, now: Now) -> list[CheckRecord]:
+    moves = (move for standard in monitor.checks.statuses(now) for move in standard.moves)
+    return [m for m in moves if (m.product, m.analyte, m.outcome) == (product, analyte, "failed")]
 
 
 def _accepting(model: Model, typical: Floats, time: float) -> Model:

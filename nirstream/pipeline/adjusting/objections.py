@@ -1,0 +1,80 @@
+"""What a line holds against an adjustment: its lab values, its check standard, or plain sense."""
+
+import math
+from collections.abc import Sequence
+from itertools import takewhile
+from statistics import fmean
+
+from nirstream.errors import InputError
+from nirstream.model.figures import figure
+from nirstream.monitor.accuracy_watch import AccuracyWatch
+from nirstream.monitor.checks.records import CheckRecord
+from nirstream.monitor.commands import Adjust
+from nirstream.monitor.lab.accuracy import FEW_PAIRS
+from nirstream.monitor.lab.records import Pair
+
+# In sigmas: a lab value that shows a fault, and the bias that the drift alarm lets pass.
+_FAR, _SLACK = 2.5, 0.5
+
+# Shares of the calibrated range: the most to move on no evidence, and to end up outside it.
+_MOST_UNSUPPORTED, _MOST_BEYOND = 0.5, 0.1
+
+
+def witnesses(watch: AccuracyWatch, serviced: float) -> list[Pair]:
+    """The latest pairs, as far as they show a fault. Sound ones may be from before it."""
+    accuracy, far = watch.accuracy, _FAR * watch.accuracy.sigma.value
+    believed = [pair for pair in accuracy.assessed if pair not in accuracy.held][-FEW_PAIRS:]
+    found = list(takewhile(lambda p: p.with_outliers or abs(p.residual) > far, believed[::-1]))
+    if accuracy.drift or accuracy.rmse_high:
+        found = max(found, (accuracy.drift or accuracy.pairs)[-FEW_PAIRS:], key=len)
+    return [pair for pair in found if pair.sampled_at > serviced]
+
+
+def check_against_lab(command: Adjust, watch: AccuracyWatch, pairs: Sequence[Pair]) -> None:
+    """An adjustment clears the accuracy alarms, so it must cure what they found."""
+    count, accuracy = len(pairs), watch.accuracy
+    left = [pair.lab - command.applied_to(pair.prediction) for pair in pairs]
+    before, after = fmean(pair.residual for pair in pairs), fmean(left)
+    values = f"the last {count} lab values" if count > 1 else "the last lab value"
+    slack = _SLACK * accuracy.sigma.value
+    most = min(slack + 2 * accuracy.sigma.value / math.sqrt(count), slack + abs(before))
+    if accuracy.drift or accuracy.rmse_high:
+        most = min(most, max(abs(before) / 2, slack))
+    if abs(after) > most:
+        raise InputError(
+            f"by {values}, {watch.analyte.name} would then read {watch.amount(abs(after))} too "
+            f"{'low' if after > 0 else 'high'}: the bias to add is {figure(command.bias + after)}. "
+            "If the instrument has been serviced since, record that with "
+            "`nirstream line maintenance on` and `off`"
+        )
+    if accuracy.rmse_high and math.hypot(*left) > accuracy.limit(count) * math.sqrt(count):
+        raise InputError(
+            f"this would not cure rmse_high: {values} scatter too much. "
+            "Use `nirstream model recalibrate`"
+        )
+
+
+def check_against_standard(step: float, watch: AccuracyWatch, failed: CheckRecord) -> None:
+    """`step` is what the adjustment adds to the present prediction."""
+    move = failed.move or 0.0
+    if abs(move + step) >= abs(move):
+        raise InputError(
+            f"by the standard {failed.standard!r}, {watch.analyte.name} reads "
+            f"{watch.amount(abs(move))} too {'high' if move > 0 else 'low'}: the bias to add is "
+            f"{figure(-move)}"
+        )
+
+
+def check_size(step: float, watch: AccuracyWatch, level: float) -> None:
+    """Of a step from the present `level` that nothing on the line bears out."""
+    analyte = watch.analyte
+    span = analyte.high - analyte.low
+    margin = _MOST_BEYOND * span
+    before, after = (max(analyte.low - x, x - analyte.high, margin) for x in (level, level + step))
+    brought_back = after == margin < before
+    if after > before or (abs(step) > _MOST_UNSUPPORTED * span and not brought_back):
+        raise InputError(
+            f"{analyte.name} would go from {figure(level)} to {watch.amount(level + step)}, in a "
+            f"calibrated range of {figure(analyte.low)} to {figure(analyte.high)}. Check the sign "
+            "and the unit. So large a step needs a lab value that shows it"
+        )

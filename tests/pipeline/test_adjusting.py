@@ -1,0 +1,141 @@
+"""The plain model reads fat as 100 times the first channel, from 10 to 40, with a sigma of 1."""
+
+import pytest
+from msgspec.structs import replace
+
+from harness.models import plain_model
+from harness.rig import Rig
+from nirstream.errors import InputError
+from nirstream.model.provenance import Provenance
+from nirstream.monitor.commands import Adjust, AdoptSigma, Rollback, SetState
+from tests.monitor.checks.test_watch import check
+
+BOTH = plain_model(names=("fat", "water"))
+
+
+def adjust(rig, bias, analyte="fat", **fields):
+    return rig.do(Adjust(analyte, bias, **{"why": "new lamp"} | fields))
+
+
+def pairs(rig, residuals, **fields):
+    """Water's lab values agree."""
+    for n, residual in enumerate(residuals):
+        sample = rig.pair(residual + 0.1 * (-1) ** n, **fields)
+        rig.lab(20, "water", sample_id=sample, time=rig.time)
+
+
+def health(rig, **fields):
+    return tuple(rig.scan(**fields)["analyte_health"].values())
+
+
+def test_an_adjusted_analyte_is_usable_but_must_earn_good_and_the_others_keep_theirs():
+    rig = Rig(BOTH)
+    pairs(rig, [0] * 5 + [3] * 6)
+    assert health(rig) == ("out_of_specification", "good")
+    adjust(rig, 3)
+    rig.restart()
+    assert rig.scan()["predictions"] == {"fat": 23, "water": 20}
+    assert (health(rig), rig.alarms()) == (("maintenance_required", "good"), {})
+    assert "new lamp" in rig.rows("journal")[-1]["command"]
+    pairs(rig, [3] * 5)
+    assert health(rig) == ("good", "good")
+    rig.do(Rollback())
+    assert rig.scan()["predictions"]["fat"] == 20
+    assert "residual_drift" in rig.alarms()
+
+
+def test_the_slope_multiplies_before_the_bias_is_added_and_an_adopted_sigma_follows():
+    rig = Rig()
+    for n in range(20):
+        rig.pair(0.5 * (-1) ** n)
+    rig.do(AdoptSigma("fat"))
+    sigma = rig.accuracy().sigma.value
+    adjust(rig, -3, "FAT", slope=1.2)
+    assert rig.scan(30)["predictions"]["fat"] == pytest.approx(33)
+    assert rig.accuracy().sigma.value == pytest.approx(1.2 * sigma)
+
+
+def test_a_new_lamp_is_accepted_but_only_for_the_analytes_that_someone_speaks_for():
+    rig = Rig(BOTH)
+    pairs(rig, [0] * 5)
+    rig.run(90, outlier=True)
+    assert "spectral_drift" in rig.alarms()
+    assert "may have moved water" in adjust(rig, 3)
+    result = rig.run(90, outlier=True)
+    assert (result["status"], rig.alarms()) == ("ok", {})
+    assert health(rig, outlier=True) == ("maintenance_required", "out_of_specification")
+    assert result["intervals"]["fat"] > 1.5 * result["intervals"]["water"]
+    assert rig.scan()["status"] == "outlier"  # the old lamp's spectra: no limit has grown
+
+    adjust(rig, 0, "water")
+    assert health(rig, outlier=True) == ("maintenance_required",) * 2
+    assert len(rig.accuracy("water").pairs) == 5
+    pairs(rig, [3] * 5, outlier=True)
+    assert health(rig, outlier=True) == ("good", "good")
+
+
+def test_two_lab_values_speak_for_an_analyte_after_a_new_lamp():
+    rig = Rig(BOTH)
+    rig.run(90, outlier=True)
+    adjust(rig, 3)
+    pairs(rig, [3, 3], outlier=True)
+    assert health(rig, outlier=True) == ("maintenance_required",) * 2
+
+
+def test_a_bare_belt_is_never_accepted():
+    rig = Rig()
+    for second in range(90):
+        rig.run(1, values=[0.2, 0.9 + second / 1e5, 0.5, 0.6])
+    with pytest.raises(InputError, match="Check that the product is under the probe"):
+        adjust(rig, 1)
+
+
+@pytest.mark.parametrize(
+    ("residuals", "fields", "why"),
+    [
+        ([], {"bias": 150}, "from 20 to 170 %"),
+        ([], {"bias": -14}, "Check the sign"),
+        ([], {"bias": 0}, "changes nothing"),
+        ([], {"bias": 0, "slope": -1}, "slope must be from 0.5 to 2"),
+        ([], {"bias": 1, "why": " "}, "needs a reason"),
+        ([], {"bias": 1, "analyte": "oil"}, "no analyte 'oil'"),
+        ([0, 3], {"bias": -3}, "5.9 % too low: the bias to add is 2.9"),
+        ([1.5] * 10, {"bias": 0.001}, "the bias to add is 1.5"),
+        ([2.4, -2.4] * 5, {"bias": 0.001}, "would not cure rmse_high"),
+    ],
+)
+def test_an_absurd_adjustment_changes_nothing(residuals, fields, why):
+    rig = Rig(BOTH)
+    pairs(rig, residuals)
+    rig.scan()
+    alarms = rig.alarms()
+    with pytest.raises(InputError, match=why):
+        adjust(rig, **fields)
+    assert (rig.scan()["model"], rig.alarms()) == (BOTH.id, alarms)
+
+
+def test_lab_values_from_before_a_service_do_not_speak_against_it():
+    rig = Rig(BOTH)
+    pairs(rig, [3] * 6)
+    rig.tick()
+    rig.do(SetState(maintenance=True))
+    rig.do(SetState(maintenance=False))
+    assert "take a sample" in adjust(rig, -1)
+
+
+def test_it_clears_a_failed_check_only_by_undoing_the_move():
+    rig = Rig()
+    check(rig)
+    check(rig, film=3)
+    with pytest.raises(InputError, match="reads 3 % too high: the bias to add is -3"):
+        adjust(rig, 3)
+    adjust(rig, -1)
+    assert "check_failed" in rig.alarms()
+    adjust(rig, -2)
+    assert "check_failed" not in rig.alarms()
+
+
+def test_it_does_not_lift_the_mark_of_no_good():
+    rig = Rig(replace(plain_model(), provenance=Provenance(no_good=("fat",))))
+    adjust(rig, 1)
+    assert health(rig) == ("out_of_specification",)
