@@ -10,8 +10,12 @@ from nirstream.model.record import floats
 from nirstream.model.screening import Screening
 from nirstream.model.term import Projection
 
-# On real sets, other lamps, films and instruments stay above 0.96, and a bare belt below 0.9.
-_LEAST_CORRELATION = 0.95
+# On ten real sets, another lamp or a film left it above 0.92. A plain slope or curve, such as a
+# bare belt's, stayed below 0.6 on all but soil.
+_LEAST_CORRELATION = 0.9
+
+# Fewer channels than this have little shape besides their slope.
+_ENOUGH_TO_DETREND = 10
 
 
 def recentre(model: Model, typical: Floats) -> Model:
@@ -26,24 +30,40 @@ def recentre(model: Model, typical: Floats) -> Model:
 
 
 def resembles_product(model: Model, spectrum: Floats) -> bool:
-    """Whether this absorbance spectrum (channels,) has much the shape of the calibration's mean."""
+    """Whether this absorbance (channels,) has much the shape of the nearest that screening passes.
+
+    A slope does not count, since that is what another lamp adds.
+    """
     if not (screening := model.screening):
         return False
-    treated = screening.pretreatment.apply(spectrum[None], model.positions)[0]
+    change, scores, t2 = _placed(screening, spectrum, model.positions)
+    nearest = (
+        np.sqrt(screening.t2_limit / max(t2, screening.t2_limit)) * scores @ screening.loadings
+    )
+    shapes = np.add(screening.centre, [change, nearest])
+    if len(change) >= _ENOUGH_TO_DETREND:
+        ramp = np.linspace(-1, 1, len(change))
+        shapes -= np.outer(shapes @ ramp / (ramp @ ramp), ramp)
     with np.errstate(all="ignore"):
-        return bool(np.corrcoef(treated, screening.centre)[0, 1] >= _LEAST_CORRELATION)
+        return bool(np.corrcoef(shapes)[0, 1] >= _LEAST_CORRELATION)
+
+
+def _placed(screening: Screening, spectrum: Floats, axis: Floats) -> tuple[Floats, Floats, float]:
+    """Its difference from the centre, its scores and its T2."""
+    change = screening.centred(spectrum[None], axis)[0]
+    scores = np.array(screening.loadings) @ change
+    return change, scores, float(np.square(scores) @ np.reciprocal(screening.variances))
 
 
 def _screening(screening: Screening, typical: Floats, axis: Floats) -> Screening:
     """As much of the change as a usual sample shows is put down to the product on the belt."""
-    change, loadings = screening.centred(typical[None], axis)[0], np.array(screening.loadings)
-    scores = loadings @ change
-    t2, usual_t2 = float(np.square(scores) @ np.reciprocal(screening.variances)), len(scores)
+    change, scores, t2 = _placed(screening, typical, axis)
+    usual_t2 = len(scores)
     products_share = np.sqrt(usual_t2 / max(t2, usual_t2)) if t2 < screening.t2_limit else 0.0
     offset = typical - np.add(screening.envelope_low, screening.envelope_high) / 2
     return replace(
         screening,
-        centre=floats(screening.centre + change - products_share * scores @ loadings),
+        centre=floats(screening.centre + change - products_share * scores @ screening.loadings),
         level=float(typical.mean()),
         envelope_low=floats(screening.envelope_low + offset),
         envelope_high=floats(screening.envelope_high + offset),

@@ -35,6 +35,8 @@ _SCANS_OF_A_PAIR = 100
 # Enough to reach back past an empty belt to the last product.
 _LATEST_SPECTRA = 2000
 
+_NO_DRIFT = "the rolling window, as there is no drift"
+
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
@@ -97,26 +99,23 @@ def gather_evidence(
     Without a `since`, which is then minus infinity, it takes all pairs. The recent ones are then
     those from when the drift began.
     """
-    config, saved, models = lines[line], saved_line(db, line), Models(db)
-    if config.all_products.keys() - saved.models.keys():
+    config, models = lines[line], Models(db)
+    if not (monitor := _monitor(db, line, config, models)):
         raise InputError(f"the line {line} has not yet run with all of its configured products")
-    active = {name: models[saved.models[name].active] for name in config.all_products}
-    monitor = RunningLine(line, config, saved, db, models, Now(0, 0), active).monitor
-    model, start, reason = active_model(db, line, product), since, "as asked"
-    if since == -inf:
-        start, reason = _beginning(monitor, product)
-        # A model fitted to a dirty window would be wrong on the cleaned one.
-        if (serviced := journal.last_maintenance(db, line, until)) > start:
-            start, reason = serviced, "the last maintenance"
+    model, choice = active_model(db, line, product), saved_line(db, line).models[product]
+    start, reason = _period(db, monitor, product, since, until)
 
     reader = _Reader(db, models, model, since, until)
     own, lost = reader.samples(line, config, config.sharing(product), start)
     # Lines may share an instrument, and so its samples.
     samples, spectra = [], {sample.origin.mean.tobytes() for sample in own}
     for other, settings in lines.items():
-        if other != line and (sharing := _sharing(db, other, saved.models[product], models)):
-            serviced = journal.last_maintenance(db, other, until) if since == -inf else -inf
-            theirs, _ = reader.samples(other, settings, sharing, max(start, serviced))
+        sharing = _sharing(db, other, settings, choice, models) if other != line else []
+        if sharing and (their_monitor := _monitor(db, other, settings, models)):
+            begins, why = _period(db, their_monitor, sharing[0], since, until)
+            if why == _NO_DRIFT != reason:  # its window may be from before this line's fault
+                begins = max(begins, start)
+            theirs, _ = reader.samples(other, settings, sharing, begins)
             samples += [
                 sample._replace(origin=sample.origin._replace(other_line=other))
                 for sample in theirs
@@ -145,7 +144,20 @@ def gather_evidence(
     )
 
 
-def _sharing(db: sqlite3.Connection, line: str, choice: ModelChoice, models: Models) -> list[str]:
+def _monitor(
+    db: sqlite3.Connection, line: str, config: LineConfig, models: Models
+) -> LineMonitor | None:
+    """As it was last stored, if the line has run with all of its products."""
+    saved = decode_line(line_state(db, line))
+    if config.all_products.keys() - saved.models.keys():
+        return None
+    active = {name: models[saved.models[name].active] for name in config.all_products}
+    return RunningLine(line, config, saved, db, models, Now(0, 0), active).monitor
+
+
+def _sharing(
+    db: sqlite3.Connection, line: str, config: LineConfig, choice: ModelChoice, models: Models
+) -> list[str]:
     """The line's products that have this model, or the same file under repairs of their own."""
 
     def shares(other: ModelChoice) -> bool:
@@ -157,7 +169,11 @@ def _sharing(db: sqlite3.Connection, line: str, choice: ModelChoice, models: Mod
         return ours == theirs
 
     choices = decode_line(line_state(db, line)).models
-    return [product for product, other in choices.items() if shares(other)]
+    return [
+        product
+        for product, other in choices.items()
+        if product in config.all_products and shares(other)
+    ]
 
 
 class _Reader:
@@ -210,6 +226,17 @@ class _Reader:
         return sorted(samples.values(), key=lambda values: values[0].sampled_at or 0)
 
 
+def _period(
+    db: sqlite3.Connection, monitor: LineMonitor, product: str, since: float, until: float
+) -> tuple[float, str]:
+    """From when a line's pairs are recent, and why."""
+    if since > -inf:
+        return since, "as asked"
+    # A model fitted to a dirty window would be wrong on the cleaned one.
+    serviced = journal.last_maintenance(db, monitor.name, until), "the last maintenance"
+    return max(_beginning(monitor, product), serviced, key=lambda start: start[0])
+
+
 def _beginning(monitor: LineMonitor, product: str) -> tuple[float, str]:
     """Pairs from before a fault would water its correction down."""
     accuracies = {name: w.accuracy for name, w in monitor.products[product].analytes.items()}
@@ -221,7 +248,7 @@ def _beginning(monitor: LineMonitor, product: str) -> tuple[float, str]:
         return alarm.since, "when spectral_drift was raised"
     most = monitor.settings.window_pairs
     starts = [a.pairs[-most:][0].sampled_at for a in accuracies.values() if a.pairs]
-    return min(starts, default=inf), "the rolling window, as there is no drift"
+    return min(starts, default=inf), _NO_DRIFT
 
 
 def _drift_size(accuracy: Accuracy) -> float:

@@ -72,7 +72,7 @@ def test_a_period_starts_with_the_model_sigma_and_state_of_that_time(tmp_path):
         until = format_time(rig.time + 0.5)
         rig.run(5)
     (trial,) = stored("--since", since, "--until", until)
-    assert trial["spectra"] == {"ok": 1, "outlier": 0, "no_product": 5, "rejected": 0}
+    assert {k: n for k, n in trial["spectra"].items() if n} == {"ok": 1, "no_product": 5}
     (fat,) = trial["analytes"]
     assert (fat["model"], fat["sigma"], fat["pairs"]) == (other.id, rig.accuracy().sigma.value, 1)
 

@@ -34,13 +34,13 @@ def test_an_adjusted_analyte_is_usable_but_must_earn_good_and_the_others_keep_th
     assert health(rig) == ("out_of_specification", "good")
     adjust(rig, 3)
     rig.restart()
-    assert rig.scan()["predictions"] == {"fat": 23, "water": 20}
+    assert rig.scan()["values"] == {"fat": 23, "water": 20}
     assert (health(rig), rig.alarms()) == (("maintenance_required", "good"), {})
     assert "new lamp" in rig.rows("journal")[-1]["command"]
     pairs(rig, [3] * 5)
     assert health(rig) == ("good", "good")
     rig.do(Rollback())
-    assert rig.scan()["predictions"]["fat"] == 20
+    assert rig.scan()["values"]["fat"] == 20
     assert "residual_drift" in rig.alarms()
 
 
@@ -51,7 +51,7 @@ def test_the_slope_multiplies_before_the_bias_is_added_and_an_adopted_sigma_foll
     rig.do(AdoptSigma("fat"))
     sigma = rig.accuracy().sigma.value
     adjust(rig, -3, "FAT", slope=1.2)
-    assert rig.scan(30)["predictions"]["fat"] == pytest.approx(33)
+    assert rig.scan(30)["values"]["fat"] == pytest.approx(33)
     assert rig.accuracy().sigma.value == pytest.approx(1.2 * sigma)
 
 
@@ -64,7 +64,8 @@ def test_a_new_lamp_is_accepted_but_only_for_the_analytes_that_someone_speaks_fo
     result = rig.run(90, outlier=True)
     assert (result["status"], rig.alarms()) == ("ok", {})
     assert health(rig, outlier=True) == ("maintenance_required", "out_of_specification")
-    assert result["intervals"]["fat"] > 1.5 * result["intervals"]["water"]
+    widths = {name: high - low for name, (low, high) in result["intervals"].items()}
+    assert widths["fat"] > 1.5 * widths["water"]
     assert rig.scan()["status"] == "outlier"  # the old lamp's spectra: no limit has grown
 
     adjust(rig, 0, "water")
@@ -85,7 +86,7 @@ def test_two_lab_values_speak_for_an_analyte_after_a_new_lamp():
 def test_a_bare_belt_is_never_accepted():
     rig = Rig()
     for second in range(90):
-        rig.run(1, values=[0.2, 0.9 + second / 1e5, 0.5, 0.6])
+        rig.run(1, values=[0.2, 0.5 + second / 1e5, 1.2, 0.3])
     with pytest.raises(InputError, match="Check that the product is under the probe"):
         adjust(rig, 1)
 

@@ -14,8 +14,8 @@ from nirstream.monitor.commands import Activate, AmendLab, Shadow
 PLUS_2 = plain_model(intercept=2.0)
 
 
-def shadowed(candidate=PLUS_2, **settings):
-    rig = Rig(**settings)
+def shadowed(candidate=PLUS_2):
+    rig = Rig()
     rig.do(Shadow(candidate.id), candidate)
     return rig
 
@@ -49,7 +49,7 @@ def test_it_publishes_nothing_outlives_a_restart_and_follows_corrections():
     assert fat(rig).candidate.rmse == pytest.approx(0, abs=1e-5)
     rig.do(AmendLab(sample_id=sample, values={"fat": 21.5}))
     assert fat(rig).candidate.rmse == pytest.approx(0.5, abs=1e-5)
-    assert rig.scan()["predictions"] == {"fat": 20}
+    assert rig.scan()["values"] == {"fat": 20}
     assert not any(PLUS_2.id.encode() in row["payload"] for row in rig.rows("outbox"))
 
 
@@ -75,7 +75,9 @@ def test_it_ends_when_stopped_or_activated_and_outlives_another_switch():
 
 
 def test_recipes_share_one_shadow():
-    rig = shadowed(products={"lean": {}, "rich": {}})
+    recipes = {"lean": {}, "rich": {}}
+    rig = Rig(dict.fromkeys(recipes, plain_model()), model="model.json", products=recipes)
+    rig.do(Shadow(PLUS_2.id), PLUS_2)
     rig.pair(2, product="lean")
     rig.pair(2, product="rich")
     assert (fat(rig).pairs, len(rig.status.shadows)) == (2, 1)

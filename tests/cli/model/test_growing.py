@@ -65,7 +65,7 @@ def test_the_data_grow_each_season_with_no_sample_doubled_and_the_fit_keeps_its_
         season(rig, LATER[12:30])
         season(rig, FIRST[:3])
         rig.do(AmendLab(sample_id=samples[0], values={"fat": None}))
-        rig.do(AmendLab(sample_id=samples[1], values={"fat": LATER.fat.iloc[1] + 0.25}))
+        rig.do(AmendLab(sample_id=samples[1], values={"fat": float(LATER.fat.iloc[1] + 0.25)}))
         found, grown = recalibrate("--remedy", "refit")
         assert found["samples_added"] == 18
         rig.do(Activate(grown.id), grown)
