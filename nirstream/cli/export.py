@@ -6,7 +6,17 @@ from nirstream.cli.line_options import config_option, period_options, read_perio
 from nirstream.cli.printing import csv_stdout, print_notes
 
 _WITH_SPECTRA = "samples", "spectra"
-_RECORDS = "results", "pairs", "alarms", "lab", "summaries", "batches", "audit", "refusals"
+_RECORDS = (
+    "results",
+    "pairs",
+    "alarms",
+    "lab",
+    "summaries",
+    "batches",
+    "checks",
+    "audit",
+    "refusals",
+)
 
 
 @click.command()
@@ -36,6 +46,7 @@ def command(
     lab        every lab value, and why it has not paired if so
     summaries  each minute's count, mean, lowest and highest, and how many were usable
     batches    each batch's and shift's mean, SD, least, most and usable share
+    checks     each check on a standard, with the move that it implies for each analyte
     audit      who changed what, when and why
     refusals   lab, sample and state messages that could not be used
     """

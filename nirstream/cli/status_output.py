@@ -8,6 +8,7 @@ import click
 from nirstream.cli.printing import plain, print_table
 
 if TYPE_CHECKING:
+    from nirstream.monitor.checks.records import StandardStatus
     from nirstream.monitor.shadow import ShadowStatus
     from nirstream.monitor.status import AlarmStatus, AnalyteStatus, CollectedStatus, LineStatus
 
@@ -62,6 +63,22 @@ def shadow_texts(shadow: "ShadowStatus") -> list[str]:
     return texts
 
 
+def standard_text(standard: "StandardStatus") -> str:
+    from nirstream.model.figures import figure, signed_figure
+    from nirstream.monitor.moments import clock_text
+
+    moves = [
+        f"{each.product} {each.analyte} {signed_figure(each.move or 0, 2)} "
+        f"(limit {figure(each.limit or 0, 2)})".strip()
+        for each in standard.moves
+    ]
+    return (
+        f"Standard {standard.name}: {standard.outcome}. Checked {clock_text(standard.checked)}"
+        f"{': ' if moves else ''}{', '.join(moves)}. The next is due "
+        f"{'now' if standard.overdue else 'by ' + clock_text(standard.due)}."
+    )
+
+
 def print_alarm(line: str, alarm: "AlarmStatus", indent: str = "") -> None:
     from nirstream.monitor.moments import clock_text
 
@@ -98,6 +115,7 @@ def print_line(line: "LineStatus") -> None:
     notes += map(collected_text, line.collecting)
     for shadow in line.shadows:
         notes += shadow_texts(shadow)
+    notes += map(standard_text, line.checks)
     if request := line.sample_request:
         notes.append(f"Take a sample for the lab. {request.message}")
     for note in notes:

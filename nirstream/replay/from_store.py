@@ -11,9 +11,11 @@ import numpy as np
 from msgspec.structs import replace
 
 from nirstream.errors import InputError
+from nirstream.model.arrays import Floats
 from nirstream.model.blank import lies_on, stated_axis
 from nirstream.model.model import Model
 from nirstream.monitor import commands
+from nirstream.monitor.checks.standards import rewound
 from nirstream.monitor.line_state import LineState
 from nirstream.monitor.moments import Now, clock_text
 from nirstream.monitor.spectrum import Spectrum
@@ -21,6 +23,7 @@ from nirstream.pipeline.saved_line import SavedLine, saved_line
 from nirstream.replay.recording import Order, Recording, SampleSpectrum, Scan, Step, Switch
 from nirstream.store import journal, results
 from nirstream.store.activations import activations
+from nirstream.store.checks import StoredChecks
 from nirstream.store.lab_values import StoredLabValues
 from nirstream.store.models import Models
 from nirstream.store.spectra import first_kept, pair_spectrum
@@ -81,7 +84,8 @@ def stored_recording(
     steps = (step for _, step in merge(scans, orders, key=lambda placed: placed[0]))
     reach = Reach(first.received, results.arrival(db, span[-1]), lost, gone)
     samples = _samples(db, line, since)
-    return Recording(steps, at_start, state, complete=True, samples=samples), reach
+    arrays = _carry_over_baselines(StoredChecks(db, line), saved, state, start)
+    return Recording(steps, at_start, state, complete=True, samples=samples, arrays=arrays), reach
 
 
 def _samples(db: sqlite3.Connection, line: str, since: float) -> list[SampleSpectrum]:
@@ -116,6 +120,18 @@ def _carry_over(entry: journal.JournalEntry, saved: SavedLine, state: LineState)
             for predictor, standing in standings.items():
                 if analyte.casefold() == command.analyte.casefold():
                     state.standing(analyte, predictor).adopted = standing.adopted
+
+
+def _carry_over_baselines(
+    past: StoredChecks, saved: SavedLine, state: LineState, start: float
+) -> dict[str, Floats]:
+    """Those that were set before the replay and still hold. Returns their arrays."""
+    arrays: dict[str, Floats] = {}
+    for key, standard in saved.monitor.checks.standards.items():
+        if standard.baseline_time < start:
+            state.checks.standards[key], own = rewound(standard, past, start)
+            arrays |= own
+    return arrays
 
 
 def _scans(

@@ -49,7 +49,7 @@ Step: TypeAlias = Scan | Order | Switch
 
 @dataclass(frozen=True, slots=True)
 class Recording:
-    """A line's `steps` in order, with its `models` and `state` before the first.
+    """A line's `steps` in order, with its `models`, `state` and held `arrays` before the first.
 
     If it is `complete`, a pause in its spectra was the instrument's. A table may be a selection.
     By the `samples`, a model that was made from them is found out.
@@ -60,6 +60,7 @@ class Recording:
     state: LineState = field(default_factory=LineState)
     complete: bool = False
     samples: Sequence[SampleSpectrum] = ()
+    arrays: Mapping[str, Floats] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)

@@ -39,6 +39,7 @@ from nirstream.replay.recording import (
 from nirstream.store import results
 from nirstream.store.committed import Committed
 from nirstream.store.database import temporary
+from nirstream.store.held_arrays import HeldArrays
 from nirstream.store.lab_values import StoredLabValues
 from nirstream.store.lines import save_line_state
 from nirstream.store.samples import StoredSamples
@@ -93,6 +94,8 @@ class _Run:
         self._pipeline = Pipeline(db)
         with transaction(db):
             save_line_state(db, _NAME, encode_line(SavedLine(recording.state)))
+            for name, array in recording.arrays.items():
+                HeldArrays(db, _NAME).hold(name, array)
             started = self._pipeline.start(setup, self._now)
         self._events: list[AlarmEvent] = [logged.event for logged in started.events]
 
@@ -113,6 +116,7 @@ class _Run:
 
     def finish(self) -> Outcome:
         self._change(lambda: self._line.end_group(self._now))
+        self._change(lambda: self._line.monitor.checks.end_run(self._now))
         self._change(lambda: self._tick(self._now.steady, connected=False))
         self._note(self._pipeline.settle(_NAME, self._now))
         line, analytes = self._line, []

@@ -32,7 +32,8 @@ EXPORTS = {
         f"""id, time, line, coalesce(nullif(unlisted, ''), product) AS product, sample_id, status,
         state, health, live, timed AS time_trusted,
         iif(model LIKE '{BLANK_ID}%', '', model) AS model, t2, q, level, seq, received, reason,
-        predictions, trust, batch, scans, iif(unlisted = '', '', product) AS scored_as""",
+        predictions, trust, batch, scans, iif(unlisted = '', '', product) AS scored_as,
+        standard""",
     ),
     "pairs": _Export(
         "lab_values",
@@ -68,6 +69,13 @@ EXPORTS = {
         '"end"',
         """batch, kind, line, product, start, "end", analyte, unit, mean, sd, least AS min,
         most AS max, usable, results, 1.0 * usable / results AS usable_share""",
+    ),
+    "checks": _Export(
+        "checks",
+        "number",
+        "time",
+        """time, line, standard, outcome, product, analyte, unit, move, "limit", sigma, scans,
+        reason""",
     ),
     "audit": _Export(
         "journal",

@@ -57,6 +57,13 @@ def slow_clock(rig, seconds):
         rig.scan(time=rig.time - 3600)
 
 
+def checking(rig, film, signalled):
+    rig.do(commands.SetState(standard="tile" if signalled else ""))
+    rig.run(3, values=[0.8 + film, 0.8, 0.81, 0.82], standard="" if signalled else "tile")
+    rig.do(commands.SetState(standard=""))
+    rig.run(1)
+
+
 def order(rig, command):
     with suppress(InputError):  # such as a rollback with nothing to go back to
         rig.do(command, OTHER if isinstance(command, commands.Activate) else None)
@@ -71,6 +78,7 @@ ORDERS = [
     commands.SetState(maintenance=False),
     commands.SetState(belt="loaded"),
     commands.ConfirmLab(number=1),
+    commands.SetBaseline(),
     *(commands.Acknowledge(name) for name in ("spectral_drift", "residual_drift", "bad_spectra")),
     commands.Shelve("spectral_drift", duration_s=20),
 ]
@@ -85,6 +93,7 @@ doings = st.lists(
             st.just(lab_values), st.integers(1, 9), st.sampled_from([0, 3, 200]), st.booleans()
         ),
         st.tuples(st.just(slow_clock), st.just(15)),
+        st.tuples(st.just(checking), st.sampled_from([0, -0.03]), st.booleans()),
         st.tuples(st.just(order), st.sampled_from(ORDERS)),
     ),
     min_size=4,
@@ -145,3 +154,12 @@ def test_a_restart_changes_no_event(doings, data):
     unbroken = live_run(doings)
     assert by_alarm(restarted.rows("alarm_events")) == by_alarm(unbroken.rows("alarm_events"))
     assert restarted.accuracy().pairs == unbroken.accuracy().pairs
+
+
+def test_a_replay_of_a_later_period_keeps_the_standards_baseline():
+    rig = live_run([(checking, 0, False)])
+    since = rig.time
+    checking(rig, 0.02, True)
+    recording, _ = stored_recording(rig.db, "belt", {}, since, inf)
+    (outcome,) = replay(recording, [Trial("active", rig.setup.config.lines["belt"])])
+    assert [alarm.message for alarm in outcome.alarms] == [rig.alarms()["check_failed"]]

@@ -100,3 +100,23 @@ def test_simulate_plays_a_table_with_its_lab_values_and_faults(tmp_path, broker)
         assert daemon.metric("last_spectrum_timestamp_seconds") > started
         predictions = [float(row["fat"]) for row in daemon.export("results")]
         assert abs(predictions - model.predict(test.spectra)[:, 0]).max() < 0.01
+
+
+def test_a_standard_is_checked_by_command_and_by_the_api_on_the_record(daemon, client):
+    def scan_tile(film):
+        count = len(client.on("nirstream/belt/result")) + 1
+        client.send("nirstream/belt/spectrum", {"values": [0.8 + film, 0.8, 0.81, 0.82]})
+        wait_until(lambda: len(client.on("nirstream/belt/result")) == count)
+
+    daemon.cli("standard", "begin", "tile")
+    scan_tile(0)
+    for standard in "", "tile":
+        daemon.post("/api/lines/belt/commands", {"command": "state", "standard": standard})
+    scan_tile(0.02)
+    daemon.cli("standard", "end")
+    assert scan(daemon, client, "A")["health"] == "out_of_specification"
+    assert "fat +2 (limit 0.51)" in daemon.cli("status").stdout
+    daemon.cli("standard", "baseline", "--why", "a new tile")
+    assert scan(daemon, client, "B")["health"] == "maintenance_required"
+    assert [row["outcome"] for row in daemon.export("checks")] == ["baseline", "failed", "baseline"]
+    assert daemon.export("audit")[-1]["why"] == "a new tile"

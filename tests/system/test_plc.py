@@ -220,6 +220,15 @@ def test_modbus_writes_become_audited_commands_once_however_often_they_are_repea
     ]
 
 
+def test_a_plc_says_when_a_standard_is_being_scanned(plant):
+    plant.modbus.write("written", "set_standard", 2)
+    assert plant.scan("written")["standard"] == "2"
+    assert plant.modbus.read("written", "", "state") == 5
+    assert plant.modbus.read("written", "fat", "usable") == 0
+    plant.modbus.write("written", "set_standard", 0)
+    assert "standard" not in plant.scan("written")
+
+
 def test_modbus_refuses_other_clients_other_registers_and_bad_values(plant):
     unit = plant.unit("same")
     with plant.connect(source="127.0.0.2") as stranger:

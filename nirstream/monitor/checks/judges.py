@@ -59,13 +59,14 @@ class Judges:
         typical = map(self._typical_of, self._products)
         return max((float(each[0].std()) for each in typical if each is not None), default=0.0)
 
-    def in_sigmas(self, scans: StandardScan) -> Floats:
-        """The moves (scans, predictors) from the first scan to each."""
+    def in_limits(self, scans: StandardScan) -> Floats:
+        """The moves (scans, predictors) from the first scan to each, where 1 begins to matter."""
         first, sigmas = StandardScan(scans.axis, scans.absorbance[0]), self._sigmas()
         rows = [self._views(first, StandardScan(scans.axis, scan)) for scan in scans.absorbance]
-        return np.array(
+        moves = np.array(
             [[row[k].implied / sigmas[k] if k in row else 0 for k in sigmas] for row in rows]
         )
+        return np.asarray(moves / self._share)
 
     def take(self, standard: Standard, baseline: StandardScan, latest: StandardScan) -> bool:
         """Its next check. False if there are models, and none can judge it."""

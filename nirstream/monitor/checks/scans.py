@@ -79,15 +79,15 @@ def at_rest(scans: Floats) -> Floats:
     return np.asarray(scans[np.append(still, False) | np.append(False, still)])
 
 
-def parts(moves: Floats, least: float) -> list[slice]:
+def parts(moves: Floats) -> list[slice]:
     """The run's stretches between steps, as when a window is wiped meanwhile. A lone scan is none.
 
-    `moves` (scans, analytes) and the `least` step are in sigmas.
+    `moves` (scans, analytes) are in units of the least that matters.
     """
     if len(moves) < _FEWEST_TO_PART:
         return [slice(None)]
     steps = np.abs(np.diff(np.nan_to_num(moves), axis=0))
-    large = (steps > np.maximum(least, _STEP_TIMES * np.median(steps, axis=0))).any(axis=1)
+    large = (steps > np.maximum(1, _STEP_TIMES * np.median(steps, axis=0))).any(axis=1)
     ends = pairwise([0, *(np.flatnonzero(large) + 1), len(moves)])
     return [slice(start, end) for start, end in ends if end - start > 1] or [slice(None)]
 

@@ -60,6 +60,8 @@ WRITABLE_TAGS = (
     Tag("set_product_name", "string32", 9007, "The product, by its name"),
     Tag("take_sample_id", "string32", 9023, "The id of a sample that is taken now"),
     Tag("set_batch_name", "string32", 9039, "The name of the batch, or no text to end it"),
+    Tag("set_standard", "uint16", 9055, "The number of the standard being scanned, or 0 for none"),
+    Tag("set_standard_name", "string32", 9056, "Its name, or no text for none"),
 )
 
 # The analytes follow the line's own tags, so that one request can read both.

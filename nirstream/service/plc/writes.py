@@ -45,6 +45,7 @@ class Writes:
             product=self._product(line, values, ended),
             maintenance=bool(values["set_maintenance"]) if "set_maintenance" in values else None,
             batch=_batch(values, ended),
+            standard=_standard({**last, **values}),
             by=by,
             source=self._source,
         )
@@ -84,6 +85,11 @@ def _batch(values: Written, ended: set[str]) -> str | None:
     if name := _name(values, "set_batch_name", "set_batch"):
         return name
     return "" if ended & {"set_batch_name", "set_batch"} else None
+
+
+def _standard(written: Written) -> str | None:
+    tags = "set_standard_name", "set_standard"
+    return _name(written, *tags) if written.keys() & tags else None
 
 
 def _belt(values: Written) -> Belt | None:
