@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import compress
 from math import inf
 from pathlib import Path
 from statistics import fmean
@@ -15,6 +16,7 @@ from nirstream.config.schema import Config, LineConfig
 from nirstream.errors import InputError
 from nirstream.model.arrays import Floats
 from nirstream.model.blank import lies_on
+from nirstream.model.fingerprints import recognise
 from nirstream.model.model import Model
 from nirstream.model.provenance import PairOrigin
 from nirstream.monitor.lab.accuracy import Accuracy
@@ -190,7 +192,7 @@ class _Reader:
         self, line: str, config: LineConfig, products: Sequence[str], start: float
     ) -> tuple[list[_Sample], int]:
         """Oldest first, and recent from `start`. Also how many recent values have no spectrum."""
-        db, samples, lost = self._db, [], 0
+        db, samples, lost, collected = self._db, list[_Sample](), 0, list[int]()
         for values in self._values(line, products):
             lab = {v.analyte: v.value for v in values if v.value is not None and not v.held}
             # The analytes' pairs differ only in the outliers that they leave out.
@@ -202,10 +204,16 @@ class _Reader:
             scans = (
                 pair_scans(db, line, value, config.window_s, _SCANS_OF_A_PAIR) if recent else None
             )
+            if value.prediction is None:
+                collected.append(len(samples))
             id = f"{self._database}/{value.sample}"
             samples.append(
                 _Sample(PairOrigin(id, mean, value.sample_id, recent=recent), scans, lab)
             )
+        # What a line collected for its first model says nothing of how that model does.
+        means = np.reshape([samples[i].origin.mean for i in collected], (-1, len(self._model.axis)))
+        for i in compress(collected, recognise(means, self._model.provenance.fingerprints)):
+            samples[i] = samples[i]._replace(origin=samples[i].origin._replace(recent=False))
         return samples, lost
 
     def _values(self, line: str, products: Sequence[str]) -> list[list[LabValue]]:

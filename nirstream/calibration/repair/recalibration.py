@@ -129,7 +129,7 @@ def recalibrate(
         pooled=tuple(dict.fromkeys(filter(None, lines))),
         new=int(new.sum()),
         added=int((learnt & ~growth.known).sum()) if growth else 0,
-        verdict=_verdict(repairs, remedy, renewed),
+        verdict=_verdict(repairs, remedy, renewed, bool(new.any())),
     )
 
 
@@ -188,10 +188,10 @@ def _some_scans(samples: Sequence[Floats]) -> tuple[Floats, Ints]:
     return np.vstack(chosen), np.repeat(np.arange(len(chosen)), list(map(len, chosen)))
 
 
-def _verdict(repairs: Sequence[Repair], asked: Remedy | None, renewed: bool) -> str:
+def _verdict(repairs: Sequence[Repair], asked: Remedy | None, renewed: bool, new: bool) -> str:
     unjudged = [each.analyte.name for each in repairs if each.remedy is None]
     if len(unjudged) == len(repairs):
-        if asked == "refit":
+        if asked == "refit" and not new:
             return "No pair is new to the calibration, so there is nothing to refit on."
         return f"The pairs are too few: a recalibration needs {FEWEST_PAIRS} for an analyte."
     too_few = f"The pairs are too few for {', '.join(unjudged)}"

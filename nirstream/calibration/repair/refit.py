@@ -15,6 +15,7 @@ from nirstream.model.analyte import Analyte
 from nirstream.model.arrays import Floats, Ints
 from nirstream.model.model import Model
 from nirstream.model.record import require
+from nirstream.model.statistics import compare
 
 FEWEST_PAIRS = 8
 
@@ -63,12 +64,24 @@ def refit(
     return replace(refitted, leverage=leverage), solution.held_out[: len(lab)]
 
 
+def has_moved(model: Model, analyte: Analyte, data: CalibrationSet) -> bool:
+    """Whether a bias or a slope has been put on it that these data know nothing of."""
+    spectra, y, _ = _sound_rows(model, analyte, data)
+    agreement = compare(y, _predicted(model, analyte, spectra))
+    systematic = np.hypot(agreement.bias, (1 - 1 / agreement.slope) * y.std())
+    return not systematic <= analyte.error / 2
+
+
+def _predicted(model: Model, analyte: Analyte, spectra: Floats) -> Floats:
+    return model.score(spectra, "absorbance").values[:, model.names.index(analyte.name)]
+
+
 def _sound_rows(
     model: Model, analyte: Analyte, original: CalibrationSet
 ) -> tuple[Floats, Floats, Ints]:
     """Spectra, values and samples of the original rows, without those that the fit distrusted."""
     y, spectra = original.references[analyte.name], original.spectra
-    residuals = y - model.score(spectra, "absorbance").values[:, model.names.index(analyte.name)]
+    residuals = y - _predicted(model, analyte, spectra)
     rows = np.flatnonzero(np.isfinite(residuals))
     samples = number_samples(spectra, original.ids, original.groups)
     require(

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from nirstream.calibration.inputs import CalibrationSet
 from nirstream.calibration.methods.outliers import WRONG
-from nirstream.calibration.repair.refit import FEWEST_PAIRS, refit
+from nirstream.calibration.repair.refit import FEWEST_PAIRS, has_moved, refit
 from nirstream.calibration.samples import count_samples
 from nirstream.calibration.uncertainty import estimate, stated
 from nirstream.calibration.validation.judge import find_fault, range_spread
@@ -98,6 +98,9 @@ def repair(case: Case, pairs: Pairs, asked: Remedy | None, jobs: int) -> Repair:
     count = count_samples(pairs.samples)
     if count < FEWEST_PAIRS:
         if case.data and case.grows and asked == "refit":
+            if has_moved(model, analyte, case.data):
+                verdict = f"a refit from under {FEWEST_PAIRS} pairs would undo its correction"
+                return Repair(analyte, count, None, {}, verdict + aside)
             grown, _ = refit(
                 model, analyte, case.data, pairs.spectra, pairs.lab, pairs.samples, jobs
             )

@@ -8,13 +8,16 @@ import pytest
 from msgspec.structs import replace
 
 from harness.plant import plant
+from harness.rig import Rig
 from nirstream.calibration.kept import kept_data
 from nirstream.config.setup import load_setup
 from nirstream.errors import InputError
 from nirstream.formats import model_file
 from nirstream.formats.model_file import load_model, save_model
+from nirstream.model.blank import NO_MODEL
 from nirstream.model.provenance import Provenance
 from nirstream.monitor.commands import Activate, Adjust, AmendLab
+from nirstream.store.database import writing
 from tests.cli.calibrating import QUICK, run, spectra_of, tecator
 
 MEAT = tecator().drop_duplicates(spectra_of(tecator()).columns.tolist())
@@ -78,6 +81,33 @@ def test_the_data_grow_each_season_with_no_sample_doubled_and_the_fit_keeps_its_
     (fat,) = last.analytes
     assert len(fat.channels) <= 4
     assert [str(term.pretreatment) for term in fat.terms] == ["SNV"]
+
+
+def test_a_refit_from_a_few_pairs_never_undoes_an_adjustment(tmp_path, first):
+    with plant(tmp_path, first) as rig:
+        rig.do(Adjust("fat", 5, why="another lab method"))
+        season(rig, LATER[:3], bias=5)
+    assert (
+        "would undo its correction"
+        in run("model", "recalibrate", *CONFIG, "--remedy", "refit").stdout
+    )
+
+
+def test_samples_that_were_collected_for_the_first_fit_are_not_doubled_or_judged(tmp_path):
+    with writing(tmp_path / "state") as db:
+        rig = Rig(NO_MODEL, db, collect=["fat"])
+        (tmp_path / "nirstream.yaml").write_text("lines: {belt: {collect: [fat]}}")
+        season(rig, FIRST[:20])
+        with pytest.raises(InputError, match="no model yet"):
+            recalibrate()
+        (tmp_path / "samples.csv").write_text(run("export", "samples", *CONFIG).stdout)
+        run("fit", "samples.csv", "-t", "fat", *QUICK, "-o", "fat.json")
+        model = load_model("fat.json")
+        rig.do(Activate(model.id), model)
+        season(rig, FIRST[20:40])
+    found, grown = recalibrate("--remedy", "refit", "--since", "2020-01-01")
+    assert found["analytes"]["fat"]["pairs"] <= 20
+    assert len(kept_data(grown).ids) == 40
 
 
 def test_the_data_reach_a_backup_but_not_the_daemons_memory(tmp_path, first):
