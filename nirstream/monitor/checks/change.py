@@ -19,6 +19,7 @@ from nirstream.model.arrays import Floats
 
 if TYPE_CHECKING:
     from nirstream.model.model import Model
+    from nirstream.model.screening import Screening
 
 # Sizes that the gain, and each other shape, seldom pass. They hold the fit back where a standard
 # has too little shape to tell.
@@ -50,12 +51,11 @@ class StandardScan(NamedTuple):
             return np.full((*self.absorbance.shape[:-1], len(axis)), np.nan)
 
 
-def typical_spectra(model: "Model") -> Floats | None:
+def typical_spectra(screening: "Screening", axis: Floats) -> Floats:
     """The calibration's mean absorbance, and one SD to each side along its main components."""
-    if not (screening := model.screening):
-        return None
-    middle = np.add(screening.envelope_low, screening.envelope_high) / 2
-    kept, centre = screening.pretreatment.channels(model.positions), np.array(screening.centre)
+    low, high = np.array(screening.envelope_low), np.array(screening.envelope_high)
+    middle = low + np.interp(screening.level, [low.mean(), high.mean()], [0, 1]) * (high - low)
+    kept, centre = screening.pretreatment.channels(axis), np.array(screening.centre)
     steps = (np.sqrt(screening.variances)[:, None] * screening.loadings)[:_COMPONENTS]
     # The screening's spectra are scatter-corrected, and its envelope tells their true size.
     size = middle[kept].std() / centre.std() if centre.std() else 1.0

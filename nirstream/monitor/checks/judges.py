@@ -1,6 +1,6 @@
 """A line's predictors, each of which judges a check for itself."""
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from math import isfinite
 from typing import TYPE_CHECKING, NamedTuple
 from zlib import crc32
@@ -24,6 +24,9 @@ from nirstream.monitor.result import Result
 if TYPE_CHECKING:
     from nirstream.model.model import Model
 
+# So many of a product's own spectra stand in for a model's screening.
+_SEEN = 16
+
 
 class _View(NamedTuple):
     """The move that a change implies for one predictor, and the first product that it serves."""
@@ -38,35 +41,59 @@ class Judges:
 
     def __init__(self, products: Mapping[str, ProductWatch], share: float, past: PastChecks):
         self._products, self._share, self._past = products, share, past
-        self._typical: dict[str, Floats | None] = {}
+        self._typical: dict[str, Floats] = {}
 
     def learn_from(self, result: Result | None) -> bool:
-        """Keeps a spectrum of a product whose model does not tell how they look. True if it did."""
+        """Keeps the first spectra of a product whose model does not tell how they look.
+
+        True if it kept this one.
+        """
         if not (result and result.status == "ok" and result.state == "measuring"):
             return False
         name, absorbance = result.scored.product, result.scored.absorbance
         watch = self._products.get(name)
-        if not watch or watch.model.screening or self._typical_of(name) is not None:
+        if not watch or watch.model.screening or absorbance is None:
             return False
-        if absorbance is None or len(absorbance) != len(watch.model.axis):
+        seen = self._typical_of(name)
+        if (
+            len(seen) >= _SEEN
+            or seen.shape[1] != len(absorbance)
+            or absorbance.tolist() in seen.tolist()
+        ):
             return False
-        self._past.hold(f"spectrum of {name}", absorbance.astype(np.float64))
-        del self._typical[name]
+        self._typical[name] = np.vstack([seen, absorbance])
+        self._past.hold(_seen_as(name, watch.model), self._typical[name])
         return True
 
     def contrast(self) -> float:
         """The largest SD of a product's spectrum."""
         typical = map(self._typical_of, self._products)
-        return max((float(each[0].std()) for each in typical if each is not None), default=0.0)
+        return max((float(each[0].std()) for each in typical if len(each)), default=0.0)
 
     def in_limits(self, scans: StandardScan) -> Floats:
-        """The moves (scans, predictors) from the first scan to each, where 1 begins to matter."""
+        """The moves (scans, analytes) from the first scan to each, where 1 begins to matter.
+
+        By one model alone, since a line may have many.
+        """
         first, sigmas = StandardScan(scans.axis, scans.absorbance[0]), self._sigmas()
-        rows = [self._views(first, StandardScan(scans.axis, scan)) for scan in scans.absorbance]
-        moves = np.array(
-            [[row[k].implied / sigmas[k] if k in row else 0 for k in sigmas] for row in rows]
+        products = [name for name, watch in self._products.items() if watch.analytes][:1]
+        views = [
+            self._views(first, first._replace(absorbance=each), products)
+            for each in scans.absorbance
+        ]
+        moves = [
+            [view[k].implied / sigmas[k] if k in view else 0 for k in sigmas] for view in views
+        ]
+        return np.asarray(np.array(moves) / self._share)
+
+    def is_baseline_unsure(self, standard: Standard) -> bool:
+        """Whether one more check would make it better by enough to matter."""
+        tracks = standard.tracks
+        return any(
+            tracks[analyte][predictor].is_baseline_unsure(self._yardstick(standard, sigma))
+            for (analyte, predictor), sigma in self._sigmas().items()
+            if predictor in tracks.get(analyte, ())
         )
-        return np.asarray(moves / self._share)
 
     def take(self, standard: Standard, baseline: StandardScan, latest: StandardScan) -> bool:
         """Its next check. False if there are models, and none can judge it."""
@@ -121,18 +148,15 @@ class Judges:
         column = model.names.index(analyte)
         track = replace(next((each for each in leaving if each.product == view.product), Track()))
         earlier, adjustment = self._past.held(track.typical), 0.0
-        if len(earlier) == view.typical.size:
-            spectra = earlier.reshape(view.typical.shape)
+        if len(earlier) and track.channels == len(model.axis):
+            spectra = earlier.reshape(-1, track.channels)
             adjustment = float(np.nan_to_num(predictions(model, spectra)[column] - track.level))
         track.allow_for(adjustment, view.implied)
-        name, level = (
-            f"typical {crc32(view.typical.tobytes()):08x}",
-            predictions(model, view.typical)[column],
-        )
+        name = f"typical {crc32(view.typical.tobytes()):08x}"
+        level = predictions(model, view.typical)[column]
         self._past.hold(name, view.typical)
-        return replace(
-            track, number=0, active=True, product=view.product, level=float(level), typical=name
-        )
+        track.level, track.typical, track.channels = float(level), name, len(model.axis)
+        return replace(track, number=0, active=True, product=view.product)
 
     def _served(self) -> Iterator[tuple[str, str, str]]:
         for product, watch in self._products.items():
@@ -150,32 +174,38 @@ class Judges:
     def _yardstick(self, standard: Standard, sigma: float) -> Yardstick:
         return Yardstick(sigma, self._share, standard.baseline_checks)
 
-    def _views(self, baseline: StandardScan, scan: StandardScan) -> dict[tuple[str, str], _View]:
-        """By analyte and predictor, for those that can tell."""
+    def _views(
+        self, baseline: StandardScan, scan: StandardScan, products: Iterable[str] = ()
+    ) -> dict[tuple[str, str], _View]:
+        """By analyte and predictor, for those that can tell: of these products, or else of all."""
         views: dict[tuple[str, str], _View] = {}
-        for product, watch in self._products.items():
-            model, keys = watch.model, watch.model.predictors.items()
-            if keys <= views.keys():
+        for product in products or self._products:
+            model, typical = self._products[product].model, self._typical_of(product)
+            keys = model.predictors.items()
+            if keys <= views.keys() or not (len(typical) or _is_linear(model)):
                 continue
-            typical = self._typical_of(product)
-            if typical is None and _is_linear(model):  # then any spectrum will do
+            if not len(typical):  # to a linear model, any spectrum is as good as another
                 typical = np.nan_to_num(baseline.on(model.positions))[None]
-            if typical is None:
-                continue
             moves = implied_moves(model, typical, baseline, scan).tolist()
             for key, move in zip(keys, moves, strict=True):
                 if isfinite(move):
                     views.setdefault(key, _View(move, product, typical))
         return views
 
-    def _typical_of(self, product: str) -> Floats | None:
+    def _typical_of(self, product: str) -> Floats:
+        """Spectra (n, channels), of which there may be none."""
         if product not in self._typical:
             model = self._products[product].model
-            typical = typical_spectra(model)
-            if typical is None and len(seen := self._past.held(f"spectrum of {product}")):
-                typical = seen[None] if len(seen) == len(model.axis) else None
-            self._typical[product] = typical
+            if model.screening:
+                self._typical[product] = typical_spectra(model.screening, model.positions)
+            else:
+                seen = self._past.held(_seen_as(product, model))
+                self._typical[product] = seen.reshape(-1, len(model.axis) or 1)
         return self._typical[product]
+
+
+def _seen_as(product: str, model: "Model") -> str:
+    return f"spectra of {product} on {crc32(model.positions.tobytes()):08x}"
 
 
 def _leave_behind(standard: Standard, active: Container[tuple[str, str]]) -> dict[str, list[Track]]:

@@ -19,7 +19,8 @@ _ASTRAY = 4.0
 # spectra's own contrast. No film that a plant would run with does.
 _OTHER_LEVEL, _OTHER_SHAPE = 0.3, 0.3
 
-_STEP_TIMES, _FEWEST_TO_PART = 5.0, 5
+# A step parts a run if it matters, and is this many times the usual one.
+_STEP_TIMES = 5.0
 
 
 class ScanRun(Saved):
@@ -84,8 +85,6 @@ def parts(moves: Floats) -> list[slice]:
 
     `moves` (scans, analytes) are in units of the least that matters.
     """
-    if len(moves) < _FEWEST_TO_PART:
-        return [slice(None)]
     steps = np.abs(np.diff(np.nan_to_num(moves), axis=0))
     large = (steps > np.maximum(1, _STEP_TIMES * np.median(steps, axis=0))).any(axis=1)
     ends = pairwise([0, *(np.flatnonzero(large) + 1), len(moves)])

@@ -19,7 +19,13 @@ from nirstream.monitor.checks.scans import ScanRun
 from nirstream.monitor.checks.state import Standard
 
 MAX_STANDARDS = 20
-_BASELINE_CHECKS = 5
+
+# A baseline takes in so many checks, and up to the second number while they scatter widely. More
+# would take in a film that is growing.
+_FEWEST_CHECKS, _MOST_CHECKS = 3, 20
+
+# With fewer scans, a step cannot be told from their noise.
+_FEWEST_TO_PART = 5
 
 # So that no two checks of a standard share a time.
 _INSTANT_S = 1e-3
@@ -83,6 +89,8 @@ class Standards:
             chosen = chosen[alike]
         if run.signalled:
             return [StandardScan(axis, scans.at_rest(chosen))]
+        if len(chosen) < _FEWEST_TO_PART:
+            return [StandardScan(axis, chosen)]
         moves = self._judges.in_limits(StandardScan(axis, chosen))
         return [StandardScan(axis, chosen[part]) for part in scans.parts(moves)]
 
@@ -104,7 +112,10 @@ class Standards:
         if not self._judges.take(standard, baseline, attempt):
             self._void(standard, run, "no active model can compare it with the baseline")
             return
-        early = standard.number - standard.baseline_number < _BASELINE_CHECKS
+        age = standard.number - standard.baseline_number
+        early = age < (
+            _MOST_CHECKS if self._judges.is_baseline_unsure(standard) else _FEWEST_CHECKS
+        )
         passed = all(record.outcome == "passed" for record in self._judges.records(standard))
         if early and passed and not (standard.unlike or run.white_in_doubt):
             standard.outcome, standard.baseline_checks = "baseline", standard.baseline_checks + 1
@@ -145,7 +156,7 @@ def rewound(
     standard: Standard, past: PastChecks, time: float
 ) -> tuple[Standard, dict[str, Floats]]:
     """For a replay from `time`: as if it had just matched its baseline. With the arrays to hold."""
-    number = standard.baseline_number + _BASELINE_CHECKS
+    number = standard.baseline_number + _MOST_CHECKS
     tracks = {
         analyte: {
             predictor: replace(track, number=number, move=0.0, outcome="passed")

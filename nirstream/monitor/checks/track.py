@@ -14,8 +14,11 @@ from typing import NamedTuple
 from nirstream.monitor.checks.records import CheckOutcome
 from nirstream.monitor.saved import Saved
 
-_Z_OF_ONE, _Z_OF_TWO = 4.4, 3.5
+_Z_OF_ONE, _Z_OF_TWO = 4.4, 3.7
 _WELL_INSIDE = 0.8
+
+# In sigmas: the standard error of a baseline that is good enough.
+_SURE = 0.04
 
 # Until checks have shown their scatter, it is taken as this many sigmas, as if from so many.
 _PRESUMED, _PRESUMED_STEPS = 0.12, 2
@@ -43,16 +46,18 @@ class Track(Saved):
     active: bool = True
     level: float = 0.0
     typical: str = ""
+    channels: int = 0
     product: str = ""
     squares: float = 0.0
     steps: int = 0
 
     def limit(self, by: Yardstick, averaged: int = 2) -> float:
-        presumed = _PRESUMED_STEPS * (_PRESUMED * by.sigma) ** 2
-        variance = (self.squares + presumed) / (self.steps + _PRESUMED_STEPS)
         z = _Z_OF_ONE if averaged == 1 else _Z_OF_TWO
-        chance = z * sqrt(variance * (1 / averaged + 1 / by.baseline_checks))
+        chance = z * self._scatter(by) * sqrt(1 / averaged + 1 / by.baseline_checks)
         return max(by.share * by.sigma, chance)
+
+    def is_baseline_unsure(self, by: Yardstick) -> bool:
+        return self._scatter(by) / sqrt(by.baseline_checks) > _SURE * by.sigma
 
     def take(self, implied: float, by: Yardstick) -> None:
         """The next check."""
@@ -90,3 +95,7 @@ class Track(Saved):
             self.move, self.allowance, self.outcome = 0.0, 0.0, "passed"
         else:
             self.allowance = self.move
+
+    def _scatter(self, by: Yardstick) -> float:
+        presumed = _PRESUMED_STEPS * (_PRESUMED * by.sigma) ** 2
+        return sqrt((self.squares + presumed) / (self.steps + _PRESUMED_STEPS))
