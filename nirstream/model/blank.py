@@ -31,12 +31,14 @@ class _Levels(Scores):
 class Blank(Model, frozen=True, kw_only=True, dict=True):
     """An axis without analytes, so that there is no number which an output could let out.
 
-    Unless its `quantity` was `stated`, spectra are kept as they came. It is never a file.
+    Unless its `quantity` was `stated`, spectra are kept as they came. They may lack the `dead`
+    channels, which are None until they are known. It is never a file.
     """
 
     axis: tuple[float, ...] = ()
     analytes: tuple[Analyte, ...] = ()
     stated: bool = False
+    dead: tuple[int, ...] | None = None
 
     def __post_init__(self) -> None:
         """Its axis is a spectrum's, and has been checked as that."""
@@ -45,7 +47,9 @@ class Blank(Model, frozen=True, kw_only=True, dict=True):
     def id(self) -> str:
         if not self.axis:
             return BLANK_ID
-        content = msgspec.json.encode([self.axis, self.axis_unit, self.quantity, self.stated])
+        content = msgspec.json.encode(
+            [self.axis, self.axis_unit, self.quantity, self.stated, self.dead]
+        )
         return f"{BLANK_ID}-{sha256(content).hexdigest()[:12]}"
 
     @cached_property
@@ -55,7 +59,12 @@ class Blank(Model, frozen=True, kw_only=True, dict=True):
 
     @cached_property
     def read_channels(self) -> Bools:
-        return np.ones(len(self.axis), np.bool_)
+        return np.isin(np.arange(len(self.axis)), self.dead or (), invert=True)
+
+    @cached_property
+    def reads_all(self) -> bool:
+        """So that no gap is filled in: nothing says yet what is typical there."""
+        return True
 
     @cached_property
     def target(self) -> TargetAxis:
@@ -67,6 +76,7 @@ class Blank(Model, frozen=True, kw_only=True, dict=True):
     def score(self, spectra: ArrayLike, quantity: Quantity | None = None) -> Scores:
         """Only each spectrum's level, and whether it is finite and not flat."""
         absorbance = self._absorbance(spectra, quantity or self.quantity)
+        absorbance = absorbance[:, self.read_channels] if self.dead else absorbance
         count = len(absorbance)
         with np.errstate(all="ignore"):
             low, high, level = absorbance.min(axis=1), absorbance.max(axis=1), absorbance.mean(1)

@@ -2,6 +2,8 @@
 
 from math import inf
 
+import numpy as np
+
 from nirstream.monitor.saved import Saved
 from nirstream.monitor.spectrum import ScoredSpectrum, Spectrum
 
@@ -77,8 +79,10 @@ class Feed(Saved):
     def frozen(self, scored: ScoredSpectrum, step_s: float, *, live: bool = False) -> bool:
         """It takes fewer repeats where the spectrum is known to be `live`."""
         # The level alone is the same for all spectra that come normalised.
-        values = scored.values if scored.values or scored.absorbance is None else scored.absorbance
-        fingerprint = scored.level + float(values[0])
+        if scored.values or scored.absorbance is None:
+            fingerprint = scored.level + scored.values[0]
+        else:
+            fingerprint = scored.level + float(np.fmax.reduce(scored.absorbance))
         if fingerprint not in self.fingerprints:
             self.fingerprints.append(fingerprint)
             del self.fingerprints[:-_BUFFERS]

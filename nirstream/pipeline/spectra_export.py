@@ -15,6 +15,7 @@ import numpy as np
 from nirstream.config.schema import LineConfig
 from nirstream.errors import InputError
 from nirstream.formats.csv_out import Cell
+from nirstream.formats.tables.record import some
 from nirstream.formats.times import format_time
 from nirstream.model.alignment import align
 from nirstream.model.arrays import Floats
@@ -166,6 +167,10 @@ class LineSpectra:
         own, quantity = self._models[model], self._config.scored_quantity
         if isinstance(own, Blank) and not own.stated and quantity:
             spectra = to_absorbance(spectra, quantity)  # it was stated only after they had come
+        if isinstance(own, Blank) and own.dead:
+            live, channels = own.read_channels, np.arange(len(own.axis))
+            spectra = np.array([np.interp(channels, channels[live], row[live]) for row in spectra])
+            self._left_out[_dead_channels(own)] = len(own.dead)
         if own is target or lies_on(own, target.positions):
             return _shortened(spectra)
         try:
@@ -215,3 +220,11 @@ def _own_ids(samples: Sequence[_Sample]) -> list[str]:
 
 def _shortened(spectra: Floats) -> Floats:
     return spectra.round(_DIGITS - int(np.ceil(np.log10(np.abs(spectra).max() or 1))))
+
+
+def _dead_channels(blank: Blank) -> str:
+    places = some(f"{place:g}" for place in blank.positions[~blank.read_channels])
+    return (
+        f"dead channels, at {places}. They are filled in from their neighbours, and no model may "
+        "read them: give `fit` the other parts with --range"
+    )

@@ -149,3 +149,17 @@ def test_a_line_with_a_model_can_collect_another_analyte_or_product():
     rig = Rig({"beef": plain_model(), "pork": NO_MODEL}, products=products, collect=["fat"])
     assert rig.run(40, product="beef")["health"] == "maintenance_required"
     assert rig.run(40, product="pork")["health"] == rig.status.health == "function_check"
+
+
+def test_only_a_pixel_that_was_dead_from_the_start_may_be_lacking():
+    def status(rig, *gaps):
+        values = np.random.default_rng().uniform(size=10)
+        values[list(gaps)] = np.nan
+        return rig.scan(values=[None if np.isnan(value) else value for value in values])["status"]
+
+    rig = collecting()
+    assert [status(rig, 0) for _ in range(3)] == ["rejected", "rejected", "collected"]
+    rig.restart()
+    assert (status(rig, 0), status(rig), status(rig, 0, 5)) == ("collected",) * 2 + ("rejected",)
+    rig = collecting()
+    assert [status(rig), *(status(rig, 0) for _ in range(4))] == ["collected", *["rejected"] * 4]

@@ -122,3 +122,12 @@ def test_a_samples_spectra_outlive_the_raw_ones_even_if_its_value_comes_later(
     assert table.spectra == pytest.approx(spectra[:kept], abs=2e-5)
     assert min(map(scans.ids.count, table.ids)) >= 10
     assert rig.status.collecting[0].samples == kept
+
+
+def test_a_dead_pixel_is_filled_in_and_named(read):
+    rig = Rig(NO_MODEL, collect=["fat"])
+    for _ in range(3):
+        rig.pair(0, values=[0.1, None, 0.3, 0.7, 0.5])
+    export = stored(rig).samples()
+    assert read(export).spectra[0] == pytest.approx([0.1, 0.2, 0.3, 0.7, 0.5])
+    assert "dead channels, at 2." in next(iter(export.left_out))

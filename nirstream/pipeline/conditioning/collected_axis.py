@@ -1,8 +1,10 @@
-"""The axis of a line that has no model to give it one."""
+"""The axis of a line that has no model to give it one, and the channels that it may lack."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
+from msgspec.structs import replace
 
 from nirstream.config.schema import LineConfig
 from nirstream.errors import InputError
@@ -17,36 +19,42 @@ from nirstream.store.models import Models
 # Spectra vote on the axis until it leads by this many, so that a stray first one does not fix it.
 _SETTLED = 10
 
+# Channels are dead if the first so many spectra all lack them, and they are under this share.
+_DEAD_IN, _MOST_DEAD = 3, 0.25
+
 
 class CollectedAxis:
     """The line's `axis` setting, or else that of its first spectra. It changes `saved` in place."""
 
     def __init__(self, config: LineConfig, saved: SavedLine, models: Models) -> None:
         self._config, self._saved, self._models = config, saved, models
-        self._blank, self._unsaved = NO_MODEL, False
         self._choices = [choice for choice in saved.models.values() if choice.active == NO_MODEL.id]
         for choice in saved.models.values():
             choice.blank = choice.blank if choice.active == NO_MODEL.id else ""
         known = next((models[choice.blank] for choice in self._choices if choice.blank), NO_MODEL)
-        if config.axis:
-            self._use(np.array(config.axis), config.axis_unit or "")
-        else:
-            self._use(known.positions, config.axis_unit or known.axis_unit)
+        assert isinstance(known, Blank)
         if not known.axis:
             saved.axis_votes = 0
+        self._blank, self._stored = known, NO_MODEL
+        self._gaps: list[tuple[int, ...]] = []
+        axis = np.array(config.axis) if config.axis else known.positions
+        self._use(axis, config.axis_unit or known.axis_unit)
 
-    def blank_for(self, spectrum: Spectrum, place: Callable[[Blank], object]) -> Blank:
-        """What to store it under. `place` raises InputError if it does not fit that."""
+    def take(self, spectrum: Spectrum, place: Callable[[Blank], Floats]) -> tuple[Blank, Floats]:
+        """What to store it under, and its values there. `place` gives those, or raises."""
         if spectrum.values is not None and not self._config.axis:
             self._vote(spectrum, len(spectrum.values), place)
-        if self._unsaved and self._blank.axis:
+        values = place(self._blank)
+        if self._blank.dead is None and not spectrum.saturated:
+            self._find_dead(values)
+        if self._stored is not self._blank:
+            self._stored = self._blank
             self._models.add(self._blank)
             for choice in self._choices:
                 choice.blank = self._blank.id
-            self._unsaved = False
-        return self._blank
+        return self._blank, values
 
-    def _vote(self, spectrum: Spectrum, channels: int, place: Callable[[Blank], object]) -> None:
+    def _vote(self, spectrum: Spectrum, channels: int, place: Callable[[Blank], Floats]) -> None:
         saved, blank, axis = self._saved, self._blank, spectrum.axis
         names_them = blank.numbered and axis is not None and len(axis) == len(blank.axis)
         if not saved.axis_votes or (names_them and channels == len(blank.axis)):
@@ -54,11 +62,18 @@ class CollectedAxis:
             check_axis(axis)
             self._use(axis, spectrum.axis_unit)
         if saved.axis_votes < _SETTLED:
-            try:
+            vote = -1
+            with suppress(InputError):
                 place(self._blank)
-                saved.axis_votes += 1
-            except InputError:
-                saved.axis_votes = max(saved.axis_votes - 1, 0)
+                vote = 1
+            saved.axis_votes = max(saved.axis_votes + vote, 0)
+
+    def _find_dead(self, values: Floats) -> None:
+        gaps = tuple(np.flatnonzero(~np.isfinite(values)).tolist())
+        self._gaps = [*self._gaps[1 - _DEAD_IN :], gaps]
+        lasting = self._gaps.count(gaps) == _DEAD_IN and len(gaps) < _MOST_DEAD * len(values)
+        if lasting or not gaps:
+            self._blank = replace(self._blank, dead=gaps)
 
     def _use(self, axis: Floats, unit: str) -> None:
         quantity = self._config.scored_quantity
@@ -67,5 +82,5 @@ class CollectedAxis:
             axis_unit=unit,
             quantity=quantity or "absorbance",
             stated=quantity is not None,
+            dead=self._blank.dead if len(axis) == len(self._blank.axis) else None,
         )
-        self._unsaved = True

@@ -115,8 +115,7 @@ class Scorer:
     ) -> tuple[Model, Floats]:
         """What it is stored under, and its values on that axis."""
         if self._axis and isinstance(model, Blank):
-            place = partial(self._on_axis, values, spectrum, quantity)
-            model = self._axis.blank_for(spectrum, place)
+            return self._axis.take(spectrum, partial(self._on_axis, values, spectrum, quantity))
         return model, self._on_axis(values, spectrum, quantity, model)
 
     def _product(self, name: str) -> tuple[str, str]:
