@@ -42,15 +42,14 @@ def stamp_repair(
     original: CalibrationSet | None,
     grown: CalibrationSet | None,
     pairs: Floats,
-    stored: Floats,
     notes: tuple[str, ...],
 ) -> Provenance:
-    """A repair has seen all that its parent has, and its `pairs`, which the line has as `stored`.
+    """A repair has seen all that its parent has, and the mean spectra of its `pairs`.
 
     It keeps the data `grown` from the `original`, and goes on naming their table.
     """
     before, now = parent.provenance, stamp(parent, "recalibrated", grown, notes)
-    seen = [*before.fingerprints, *take_fingerprints(pairs), *take_fingerprints(stored)]
+    seen = [*before.fingerprints, *take_fingerprints(pairs)]
     digest = before.data_sha256
     if original and not (before.kept and original.source == before.data):
         seen += take_fingerprints(original.absorbance_on(parent.positions))
@@ -59,7 +58,7 @@ def stamp_repair(
         now,
         data=now.data or before.data,
         data_sha256=digest,
-        samples=now.samples or before.samples + len(pairs),
+        samples=now.samples or before.samples,
         parent=parent.id,
         no_good=before.no_good,
         fingerprints=tuple(dict.fromkeys(seen)),

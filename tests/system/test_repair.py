@@ -46,8 +46,10 @@ def test_drift_is_repaired_and_the_repair_undone(tmp_path, broker, client, data_
         assert settled(22) == WATCHED
         advice = daemon.cli("model", "recalibrate", "-o", candidate).stdout
         assert "12 paired samples" in advice
-        assert "refit" in advice  # the file and its train rows were found from the model alone
-        replay, activate = (shlex.split(text)[1:] for text in advice.splitlines()[-2:])
+        assert "refit" in advice
+        shadow, replay, activate = (shlex.split(text)[1:] for text in advice.splitlines()[-3:])
+        nirstream(*shadow)
+        assert "No lab value of protein has paired yet" in daemon.cli("status").stdout
 
         active, tried = json.loads(nirstream(*replay, "--json").stdout)["trials"]
         assert {alarm["name"] for alarm in active["alarms"]} == WATCHED

@@ -85,38 +85,22 @@ def recalibrate(
         seen = model.score(scans, "absorbance")
         unfamiliar = (seen.unsure | seen.outlier[:, None]).sum(axis=0) > _UNFAMILIAR * len(scans)
         background = growth.with_pairs(new, without=found.judged) if growth else None
-        repairs = [
-            repair(
-                Case(
-                    model,
-                    analyte,
-                    background,
-                    bool(changed),
-                    analyte.name in alarmed,
-                    bool(new.any()),
-                ),
-                _pairs_of(found, column),
-                remedy,
-                jobs,
-            )
-            for column, (analyte, changed) in enumerate(
-                zip(model.analytes, unfamiliar, strict=True)
-            )
-        ]
+        repairs, grows = [], bool(new.any())
+        for column, analyte in enumerate(model.analytes):
+            changed = bool(unfamiliar[column]) or analyte.name in alarmed
+            case = Case(model, analyte, background, changed, grows)
+            repairs.append(repair(case, _pairs_of(found, column), remedy, jobs))
         candidate, learnt = None, np.zeros_like(new)
         if any(each.corrects for each in repairs):
             learnt = found.judged | (new & any(each.remedy == "refit" for each in repairs))
             grown = growth.with_pairs(learnt) if growth else None
-            candidate = _candidate(model, repairs, scans, scanned, grown)
+            # A pair is to be known again by the mean that its line keeps, too.
+            stored = np.array([origin.mean for origin in origins])
+            means = np.vstack([found.pairs.spectra[learnt], stored[learnt]])
             notes = tuple(f"{each.analyte.name}: {each.verdict}" for each in repairs)
-            stored = np.array([origin.mean for origin in origins])[learnt]
-            origin = stamp_repair(
-                model, original, grown, found.pairs.spectra[learnt], stored, notes
-            )
-            faults = {
-                each.analyte.name: each.fault for each in repairs if each.corrects or each.fault
-            }
-            candidate = marked(replace(candidate, provenance=origin), faults)
+            stamped = replace(model, provenance=stamp_repair(model, original, grown, means, notes))
+            faults = {r.analyte.name: r.fault for r in repairs if r.corrects or r.fault}
+            candidate = marked(_candidate(stamped, repairs, scans, scanned, grown), faults)
 
     renewed = bool(candidate and candidate.screening != model.screening)
     lines = [each.other_line for each, used in zip(origins, found.judged, strict=True) if used]
@@ -129,7 +113,7 @@ def recalibrate(
         pooled=tuple(dict.fromkeys(filter(None, lines))),
         new=int(new.sum()),
         added=int((learnt & ~growth.known).sum()) if growth else 0,
-        verdict=_verdict(repairs, remedy, renewed, bool(new.any())),
+        verdict=_verdict(repairs, remedy, renewed, grows),
     )
 
 
@@ -157,9 +141,10 @@ def _candidate(
     analytes = []
     for each in repairs:
         analyte = each.analyte
-        if each.corrects and each.pairs >= FEWEST_PAIRS:
+        tested = each.corrects and each.pairs >= FEWEST_PAIRS
+        if tested:
             analyte = replace(analyte, leverage=recentred(analyte.leverage, scans, axis))
-        if each.corrects or each.sound:
+        if tested or each.sound:
             analyte = replace(analyte, unchecked=False)
         analytes.append(analyte)
     # New limits would pass an unchecked analyte's numbers as sound.

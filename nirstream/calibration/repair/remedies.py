@@ -75,23 +75,22 @@ class Pairs(NamedTuple):
 class Case(NamedTuple):
     """One of the `model`'s analytes, and the `data` for a refit: all but the pairs to judge on.
 
-    The pairs' spectra may be `unfamiliar`, and the line may be `alarmed` at the analyte's accuracy.
+    Something has `changed` if the pairs' spectra are unfamiliar, or an accuracy alarm is raised.
     `grows` says that there are samples which the model's data lack.
     """
 
     model: Model
     analyte: Analyte
     data: CalibrationSet | None
-    unfamiliar: bool
-    alarmed: bool
+    changed: bool
     grows: bool
 
 
 def repair(case: Case, pairs: Pairs, asked: Remedy | None, jobs: int) -> Repair:
     """The remedy that is `asked` for, or else the best.
 
-    Where the spectra are unfamiliar or the line is alarmed, something has changed, and a few pairs
-    cannot show that it left no bias: then there is always a correction.
+    Where something has changed, a few pairs cannot show that it left no bias: then there is always
+    a correction.
     """
     model, analyte = case.model, case.analyte
     pairs, aside = _without_wild(pairs, analyte.error)
@@ -109,7 +108,7 @@ def repair(case: Case, pairs: Pairs, asked: Remedy | None, jobs: int) -> Repair:
         verdict = f"{count} of the {FEWEST_PAIRS} pairs needed; left as it is"
         return Repair(analyte, count, None, {}, verdict + aside)
     offers = _corrections(analyte, pairs)
-    now, changed = compare(pairs.lab, pairs.predicted), case.unfamiliar or case.alarmed
+    now, changed = compare(pairs.lab, pairs.predicted), case.changed
     # Half an error of bias is what the drift alarm is tuned to let pass.
     sound = (
         not changed

@@ -74,10 +74,8 @@ def adjustment(
         "a bias of 0 changes nothing, unless there are changed spectra to accept",
     )
     level, pairs = _level(product.model, old, spectra), objections.witnesses(watch, serviced)
-    step, failed = (
-        command.applied_to(level) - level,
-        _failed_checks(monitor, products[0], old.name, now),
-    )
+    step = command.applied_to(level) - level
+    failed = _failed_checks(monitor, products[0], old.name, now)
     if pairs:
         objections.check_against_lab(command, watch, pairs)
     elif failed and not neutral:
@@ -116,9 +114,9 @@ def _present_spectra(
         found = latest_spectra(db, monitor.name, products, since, math.inf, most)
         return [spectrum for _, spectrum in found if len(spectrum) == channels]
 
-    spectra = (
-        latest(max(alarm.since, serviced), _MOST_SPECTRA) if alarm.present and alarm.since else []
-    )
+    spectra = []
+    if alarm.present and alarm.since:
+        spectra = latest(max(alarm.since, serviced), _MOST_SPECTRA)
     if len(spectra) < _FEWEST_SPECTRA:
         spectra = latest(serviced, _FEWEST_SPECTRA)
     return np.reshape(spectra, (-1, channels))
