@@ -1,6 +1,7 @@
 """A line driven at random, beside a simple model of what is really going on.
 
 1. A usable number came from the right product's vouched-for calibration, on a live spectrum.
+   The last check on a standard found no film, and the spectrum was not of that standard.
 2. No output is ever better than the stored verdict.
 
 NIRSTREAM_EXAMPLES sets how many histories are tried.
@@ -74,6 +75,7 @@ class Books:
     residuals: dict = field(default_factory=dict)
     since_restore: dict = field(default_factory=dict)
     maintenance: set = field(default_factory=set)
+    film: bool = False
 
 
 class Line(RuleBasedStateMachine):
@@ -92,6 +94,7 @@ class Line(RuleBasedStateMachine):
         self.books, self.backup, self.product, self.retained = Books(), None, "beef", None
         self.plc_maintenance, self.seq, self.bias = False, 0, dict.fromkeys(ANALYTES, 0.0)
         self.signal(retain=retains != "never")
+        self.check_a_standard(film=False, signalled=False)
 
     def settings(self):
         listed = {name: {"model": name, "analytes": self.limits} for name in self.names.values()}
@@ -155,6 +158,7 @@ class Line(RuleBasedStateMachine):
         assert 10 <= result["values"][name] <= 40
         assert model.analyte(name).unit == self.files[self.product].analyte(name).unit == "%"
         assert not books.maintenance
+        assert not books.film
         assert key not in books.no_good
         residuals = books.residuals.get(key, [])
         assert not (len(residuals) >= 3 and abs(sum(residuals[-3:])) >= 9), "it has drifted"
@@ -185,6 +189,16 @@ class Line(RuleBasedStateMachine):
                     self.books.residuals.setdefault(key, []).append(row["value"] - 20 - key[1])
                     if key in self.books.since_restore:
                         self.books.since_restore[key] += 1
+
+    @rule(film=seldom, signalled=st.booleans())
+    def check_a_standard(self, film, signalled):
+        """It is a sealed sample of the product, so nothing but its name tells it apart."""
+        self.rig.do(SetState(standard="cell" if signalled else ""))
+        result = self.take("standard", 26.0 if film else 20.0, standard="" if signalled else "cell")
+        assert "values" not in result
+        self.rig.do(SetState(standard=""))
+        self.rig.tick(100)
+        self.books.film = film
 
     @rule(analyte=st.sampled_from(ANALYTES), bias=st.sampled_from([0.0, 3.0]))
     def drift(self, analyte, bias):

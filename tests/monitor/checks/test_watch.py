@@ -247,3 +247,12 @@ def test_a_restored_line_asks_for_a_check():
     assert "restored" in rig.alarms()["check_overdue"]
     check(rig)
     assert not rig.alarms()
+
+
+@pytest.mark.parametrize(
+    ("given", "status"),
+    [("tile", "standard"), (True, "standard"), (0, "ok"), (None, "ok"), (["tile"], "rejected")],
+)
+def test_the_field_may_have_another_name_and_be_a_bit(given, status):
+    rig = Rig(fields={"standard": "meta.check"})
+    assert rig.scan(meta={"check": given}, standard="ISO 12099")["status"] == status
