@@ -187,7 +187,7 @@ class Ledger:
         self, known: Sample, twin: Sample, sample: Sample, changed: Mapping[str, float | None]
     ) -> Receipt:
         theirs, own = self._history.values.of(twin), self._history.values.of(known)
-        before = list(own.values())
+        self.analytes.update(value.analyte for value in own.values())
         for name in changed:
             own.pop(name.casefold(), None)
         stated = {value.analyte: value.value for value in own.values()} | dict(changed)
@@ -201,7 +201,6 @@ class Ledger:
                     f"{amount(value)}. Withdraw one of the two first"
                 )
         self._history.samples.merge(known, twin)
-        self.analytes.update(value.analyte for value in before)
         said = self._history.log.said_of(twin)
         merged = replace(redescribed(twin, sample, said, self._route), question="")
         receipt = self._update(twin, merged, report, said)
