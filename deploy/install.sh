@@ -4,6 +4,9 @@ set -euo pipefail
 umask 022
 
 readonly PREFIX=/opt/nirstream ETC=/etc/nirstream UNIT=/etc/systemd/system/nirstream.service
+readonly ACL=/etc/mosquitto/nirstream.acl
+# The SHA-256 of that file as each earlier release installed it.
+readonly EARLIER_ACLS='8fd0b79845261e3811e0932ccc785d6a675d0060da37408831cba87461efdb90'
 DEPLOY=$(dirname "$(readlink -f "$0")")
 PYTHON=${PYTHON:-python3}
 
@@ -76,7 +79,7 @@ build_release() {
     release=$(mktemp -d "$PREFIX/releases/$(date -u +%Y%m%dT%H%M%SZ).XXX")
     trap '[[ $PREFIX/current -ef $release ]] || rm -rf "$release"' EXIT
     chmod 755 "$release"
-    echo "Installing into $release"
+    echo "Installing into $release, which takes a minute or two"
     "$PYTHON" -m venv "$release"
     "$release/bin/pip" install --quiet --disable-pip-version-check "${requirement[@]}" ||
         fail "pip could not install $source. Nothing has changed"
@@ -135,8 +138,7 @@ set_up_broker() {
         chown mosquitto: "$passwords.new"
         mv "$passwords.new" "$passwords"
     fi
-    install_if_missing -m 600 -o mosquitto -g mosquitto \
-        "$DEPLOY/mosquitto/nirstream.acl" /etc/mosquitto/nirstream.acl
+    install_if_missing -m 600 -o mosquitto -g mosquitto "$DEPLOY/mosquitto/nirstream.acl" $ACL
     if [[ ! -e /etc/mosquitto/conf.d/nirstream.conf || ! -e /etc/mosquitto/nirstream.crt ]]; then
         [[ -e /etc/mosquitto/nirstream.crt ]] || make_certificate
         install_if_missing -m 644 \
@@ -145,6 +147,21 @@ set_up_broker() {
     fi
     echo "The broker's passwords are in $ETC/credentials."
     echo "Other computers reach it on port 8883, and need /etc/mosquitto/nirstream.crt."
+}
+
+# A release may publish on a new topic. Rights that the site has edited are left to the site.
+update_acl() {
+    local shipped=$DEPLOY/mosquitto/nirstream.acl sum missing
+    [[ -e $ACL ]] || return 0
+    read -r sum _ < <(sha256sum $ACL)
+    if [[ $EARLIER_ACLS == *$sum* ]]; then
+        install -m 600 -o mosquitto -g mosquitto "$shipped" $ACL
+        systemctl try-reload-or-restart mosquitto
+        echo "The broker's rights in $ACL now cover this release's topics."
+    elif missing=$(grep '^topic ' "$shipped" | grep -v -x -F -f $ACL); then
+        echo "$ACL was edited, so it is kept. It lacks these rights of $shipped:"
+        echo "$missing"
+    fi
 }
 
 switch_to() {
@@ -172,6 +189,7 @@ main() {
     build_release
     set_up_files
     if $with_broker; then set_up_broker; fi
+    update_acl
     sync --file-system "$release"
     switch_to "$release"
     # The daemon commits its migration only as it reports ready, so the way back stays open.

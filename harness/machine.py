@@ -19,7 +19,8 @@ class Machine(Program):
     def __init__(self, folder, *shared):
         need("systemctl", "systemd")
         (folder / "root").mkdir()
-        self._init, self._cgroup = None, _own_cgroup() / f"nirstream-test-{os.getpid()}"
+        self._init = None
+        self._cgroup = _own_cgroup() / f"nirstream-test-{os.getpid()}-{folder.name}"
         join = ["sh", "-c", 'echo $$ >"$0/cgroup.procs" && exec "$@"', self._cgroup]
         boot = [Path(__file__).with_suffix(".sh"), folder / "root", *shared]
         # It ends with the tests, even if they are killed.

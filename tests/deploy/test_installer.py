@@ -1,24 +1,28 @@
 """The installer and the unit under a real systemd, on a machine that is thrown away.
 
 It takes minutes and needs root, so it runs only when NIRSTREAM_WHEELS names a folder made by
-`pip wheel --wheel-dir FOLDER .`
+`pip wheel --wheel-dir FOLDER .` The upgrade from an earlier release also needs NIRSTREAM_EARLIER:
+a clone of that release, with such a folder named `wheels` in it.
 """
 
+import csv
 import json
 import os
 import shutil
 import zipfile
+from itertools import count
 from pathlib import Path
 
 import pytest
 
 from harness.machine import Machine
-from harness.models import plain_model, plain_spectrum
+from harness.models import plain_model, plain_spectrum, tecator
 from harness.programs import need, wait_until
 from harness.shipped import DEPLOY
 from nirstream.formats.model_file import save_model
 
 WHEELS = os.environ.get("NIRSTREAM_WHEELS")
+EARLIER = os.environ.get("NIRSTREAM_EARLIER")
 pytestmark = [
     pytest.mark.skipif(not WHEELS, reason="NIRSTREAM_WHEELS is not set"),
     pytest.mark.timeout(900),
@@ -43,12 +47,12 @@ class Plant(Machine):
     def journal(self):
         return self.output("journalctl --sync; journalctl --unit nirstream --output cat")
 
-    def scan(self, name):
+    def scan(self, name, **fields):
         self.run(
             "mosquitto_pub -h 127.0.0.1 -p 8883 --cafile /etc/mosquitto/nirstream.crt "
             "-q 1 -t nirstream/belt1/spectrum -s -u instrument "
             '-P "$(cat /etc/nirstream/credentials/mqtt_password_instrument)"',
-            stdin=json.dumps({"id": name, "values": plain_spectrum()}),
+            stdin=json.dumps({"id": name, "values": plain_spectrum(), **fields}),
         )
 
     def scored(self, name):
@@ -224,6 +228,50 @@ def test_upgrade_switches_the_service_and_keeps_settings_secrets_and_data(plant)
     assert plant.output(KEPT) == kept
     plant.scan("new")
     wait_until(lambda: plant.scored("old") and plant.scored("new"))
+
+
+def test_upgrade_keeps_edited_rights_and_names_those_that_they_lack(plant):
+    acl = "/etc/mosquitto/nirstream.acl"
+    plant.run(f"cp {acl} /tmp/acl; sed -i '/write.*batch/d' {acl}")
+    kept = plant.output(KEPT)
+    assert ":\ntopic write nirstream/+/batch\n" in plant.output(f"{INSTALL} /mnt/1")
+    assert plant.output(KEPT) == kept
+    plant.run(f"cat /tmp/acl >{acl}")
+
+
+@pytest.mark.skipif(not EARLIER, reason="NIRSTREAM_EARLIER is not set")
+def test_site_with_an_earlier_release_keeps_its_results_and_gets_the_new_topics(tmp_path):
+    shared = DEPLOY, Path(WHEELS).absolute(), Path(EARLIER).absolute()
+    with Plant(tmp_path, *shared) as plant:
+        plant.run("""
+            /mnt/2/deploy/install.sh --with-broker /mnt/2/wheels
+            nirstream fit /mnt/2/nirstream/simulator/data/tecator.csv.gz --target fat \\
+                -o /etc/nirstream/models/belt1.json
+            systemctl enable --now nirstream
+        """)
+        plant.wait_ready()
+        spectrum = tecator()[1].spectra[0].tolist()
+        plant.scan("old", values=spectrum)
+        wait_until(lambda: plant.scored("old"))
+
+        plant.run(f"nirstream backup /var/backups; {INSTALL} /mnt/1")
+        plant.wait_ready()
+        plant.scan("new", values=spectrum, batch="B1")
+        wait_until(lambda: plant.scored("new"))
+        old, new = csv.DictReader(plant.output("nirstream export results").splitlines())
+        assert float(old["fat"]) == pytest.approx(float(new["fat"]))
+
+        plant.run(r"""
+            systemd-run --unit plc mosquitto_sub -t nirstream/belt1/batch -C 1 -u control \
+                -P "$(cat /etc/nirstream/credentials/mqtt_password_control)"
+        """)
+        names = (f"B{number}" for number in count(2))
+
+        def heard_of_a_batch():
+            plant.scan(name := next(names), values=spectrum, batch=name)
+            return '"batch"' in plant.output("journalctl --unit plc --output cat")
+
+        wait_until(heard_of_a_batch, 60)
 
 
 @pytest.mark.parametrize(
