@@ -6,6 +6,7 @@ from typing import NamedTuple
 import msgspec
 
 from nirstream.formats.files import read_file
+from nirstream.formats.payloads.encoding import axis_fields
 from nirstream.formats.tables.ids import with_ids
 from nirstream.formats.tables.record import Table
 from nirstream.formats.times import format_time
@@ -26,9 +27,8 @@ class FileScan(NamedTuple):
     def message(self, seq: int) -> bytes:
         """A value that is missing becomes null."""
         fields = {"id": self.id, "time": format_time(self.time), "seq": seq}
-        unit = {"axis_unit": self.table.axis_unit} if self.table.axis_unit in ("nm", "cm-1") else {}
-        numbers = {"axis": self.table.axis.tolist(), "values": self.values.tolist()}
-        return msgspec.json.encode({**fields, **unit, **numbers})
+        numbers = {**axis_fields(self.table), "values": self.values.tolist()}
+        return msgspec.json.encode({**fields, **numbers})
 
 
 def read_scans(file: FileVersion) -> list[FileScan]:

@@ -27,6 +27,11 @@ class SimpleClient(aiomqtt.Client):
         if self._answer and self._answer.is_failure:
             raise BrokerError(f"it refuses messages on {topic}: {self._answer}")
 
+    @property
+    def unheard(self) -> bool:
+        """Whether the broker said that nobody subscribes to the latest message's topic."""
+        return self._answer == "No matching subscribers"
+
     def _on_publish(
         self, client: Paho, userdata: object, mid: int, answer: ReasonCode, properties: Properties
     ) -> None:
