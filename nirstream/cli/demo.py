@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -21,8 +22,20 @@ if TYPE_CHECKING:
     metavar="SECONDS",
     help="How long the line runs. The story repeats every 90 seconds.",
 )
-def command(port: int | None, duration: float) -> None:
+@click.option(
+    "--files",
+    "example",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Run nothing, but write its spectra and a first configuration into this folder.",
+)
+def command(port: int | None, duration: float, example: Path | None) -> None:
     """Watch a line foul and recover, with nothing to set up."""
+    if example:
+        from nirstream.simulator.example import write_example
+
+        for path in write_example(example):
+            click.echo(f"Wrote {path}")
+        return
     click.echo(
         "Real:      the spectra and lab values (minced meat, measured by Tecator), the fit,\n"
         "           an MQTT broker on 127.0.0.1, and the daemon.\n"
@@ -32,7 +45,6 @@ def command(port: int | None, duration: float) -> None:
     show_compiling()
     import asyncio
     import signal
-    from pathlib import Path
     from tempfile import TemporaryDirectory
 
     from nirstream.simulator.demo import fit_tecator, run_demo

@@ -13,6 +13,15 @@ from nirstream.errors import InputError
 
 _MAX_BYTES = 1_000_000
 
+MINIMAL = """\
+mqtt: {host: 127.0.0.1, port: 1883}
+http: {port: 17800}
+state_dir: state
+lines:
+  belt1:
+    model: fat.json
+"""
+
 
 class _Loader(yaml.SafeLoader):
     # Numbers are left for pydantic to read where it wants one. YAML makes 83 of a password 0123.
@@ -35,6 +44,11 @@ class _Loader(yaml.SafeLoader):
 
 
 def load_config(path: Path) -> Config:
+    if not path.exists():
+        raise InputError(
+            f"{path}: No such file. Name the configuration with -c or NIRSTREAM_CONFIG. "
+            f"A first one needs no more than this:\n\n{MINIMAL}"
+        )
     if path.stat().st_size > _MAX_BYTES:
         raise InputError(f"{path}: a configuration may have at most {_MAX_BYTES:,} bytes")
     try:

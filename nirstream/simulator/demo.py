@@ -6,7 +6,6 @@ import socket
 import sys
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
-from importlib.resources import files
 from itertools import count
 from pathlib import Path
 
@@ -28,6 +27,7 @@ from nirstream.service.mqtt.broker import Broker
 from nirstream.service.plc.tag_map import tag_rows
 from nirstream.service.web.client import fetch_status
 from nirstream.simulator.conveyor import Conveyor, Fault, play
+from nirstream.simulator.example import TECATOR
 from nirstream.store.database import TOKEN_FILE
 
 _LINE = "belt1"
@@ -48,7 +48,7 @@ _STORY = {
 
 def fit_tecator() -> tuple[Model, Table]:
     """A fat model from the train rows, and the test rows."""
-    table = read_table(str(files("nirstream.simulator") / "data/tecator.csv.gz"))
+    table = read_table(str(TECATOR))
     train, test = (table.take(table.matches("split", [split])) for split in ("train", "test"))
     references = {"fat": train.numbers("fat")}
     data = CalibrationSet(

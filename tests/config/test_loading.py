@@ -1,6 +1,7 @@
 import pytest
 
 from harness.models import plain_model
+from harness.shipped import DEPLOY
 from nirstream import save_model
 from nirstream.config.setup import load_setup
 from nirstream.errors import InputError
@@ -90,3 +91,9 @@ def test_a_shared_subscription_is_refused(tmp_path):
     (tmp_path / "c.yaml").write_text("lines: {a: {model: m, topics: {spectrum: $share/g/scan}}}")
     with pytest.raises(InputError, match="only some of its messages"):
         load_setup(tmp_path / "c.yaml")
+
+
+def test_a_missing_file_is_answered_with_the_minimal_one(tmp_path):
+    with pytest.raises(InputError, match="with -c or NIRSTREAM_CONFIG") as caught:
+        load_setup(tmp_path / "plant.yaml")
+    assert str(caught.value).endswith((DEPLOY.parent / "config/minimal.yaml").read_text())

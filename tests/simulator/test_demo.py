@@ -5,8 +5,10 @@ import subprocess
 from asyncua import Client
 
 from harness.models import tecator
-from harness.programs import NIRSTREAM, Program, need, wait_until
+from harness.programs import NIRSTREAM, Program, need, nirstream, wait_until
 from harness.rig import START, Rig
+from nirstream.config.loading import load_config
+from nirstream.formats.table import read_table
 from nirstream.simulator.demo import story_conveyor
 
 
@@ -39,3 +41,13 @@ def test_the_demo_runs_with_nothing_but_the_package_and_serves_control_systems(t
             assert demo.process.wait(60) == 0, demo.log
     assert re.search(r"Simulated: the conveyor.*http://127.0.0.1:\d+/#token=", demo.log, re.S)
     assert re.search(r"9 s  fat .* RMSE \d.* good", demo.log), demo.log
+
+
+def test_its_files_are_a_start_without_a_clone_and_replace_nothing(tmp_path):
+    nirstream("demo", "--files", tmp_path / "new")
+    assert len(read_table(tmp_path / "new/tecator.csv.gz")) == 215
+    assert list(load_config(tmp_path / "new/nirstream.yaml").lines) == ["belt1"]
+
+    (tmp_path / "nirstream.yaml").write_text("mine")
+    assert "exists already" in nirstream("demo", "--files", tmp_path, check=False).stderr
+    assert (tmp_path / "nirstream.yaml").read_text() == "mine"
