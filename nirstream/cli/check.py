@@ -31,7 +31,7 @@ def command(
 
     from nirstream.config.setup import load_setup
     from nirstream.model.axis import describe_axis
-    from nirstream.pipeline.stored_line import check_against_state
+    from nirstream.pipeline.stored_line import active_models, check_against_state, sees_state
     from nirstream.service.checking import check_control_systems
     from nirstream.service.mqtt import probe
     from nirstream.service.mqtt.broker import Broker
@@ -42,16 +42,18 @@ def command(
     setup = load_setup(config_path)
     warm_up(setup)
     broker, senders = Broker(setup.config.mqtt), open_routes(setup.config.notifications)
-    for line, products in setup.models.items():
-        for product, model in products.items():
+    check_against_state(setup)
+    for line, files in setup.models.items():
+        for product, model in (active_models(setup, line) if sees_state(setup) else files).items():
             if not model.analytes:
                 collected = ", ".join(setup.config.lines[line].collect)
                 say(f"{line} {product}".strip() + f": no model yet, collecting {collected}")
                 continue
             spectra = f"{model.quantity} on {describe_axis(model.positions)}"
             what = f"{', '.join(model.names)} from {spectra}"
+            if (file := files[product]).analytes and file.id != model.id:
+                what += f". It was activated in place of the configured {file.id}"
             say(f"{line} {product}".strip() + f": model {model.id}, {what}")
-    check_against_state(setup)
     for sentence in check_control_systems(setup):
         say(sentence)
     say(f"{config_path} is valid")

@@ -80,6 +80,7 @@ def command(
 
     from nirstream.config.loading import load_config
     from nirstream.config.schema import LineConfig, Mqtt
+    from nirstream.formats.payloads.encoding import axis_fields
     from nirstream.service.mqtt.broker import Broker
     from nirstream.simulator.conveyor import Conveyor, Fault, play
 
@@ -108,6 +109,8 @@ def command(
         raise click.UsageError(f"{table.source} holds no spectra")
     conveyor = Conveyor(
         spectra=table.spectra,
+        # A line without a model has no other way to learn it.
+        axis={} if settings.model or not settings.collect else axis_fields(table),
         references={name: table.numbers(name) for name in analytes},
         quantity=table.quantity or quantity or "absorbance",
         scans_per_s=rate,

@@ -20,9 +20,14 @@ from nirstream.store.models import Models
 from nirstream.store.transaction import transaction
 
 
+def sees_state(setup: Setup) -> bool:
+    """Whether there is a database that this user may read."""
+    return os.access(setup.config.state_dir / FILE_NAME, os.R_OK)
+
+
 def check_against_state(setup: Setup) -> None:
     """Raises InputError where a start or reload would refuse, if this user may read the state."""
-    if os.access(setup.config.state_dir / FILE_NAME, os.R_OK):
+    if sees_state(setup):
         with reading(setup.config.state_dir) as db:
             check_setup(db, setup)
 

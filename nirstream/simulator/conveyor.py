@@ -39,9 +39,11 @@ class Conveyor:
     """Each row of `spectra` stays for `scans_per_sample` scans, and the rows repeat for ever.
 
     The lab reports `references` for every `lab_every`-th sample, `lab_delay_s` after its last scan.
+    `axis` holds the fields by which each spectrum states its axis, if it does.
     """
 
     spectra: Floats
+    axis: Mapping[str, object] = field(default_factory=dict)
     references: Mapping[str, Floats] = field(default_factory=dict)
     quantity: Quantity = "absorbance"
     scans_per_s: float = 1.0
@@ -66,7 +68,7 @@ class Conveyor:
             if not sizes.get("frozen"):
                 values = self._scan(self.spectra[row], sizes, rng)
             stamp = format_time(start + second + 3600 * sizes.get("clock", 0))
-            fields = {"id": f"{run}-{seq}", "time": stamp, "seq": seq, **tag}
+            fields = {"id": f"{run}-{seq}", "time": stamp, "seq": seq, **tag, **self.axis}
             payload = (
                 values.astype("<f4").tobytes() if self.binary else _json(fields, values.tolist())
             )

@@ -102,6 +102,19 @@ def test_simulate_plays_a_table_with_its_lab_values_and_faults(tmp_path, broker)
         assert abs(predictions - model.predict(test.spectra)[:, 0]).max() < 0.01
 
 
+def test_a_collecting_line_gets_the_simulators_axis_and_check_names_its_first_model(
+    tmp_path, broker
+):
+    model, test = tecator()
+    with Daemon(tmp_path, broker.port, {"belt": {"collect": ["fat"]}}) as daemon:
+        daemon.cli("simulate", TECATOR, "--rows", "split=test", "--rate", "200", "--lab", "fat")
+        wait_until(lambda: daemon.metric("lab_messages_total") == len(test))
+        assert ",850,852.02," in daemon.cli("export", "samples").stdout
+        save_model(model, tmp_path / "fat.json")
+        daemon.cli("model", "activate", tmp_path / "fat.json")
+        assert f"belt: model {model.id}, fat" in daemon.cli("check").stdout
+
+
 def test_a_standard_is_checked_by_command_and_by_the_api_on_the_record(daemon, client):
     def scan_tile(film):
         count = len(client.on("nirstream/belt/result")) + 1
