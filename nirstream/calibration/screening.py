@@ -49,7 +49,7 @@ def find_wild(spectra: Floats, axis: Floats, samples: Ints, ranges: Ranges = ())
     # Several wild spectra would vouch for each other, so only the central ones shape the PCA.
     remoteness = np.square(treated - np.median(treated, axis=0)).sum(axis=1)
     central = remoteness <= np.quantile(remoteness, 0.9)
-    _, residuals = _held_out(treated, samples, _components(treated, samples), None, central)
+    _, residuals = _held_out(treated, _folds(samples), _components(treated, samples), None, central)
     q = np.square(residuals).sum(axis=1)
     wild: Bools = q > _WILD * max(float(np.median(q)), _TINY)
     # More than a tenth are another kind of sample, and belong to the set.
@@ -64,6 +64,7 @@ def fit_screening(
     earlier: Screening | None = None,
     *,
     lenient: bool = False,
+    folds: Ints | None = None,
 ) -> Screening:
     """Screening for usable absorbance spectra (n, channels), of `samples` (n,) by number.
 
@@ -71,6 +72,7 @@ def fit_screening(
     before, which a few spectra from a changed instrument cannot show.
 
     It may be `lenient` where each analyte has a leverage, and so knows what harms its number.
+    `folds` (n,) are for spectra that have more in common than their samples say.
     """
     require(
         len(np.unique(samples)) >= FEWEST_SPECTRA,
@@ -83,7 +85,8 @@ def fit_screening(
         components = max(components, len(earlier.variances))
         known = np.sqrt(earlier.variances)[:, None] * np.array(earlier.loadings)
     pca = _fit_pca(treated, components, known)
-    t2, residuals = _held_out(treated, samples, components, known, np.ones(len(treated), np.bool_))
+    folds = _folds(samples) if folds is None else folds
+    t2, residuals = _held_out(treated, folds, components, known, np.ones(len(treated), np.bool_))
     t2_limit = max(_limit(t2), float(stats.chi2.ppf(PROBABILITY, components)))
     q_limit = _limit(np.square(residuals).sum(axis=1))
     if lenient:
@@ -122,6 +125,10 @@ def _components(treated: Floats, samples: Ints) -> int:
     return max(1, min(COMPONENTS, len(np.unique(samples)) // 5, treated.shape[1] // 3))
 
 
+def _folds(samples: Ints) -> Ints:
+    return assign_folds(samples, np.zeros(len(samples)), seed=0)
+
+
 def _fit_pca(treated: Floats, components: int, known: Floats | None) -> _Pca:
     """`known` (components, channels) is a square root of a covariance to allow as well."""
     centre = treated.mean(axis=0)
@@ -134,10 +141,9 @@ def _fit_pca(treated: Floats, components: int, known: Floats | None) -> _Pca:
 
 
 def _held_out(
-    treated: Floats, samples: Ints, components: int, known: Floats | None, teaching: Bools
+    treated: Floats, folds: Ints, components: int, known: Floats | None, teaching: Bools
 ) -> tuple[Floats, Floats]:
     """Each spectrum's T2 and residuals, under a PCA of the other folds' `teaching` rows."""
-    folds = assign_folds(samples, np.zeros(len(samples)), seed=0)
     t2, residuals = np.empty(len(treated)), np.empty_like(treated)
     for fold in np.unique(folds):
         out = folds == fold

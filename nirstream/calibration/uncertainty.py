@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nirstream.calibration.samples import count_samples
+from nirstream.model.analyte import Analyte
 from nirstream.model.arrays import Bools, Floats, Ints
 from nirstream.model.statistics import t_point
 
@@ -62,3 +63,15 @@ def usual_share(squares: Floats, widenings: Floats) -> float:
 def stated(error: float, samples: int) -> Uncertainty:
     """For an RMSE from this many independent samples."""
     return Uncertainty(error, samples, error * t_point(0.975, samples))
+
+
+def with_gap(analyte: Analyte, gap: float, samples: int) -> Uncertainty:
+    """Of an imitation of this analyte, which differs from it by an RMS `gap` on so many samples.
+
+    The two errors add in squares, and their degrees of freedom as Welch and Satterthwaite have it.
+    """
+    likely = gap * math.sqrt(samples / (samples - 2))  # what so few lead one to expect of the next
+    error = math.hypot(analyte.error, likely)
+    degrees = error**4 / (analyte.error**4 / analyte.error_samples + likely**4 / samples)
+    interval = math.hypot(analyte.interval, stated(gap, samples).interval)
+    return Uncertainty(error, min(round(degrees), max(analyte.error_samples, samples)), interval)

@@ -24,6 +24,7 @@ Command = Callable[..., None]
 EXISTING = click.Path(exists=True, path_type=Path)
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
+QUANTITY = click.Choice(["absorbance", "reflectance", "reflectance_percent"])
 
 _READING = [
     click.option(
@@ -36,7 +37,7 @@ _READING = [
     click.option("--sheet", metavar="NAME", help="The workbook's sheet."),
     click.option(
         "--quantity",
-        type=click.Choice(["absorbance", "reflectance", "reflectance_percent"]),
+        type=QUANTITY,
         metavar="NAME",
         help="What the spectra hold: absorbance, reflectance or reflectance_percent.",
     ),

@@ -60,10 +60,11 @@ def fold(axis: Floats, analytes: Sequence[Analyte], screening: Screening | None)
     ]
     keys = {(slot, _scatter_part(t.pretreatment)) for slot, p in enumerate(slots) for t in p.terms}
     require(len(keys) * len(axis) <= _MAX_WEIGHTS, "the model has too many terms for its axis")
-    rows: dict[tuple[int, Pretreatment], Floats] = defaultdict(lambda: np.zeros(len(axis)))
-    for slot, projection in enumerate(slots):
-        for term in projection.terms:
-            rows[slot, _scatter_part(term.pretreatment)] += _weights(term, axis)
+    rows = {
+        (slot, part): row
+        for slot, projection in enumerate(slots)
+        for part, row in folded_terms(projection, axis).items()
+    }
     weights = np.array(list(rows.values())).reshape(-1, len(axis))
     value_rows = sum(slot < value_slots for slot, _ in rows)
 
@@ -98,6 +99,14 @@ def fold(axis: Floats, analytes: Sequence[Analyte], screening: Screening | None)
         _table(kernels.LIMITS, [_limits(screening) if screening else {}]),
         _spike_weights(axis, analytes, rows, screening) if screening else np.zeros(0),
     )
+
+
+def folded_terms(projection: Projection, axis: Floats) -> dict[Pretreatment, Floats]:
+    """For each scatter correction, the weights (channels,) on the spectrum so corrected."""
+    rows: dict[Pretreatment, Floats] = defaultdict(lambda: np.zeros(len(axis)))
+    for term in projection.terms:
+        rows[_scatter_part(term.pretreatment)] += _weights(term, axis)
+    return rows
 
 
 def is_finite(folded: Folded) -> bool:

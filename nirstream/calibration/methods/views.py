@@ -33,9 +33,17 @@ class Views:
     scales: Floats | float = 1.0
 
     @classmethod
-    def learn(cls, pretreatments: Sequence[Pretreatment], spectra: Floats, axis: Floats) -> Self:
+    def learn(
+        cls,
+        pretreatments: Sequence[Pretreatment],
+        spectra: Floats,
+        axis: Floats,
+        columns: Ints | None = None,
+    ) -> Self:
+        """On the `grid`, unless other `columns` of the pretreated spectra are given."""
         learnt = [each.learn(spectra, axis) for each in pretreatments]
-        views = cls(learnt, axis, grid(len(learnt[0].channels(axis))))
+        columns = grid(len(learnt[0].channels(axis))) if columns is None else columns
+        views = cls(learnt, axis, columns)
         plain, count = views.features(spectra), len(learnt)
         sizes = np.sqrt(count * plain.var(axis=0).reshape(count, -1).sum(axis=1))
         scales = np.divide(1, sizes, out=np.zeros(count), where=sizes > 1e-12)

@@ -17,11 +17,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from nirstream.calibration.inputs import FitOptions
+from nirstream.calibration.kept import kept_data
 from nirstream.calibration.methods.candidates import pretreatments
 from nirstream.calibration.methods.views import Views
 from nirstream.calibration.samples import number_samples
 from nirstream.calibration.selection.junk import find_junk, in_chunks, spread_over
-from nirstream.calibration.stand_ins import calibration_spectra
+from nirstream.calibration.stand_ins import like_calibration
 from nirstream.model.arrays import Bools, Floats, Ints
 from nirstream.model.fingerprints import recognise
 from nirstream.model.model import Model
@@ -92,7 +93,7 @@ def choose(
 
         taught = spectra[spread_over(np.flatnonzero(sound & known))].astype(np.float64)
         if model:
-            taught = np.vstack([taught, calibration_spectra(model)])
+            taught = np.vstack([taught, like_calibration(model, kept_data(model))[0]])
         options = FitOptions(ranges=ranges)
         filtered = [p for p in pretreatments(axis, options, _FILTERS) if p.scatter == "snv"]
         some = spectra[spread_over(rows)].astype(np.float64)

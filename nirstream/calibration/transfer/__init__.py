@@ -1,0 +1,1 @@
+"""Moving a model to another instrument, from a few samples measured on both."""
