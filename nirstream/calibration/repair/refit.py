@@ -1,5 +1,7 @@
 """Fitting an analyte again, on its original data together with a line's pairs."""
 
+import dataclasses
+
 import numpy as np
 from msgspec.structs import replace
 
@@ -21,6 +23,9 @@ FEWEST_PAIRS = 8
 
 # Pairs, unless they are fewer than that, are repeated until they are this many to each other row.
 _WEIGHT = 0.5
+
+# Fewer pairs than this are no reason to give a linear analyte a curve or a head.
+_PAIRS_TO_BEND = 20
 
 
 def refit(
@@ -50,6 +55,8 @@ def refit(
         jobs,
     )
     options = fit_options(model)
+    if len(lab) < _PAIRS_TO_BEND and not (analyte.curve or analyte.head):
+        options = dataclasses.replace(options, linear=True)
     solution = solve(problem, options, options.method)
     refitted = replace(
         analyte,
