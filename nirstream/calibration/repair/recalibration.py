@@ -85,9 +85,10 @@ def recalibrate(
         seen = model.score(scans, "absorbance")
         unfamiliar = (seen.unsure | seen.outlier[:, None]).sum(axis=0) > _UNFAMILIAR * len(scans)
         background = growth.with_pairs(new, without=found.judged) if growth else None
-        repairs, grows = [], bool(new.any())
+        repairs = []
         for column, analyte in enumerate(model.analytes):
             changed = bool(unfamiliar[column]) or analyte.name in alarmed
+            grows = bool(np.isfinite(found.pairs.lab[new, column]).any())
             case = Case(model, analyte, background, changed, grows)
             repairs.append(repair(case, _pairs_of(found, column), remedy, jobs))
         candidate, learnt = None, np.zeros_like(new)
@@ -113,7 +114,7 @@ def recalibrate(
         pooled=tuple(dict.fromkeys(filter(None, lines))),
         new=int(new.sum()),
         added=int((learnt & ~growth.known).sum()) if growth else 0,
-        verdict=_verdict(repairs, remedy, renewed, grows),
+        verdict=_verdict(repairs, remedy, renewed, bool(new.any())),
     )
 
 

@@ -15,6 +15,7 @@ from nirstream.calibration.samples import FEWEST_SAMPLES, count_samples, number_
 from nirstream.calibration.widening import fit_leverage
 from nirstream.model.analyte import Analyte
 from nirstream.model.arrays import Floats, Ints
+from nirstream.model.fingerprints import recognise
 from nirstream.model.model import Model
 from nirstream.model.record import require
 from nirstream.model.statistics import compare
@@ -71,12 +72,17 @@ def refit(
     return replace(refitted, leverage=leverage), solution.held_out[: len(lab)]
 
 
-def has_moved(model: Model, analyte: Analyte, data: CalibrationSet) -> bool:
-    """Whether a bias or a slope has been put on it that these data know nothing of."""
+def rests_on(model: Model, analyte: Analyte, data: CalibrationSet) -> bool:
+    """Whether it was fitted on most of these data, and has had no bias or slope put on it since.
+
+    Only then is a refit on them the same calibration with more samples, which needs no test.
+    """
     spectra, y, _ = _sound_rows(model, analyte, data)
+    if recognise(spectra, model.provenance.fingerprints).mean() < 1 / 2:
+        return False
     agreement = compare(y, _predicted(model, analyte, spectra))
     systematic = np.hypot(agreement.bias, (1 - 1 / agreement.slope) * y.std())
-    return not systematic <= analyte.error / 2
+    return not model.provenance.parent or bool(systematic <= analyte.error / 2)
 
 
 def _predicted(model: Model, analyte: Analyte, spectra: Floats) -> Floats:

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from nirstream.calibration.inputs import CalibrationSet
 from nirstream.calibration.methods.outliers import WRONG
-from nirstream.calibration.repair.refit import FEWEST_PAIRS, has_moved, refit
+from nirstream.calibration.repair.refit import FEWEST_PAIRS, refit, rests_on
 from nirstream.calibration.samples import count_samples
 from nirstream.calibration.uncertainty import estimate, stated
 from nirstream.calibration.validation.judge import find_fault, range_spread
@@ -76,7 +76,7 @@ class Case(NamedTuple):
     """One of the `model`'s analytes, and the `data` for a refit: all but the pairs to judge on.
 
     Something has `changed` if the pairs' spectra are unfamiliar, or an accuracy alarm is raised.
-    `grows` says that there are samples which the model's data lack.
+    `grows` says that there are samples of this analyte which the model's data lack.
     """
 
     model: Model
@@ -97,8 +97,8 @@ def repair(case: Case, pairs: Pairs, asked: Remedy | None, jobs: int) -> Repair:
     count = count_samples(pairs.samples)
     if count < FEWEST_PAIRS:
         if case.data and case.grows and asked == "refit":
-            if has_moved(model, analyte, case.data):
-                verdict = f"a refit from under {FEWEST_PAIRS} pairs would undo its correction"
+            if not rests_on(model, analyte, case.data):
+                verdict = f"it rests on more than its data, so a refit needs {FEWEST_PAIRS} pairs"
                 return Repair(analyte, count, None, {}, verdict + aside)
             grown, _ = refit(
                 model, analyte, case.data, pairs.spectra, pairs.lab, pairs.samples, jobs

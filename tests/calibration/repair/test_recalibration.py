@@ -182,3 +182,12 @@ def test_a_refit_learns_flagged_samples_that_their_lab_values_vouch_for(model, m
         model, spectra, {"fat": lab}, latest=clean.spectra, original=mixtures(), remedy="refit"
     )
     assert (outcome.added, outcome.unlike) == (23, 7)
+
+
+def test_a_refit_leaves_an_analyte_without_new_values_its_predictor(mixtures):
+    data, paired = mixtures(), mixtures(3, seed=2)
+    both = replace(data, references={**data.references, "lean": 100 - data.references["fat"]})
+    model = calibrate(both, QUICK).model
+    grown = recalibrate(model, paired.spectra, paired.references, original=both, remedy="refit")
+    same = [grown.candidate.predictors[name] == model.predictors[name] for name in model.names]
+    assert same == [False, True]
