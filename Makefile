@@ -1,8 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
-# Python compiles the few modules that it imports; pip would compile them all, without a word.
-INSTALL = $(BIN)/python -m pip install --no-compile --disable-pip-version-check --editable
+INSTALL = $(BIN)/python -m pip install --disable-pip-version-check
 
 # These run without outside data. `make bench-data` needs NIRSTREAM_DATA: see docs/performance.md.
 BENCHMARKS = daemon plc scraping sending scoring commands files lab_import
@@ -33,10 +32,12 @@ bench-data bench-faults: bench
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
+# pip would compile every module, without a word. Python compiles and keeps the few that it imports.
+unexport PYTHONDONTWRITEBYTECODE
 $(VENV)/installed: pyproject.toml | $(BIN)/python
-	$(INSTALL) .
+	$(INSTALL) --no-compile --editable .
 	touch $@
 
 $(VENV)/installed-dev: pyproject.toml | $(BIN)/python
-	$(INSTALL) '.[dev]'
+	$(INSTALL) --editable '.[dev]'
 	touch $@ $(VENV)/installed

@@ -2,6 +2,7 @@
 
 import io
 import struct
+import warnings
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
@@ -30,7 +31,9 @@ def is_opus(content: bytes) -> bool:
 def read_opus(path: Path, content: bytes) -> list[Table]:
     """The latest absorbance block, else reflectance or transmittance. It may be a series."""
     try:
-        with redirect_stdout(io.StringIO()):
+        # The library prints, and its docstrings make Python warn where pip has not compiled them.
+        with redirect_stdout(io.StringIO()), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*invalid escape sequence")
             scans = _scans(content)
     except InputError:
         raise
