@@ -78,7 +78,7 @@ export function showCheckChart(records, analyte) {
   const times = records.map(({ time }) => time);
   repeat(find(".key", chartPanel), standards, (standard) => standard, (entry, standard) => {
     entry.textContent = standard;
-    entry.style.setProperty("--trace", `var(--${penOf(standard)})`);
+    entry.style.setProperty("--tone", `var(--${penOf(standard)})`);
   });
   show({
     texts: { empty: "", caption: `How far ${withUnit(analyte)} has moved since the baseline` },

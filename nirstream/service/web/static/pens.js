@@ -34,7 +34,7 @@ export function draw(u, marks) {
   /** Each pair of x's as a column, which is never too thin to see. */
   const columns = (spans, top = bbox.top, height = bbox.height) => {
     const region = new Path2D();
-    for (const [from, to] of spans) region.rect(across(from), top, Math.max(across(to) - across(from), 1.5 * px), height);
+    for (const [from, to] of spans) region.rect(across(from), top, Math.max(across(to) - across(from), 2.5 * px), height);
     return region;
   };
   const pens = {
@@ -65,7 +65,7 @@ export function draw(u, marks) {
       pens.underline([[from, to]], name);
       const [left, right] = [Math.max(across(from), bbox.left), across(to)];
       if (right - left < textWidth(text)) return;
-      label(text, "text", (left + right) / 2, bbox.top + bbox.height - 9 * px, "center", "bottom");
+      label(text, "text", (left + right) / 2, bbox.top + bbox.height / 2, "center", "middle");
     },
     underline(spans, name) {
       ctx.fillStyle = colour(name);

@@ -19,8 +19,12 @@ export function returnToNow() {
 
 function moveTo(time) {
   end = time < daemonTime() - 1 ? Math.round(Math.max(time, EARLIEST)) : null;
-  day.value = end ? fieldText(end - 1).slice(0, 10) : "";
-  later.disabled = now.disabled = !end;
+  later.disabled = now.hidden = !end;
+}
+
+/** Of the trend on show, unless another is being typed. */
+export function showDay(time) {
+  if (document.activeElement !== day) day.value = fieldText(time - 1).slice(0, 10);
 }
 
 function change(time) {

@@ -16,6 +16,7 @@ export function showReadings(tile, line, stale) {
     const known = !stale && analyte.value !== null;
     element.dataset.health = health;
     find(".trust", element).hidden = !(known && mixed);
+    find(".trust", element).classList.toggle("same", health === whole.health);
     fill(element, {
       name: listed(analyte.name, analyte.indicative && "indicative"),
       trust: HEALTH[health][0],

@@ -1,7 +1,7 @@
 // The batches and shifts, and a shadow model beside the active one. Each shows only if there is any.
 
-import { fill, find, repeat } from "./dom.js";
-import { amount, count, listed, signed, withUnit } from "./format.js";
+import { fill, find, repeat, write } from "./dom.js";
+import { amount, listed, signed, withUnit } from "./format.js";
 import { dayText, localised } from "./times.js";
 
 export function showBatches(running, ended, analyte) {
@@ -14,7 +14,7 @@ export function showBatches(running, ended, analyte) {
   repeat(find("tbody", panel), batches, ({ kind, batch, start }) => [kind, batch, start], (row, batch) => {
     fill(row, {
       name: batch.kind === "shift" ? `Shift ${batch.batch}` : batch.batch,
-      period: `${dayText(batch.start)} – ${running.includes(batch) ? "now" : dayText(batch.end)}`,
+      period: `${dayText(batch.start)} to ${running.includes(batch) ? "now" : dayText(batch.end)}`,
       mean: figure(batch.mean),
       sd: figure(batch.sd),
       range: batch.usable ? `${figure(batch.least)} to ${figure(batch.most)}` : "–",
@@ -36,10 +36,10 @@ export function showShadow({ shadows }, product) {
     };
     fill(row, {
       name: withUnit(analyte),
-      pairs: count(analyte.pairs, "value"),
+      pairs: String(analyte.pairs),
       active: errors(analyte.active),
       candidate: errors(analyte.candidate),
-      conclusion: localised(analyte.conclusion),
     });
   });
+  repeat(find("ul", panel), shadow.analytes, ({ name }) => name, (item, { conclusion }) => write(item, localised(conclusion)));
 }

@@ -7,6 +7,7 @@ import { duration } from "./times.js";
 import { HEALTH, isUsable, judge, productOf } from "./verdicts.js";
 
 const QUIET_S = 5;
+const KEEP_HEIGHT_MS = 60000;
 
 const addressOf = (line) => `#${new URLSearchParams({ line: line.name })}`;
 const activeAlarms = (line) => line.alarms.filter((alarm) => alarm.active);
@@ -17,12 +18,15 @@ export function showLines({ lines, time }, chosen, stale) {
   tiles.style.setProperty("--columns", Math.min(Math.ceil(Math.sqrt(1.5 * lines.length)), 7));
   repeat(tiles, chosen ? [chosen] : lines, (line) => line.name, (tile, line) => {
     showTile(tile, line, time, stale);
+    // A reason that comes and goes with each spectrum must not keep moving the buttons below.
+    tile.style.minHeight = chosen ? `${tile.offsetHeight}px` : "";
   });
 
   find("#lines").hidden = !chosen || lines.length === 1;
   repeat(find("#lines"), lines, (line) => line.name, (link, line) => {
     const { health } = judge(line, stale);
     link.href = addressOf(line);
+    if (line === chosen && !link.ariaCurrent) requestAnimationFrame(() => link.scrollIntoView({ block: "nearest" }));
     link.ariaCurrent = line === chosen ? "page" : null;
     link.dataset.health = health;
     find(".symbol", link).ariaLabel = HEALTH[health][0];
@@ -61,3 +65,11 @@ function showTile(tile, line, time, stale) {
   tile.classList.toggle("several", (model ? analytes : line.collecting).length > 1);
   showReadings(tile, line, stale);
 }
+
+function releaseHeights() {
+  for (const tile of document.querySelectorAll(".tile")) tile.style.minHeight = "";
+}
+
+addEventListener("resize", releaseHeights);
+addEventListener("hashchange", releaseHeights);
+setInterval(releaseHeights, KEEP_HEIGHT_MS);

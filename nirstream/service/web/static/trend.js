@@ -3,6 +3,7 @@
 import { fill, find, repeat } from "./dom.js";
 import { amount, count, exact, listed, withUnit, words } from "./format.js";
 import { colour } from "./pens.js";
+import { showDay } from "./period.js";
 import { chart, edge, extent, line, timeAxis } from "./plot.js";
 import { daySecondText, dayText, fullDateText, fullText } from "./times.js";
 
@@ -58,6 +59,7 @@ export function showTrend(trend, analyte, { model, made, past }) {
   const nothing = !points.length && !lab.length && stretches.every(({ pen }) => pen === "silent");
   describe = (time) => (time === null ? null : pointedText(time, points, stretches, analyte)) ?? withUnit(analyte);
 
+  showDay(end);
   showKey([
     points.length && ["line", summarised ? "Mean, without outliers" : "Prediction"],
     points.length && summarised && ["band", "Lowest to highest"],
@@ -109,7 +111,7 @@ function spans(points, spanS) {
 function range(points, others, interval) {
   const reach = ({ value, low, high }) => (value === null ? [] : [low ?? value - interval, high ?? value + interval]);
   const trusted = points.filter(({ doubtful }) => !doubtful).flatMap(reach);
-  const [bottom, top] = extent([...points.flatMap(reach), ...others], 0.12);
+  const [bottom, top] = extent([...points.flatMap(reach), ...others], 0.18);
   if (!trusted.length) return [bottom, top];
   const [lowest, highest] = extent([...trusted, ...others], 3);
   return [Math.max(bottom, lowest), Math.min(top, highest)];
@@ -117,7 +119,7 @@ function range(points, others, interval) {
 
 function pointedText(time, points, stretches, analyte) {
   const stretch = stretches.findLast(({ from, to }) => from <= time && time <= to);
-  if (stretch) return listed(stretch.label, `${dayText(stretch.from)} – ${dayText(stretch.to)}`);
+  if (stretch) return listed(stretch.label, `${dayText(stretch.from)} to ${dayText(stretch.to)}`);
   const distance = (point) => Math.abs(point.time - time);
   const [nearest] = points.filter(({ value }) => value !== null).sort((a, b) => distance(a) - distance(b));
   if (!nearest) return null;
