@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from nirstream.model.blank import BLANK_ID
 from nirstream.store import trends
 from nirstream.store.pauses import RENEWED_S, Stretch, pauses
 from nirstream.store.results import results_reach
@@ -28,6 +29,10 @@ _GAP_STEPS = 3
 # kinds come and go by the second, and one pause of theirs may be mostly predictions.
 _LASTING = frozenset({"maintenance", "silent"})
 _LEAST_SHARE = 0.1
+
+# In these the instrument may send nothing. One that still lasts has an end that lags this much.
+_IDLE = _LASTING | {"empty", "checking"}
+_LAG_S = 2 * RENEWED_S
 
 _MOST_LAB_VALUES = 10_000
 
@@ -76,8 +81,9 @@ def trend_view(
         steps = trends.single_results(db, subject, start, end, span_s / SLOTS)
         gap_s, least_s = _gap_s(steps, max(span_s / SLOTS, 2)), 0
     known = [
-        pause._replace(end=end) if pause.end > end - 2 * RENEWED_S else pause
-        for pause in pauses(db, subject.line, start - 2 * RENEWED_S, end, least_s)
+        pause._replace(end=end) if pause.kind in _IDLE and pause.end > end - _LAG_S else pause
+        for pause in pauses(db, subject.line, start - _LAG_S, end, least_s)
+        if summarised or pause.kind in _IDLE  # single results tell the rest themselves
     ]
     stretches = list(_without_predictions(steps, subject, gap_s))
     for gap in _gaps(steps, start, end, gap_s):
@@ -85,13 +91,14 @@ def trend_view(
     if summarised:
         stretches += [pause for pause in known if pause.kind in _LASTING]
     taken = trends.lab_points(db, subject, start + delay_s, end + delay_s)
+    changes = trends.model_changes(db, subject, start, end)
     return TrendView(
         start=start,
         end=end,
         summarised=summarised,
         points=list(_points(steps, subject, end, gap_s)),
         stretches=_joined(stretches),
-        models=trends.model_changes(db, subject, start, end),
+        models=[change for change in changes if not change.model.startswith(BLANK_ID)],
         lab=[(time - delay_s, value) for time, value in _thinned(taken, span_s / SLOTS)],
         lab_count=len(taken),
     )

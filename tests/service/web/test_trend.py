@@ -39,6 +39,14 @@ def test_an_outage_and_a_rejected_spectrum_break_the_line_and_an_outlier_is_mark
     assert marks(shown) == [("silent", 2, 33), ("rejected", 35, 36)]
 
 
+def test_a_stop_between_outliers_is_a_stop():
+    rig = Rig()
+    rig.run(5, outlier=True)
+    rig.time += 30
+    rig.run(5, outlier=True)
+    assert marks(view(rig)) == [("silent", 5, 36)]
+
+
 def test_a_model_a_product_maintenance_and_a_stop_leave_four_different_marks():
     rig = Rig({"beef": plain_model(), "pork": plain_model(1.0)}, changeover_s=0)
     rig.run(10, product="beef")

@@ -14,7 +14,7 @@ from harness.programs import Daemon, Mosquitto, need, wait_until
 from nirstream.formats.model_file import save_model
 
 PLAIN = ["idle", "healthy", "doubted", "alarmed", "sampled", "typo", "guarded", "frozen", "slow"]
-PLAIN += ["tapped", "shared", "stopped", "cleaned", "checked"]
+PLAIN += ["tapped", "shared", "asked", "shadowed", "checked", "unsure"]
 
 NO_SETTLING = """const style = new CSSStyleSheet();
 style.replaceSync("button { pointer-events: auto !important }");
@@ -32,7 +32,7 @@ def browser():
 
 @pytest.fixture(scope="package")
 def plant(browser, tmp_path_factory):
-    """One daemon with 20 lines. Each test has a line of its own, and `belt` has a past."""
+    """One daemon with 21 lines. Each test has a line of its own, and `belt` has a past."""
     folder = tmp_path_factory.mktemp("plant")
     save_model(plain_model(), folder / "one.json")
     save_model(plain_model(1.0, names=("fat", "protein")), folder / "two.json")

@@ -3,6 +3,8 @@
 import json
 import re
 import time
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 import numpy as np
 from playwright.sync_api import expect
@@ -171,6 +173,22 @@ def test_held_values_are_corrected_or_confirmed_and_their_ids_stay_text(tablet, 
     plant.pair("typo", "next", 22, 226)
     button(held, "Confirm").tap()
     expect(page.locator("#answer")).to_contain_text("Confirmed fat 226.")
+
+
+def test_a_value_that_could_be_of_two_samples_is_a_question_which_a_time_settles(tablet, plant):
+    plant.scan("unsure", 22)
+    now = time.time()
+    for taken in now - 7200, now:
+        mark = {"command": "sample", "sample_id": "7", "time": taken}
+        plant.daemon.post("/api/lines/unsure/commands", mark)
+    page = tablet("unsure")
+    send_lab(page, "7", "22,5")
+    expect(page.locator("#open .severity")).to_have_text("question")
+    button(page, "Correct").tap()
+    local = datetime.fromtimestamp(now, ZoneInfo("Europe/Berlin")).replace(tzinfo=None)
+    page.get_by_label("Time (").fill(local.isoformat(timespec="seconds").removesuffix(":00"))
+    button(page, "Save").tap()
+    expect(page.locator("#answer")).to_contain_text("fat 22.5 paired with the prediction 22")
 
 
 def test_of_two_browsers_that_settle_one_value_the_second_is_told(tablet, plant):

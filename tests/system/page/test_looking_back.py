@@ -45,7 +45,7 @@ def test_the_hour_in_which_the_clocks_go_back_is_shown_and_sampled_without_doubt
     day = trend_after(page, lambda: page.get_by_label("Up to the day").fill("2026-10-25"), "end=")
     assert day["end"] == CLOCKS_BACK + 22 * HOUR
     assert [round(value) for _, value, *_ in day["points"]] == [20] * 12 + [30] * 12
-    expect(page.locator("#trend .count")).to_have_text("25 Oct 2026, 01:00 to 26 Oct 2026, 00:00")
+    expect(page.locator("#past")).to_contain_text("25 Oct 2026, 01:00 to 26 Oct 2026, 00:00")
 
     for answer, fat in (
         ("Before the change: 25 Oct, 02:30 CEST", 20),
@@ -61,8 +61,8 @@ def test_the_hour_in_which_the_clocks_go_back_is_shown_and_sampled_without_doubt
         page, page.get_by_role("button", name="Earlier").tap, f"end={day['end'] - 12 * HOUR:.0f}"
     )
     assert [time - CLOCKS_BACK for time, _ in earlier["lab"]] == [-HOUR / 2, HOUR / 2]
-    page.get_by_role("button", name="Now", exact=True).tap()
-    expect(page.locator("#trend .count")).to_be_hidden()
+    page.get_by_role("button", name="Back to now").tap()
+    expect(page.locator("#past")).to_be_hidden()
 
 
 def test_a_correction_made_on_the_page_appears_in_the_period_report(tablet, plant, tmp_path):

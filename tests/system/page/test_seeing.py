@@ -11,9 +11,9 @@ from harness.programs import http, wait_until
 from nirstream.formats.model_file import save_model
 
 
-def test_twenty_lines_fit_a_tablet_with_their_reasons_and_an_idle_one_shows_no_number(tablet):
+def test_many_lines_fit_a_tablet_with_their_reasons_and_an_idle_one_shows_no_number(tablet):
     page = tablet()
-    expect(page.locator(".tile")).to_have_count(20)
+    expect(page.locator(".tile")).to_have_count(21)
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     expect(page.locator(".tile", has_text="idle").locator(".reason")).to_be_visible()
 
@@ -107,13 +107,24 @@ def test_a_line_that_collects_counts_its_samples_and_shows_no_prediction(tablet,
     expect(page.locator(".collected")).to_contain_text("2 samplesfrom 21.5 to 26")
     expect(page.locator(".value")).to_have_count(0)
     expect(page.locator("#spectrum canvas")).to_be_visible()
+    expect(page.locator("#trend .key span")).to_contain_text(["2 lab values", "Collecting"])
+    expect(page.locator("#trend .key")).not_to_contain_text(re.compile("Specification|Model"))
+
+
+def test_a_request_for_a_sample_shows_until_one_is_taken(tablet, plant):
+    plant.scan("asked")
+    page = tablet("asked")
+    expect(page.locator(".tile")).to_contain_text("Sample wanted")
+    expect(page.locator("#lab .note")).to_contain_text("accuracy of fat")
+    page.get_by_role("button", name="Sample taken").tap()
+    expect(page.locator(".tile")).not_to_contain_text("Sample wanted")
 
 
 def test_a_shadow_model_stands_beside_the_active_one(tablet, plant, tmp_path):
     save_model(candidate := plain_model(1.0), tmp_path / "candidate.json")
-    plant.daemon.cli("model", "shadow", tmp_path / "candidate.json", "--line", "cleaned")
-    plant.pair("cleaned", "S1", 20, 21.5)
-    page = tablet("cleaned")
+    plant.daemon.cli("model", "shadow", tmp_path / "candidate.json", "--line", "shadowed")
+    plant.pair("shadowed", "S1", 20, 21.5)
+    page = tablet("shadowed")
     expect(page.locator("#shadow")).to_contain_text(candidate.id)
     expect(page.locator("#shadow td")).to_contain_text(["1.5, bias +1.5", "0.5, bias +0.5"])
 

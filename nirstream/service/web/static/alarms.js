@@ -45,7 +45,7 @@ function showAlarm(card, alarm, line) {
     severity,
     state: STATES[state](alarm),
     message: present ? localised(alarm.message) : "",
-    advice: alarm.active ? alarm.advice : "",
+    advice: alarm.active ? alarm.advice.replace(/`(.*?)`/g, "“$1”") : "",
   });
   const unseen = state === "active" || state === "returned";
   offer(card, {

@@ -30,6 +30,7 @@ export function showSpectrum({ unit, axis, current, low, high, unfamiliar, t2, q
     texts: {
       empty: current || low ? "" : "No current spectrum.",
       caption: current ? screened : "No current spectrum",
+      band: low ? "Calibration" : "",
       hatch: unfamiliar.includes(true) ? "Unfamiliar" : "",
     },
     data: [axis, ...curves],

@@ -1,8 +1,8 @@
 // Which stretch of time the trend shows: its span, and an end that is now or in the past.
 
 import { daemonTime } from "./daemon.js";
-import { find } from "./dom.js";
-import { fieldText } from "./times.js";
+import { fill, find } from "./dom.js";
+import { fieldText, fullText } from "./times.js";
 
 const EARLIEST = Date.UTC(2001, 0) / 1000;
 
@@ -19,12 +19,14 @@ export function returnToNow() {
 
 function moveTo(time) {
   end = time < daemonTime() - 1 ? Math.round(Math.max(time, EARLIEST)) : null;
-  later.disabled = now.hidden = !end;
+  later.disabled = !end;
 }
 
-/** Of the trend on show, unless another is being typed. */
-export function showDay(time) {
-  if (document.activeElement !== day) day.value = fieldText(time - 1).slice(0, 10);
+/** Of the trend on show. */
+export function showPeriod({ start, end }, past) {
+  if (document.activeElement !== day) day.value = fieldText(end - 1).slice(0, 10);
+  find("#past").hidden = !past;
+  fill(form, { past: `${fullText(start)} to ${fullText(end)}` });
 }
 
 function change(time) {

@@ -6,10 +6,10 @@ import { colour, draw, font } from "./pens.js";
 import { dateText, dayText, minuteText, monthText, secondText } from "./times.js";
 
 // How ticks are labelled, from so many seconds between them on.
-const TICK_TEXTS = [[28 * 86400, monthText], [86400, dateText], [4 * 3600, dayText], [60, minuteText], [0, secondText]];
+const TICK_TEXTS = [[28 * 86400, monthText], [86400, dateText], [6 * 3600, dayText], [60, minuteText], [0, secondText]];
 
 export const timeAxis = {
-  space: 100,
+  space: 80,
   values: (_plot, ticks, _axis, _space, stepS) => ticks.map(TICK_TEXTS.find(([least]) => stepS >= least)[1]),
 };
 

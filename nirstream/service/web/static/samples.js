@@ -18,7 +18,7 @@ const search = find("input", recent);
 
 const byAnalyte = (values, pick) => Object.fromEntries(values.map((value) => [value.analyte, pick(value)]));
 const naming = (values) => ({ number: values[0].number, seen: byAnalyte(values, ({ value }) => value) });
-const valueText = ({ analyte, value }) => `${analyte} ${value === null ? "withdrawn" : exact(value)}`;
+const valueText = ({ analyte, value, unit }) => words(analyte, value === null ? "withdrawn" : words(exact(value), unit));
 const predictionText = ({ prediction }) => exact(Number(prediction.toPrecision(4)));
 const timeText = ({ sampled_at }) => (sampled_at ? dayText(sampled_at) : "time unknown");
 
@@ -70,8 +70,7 @@ function describe(value) {
 function withdraw(line, values) {
   const { number, seen } = naming(values);
   const none = byAnalyte(values, () => null);
-  const undo = { command: "amend", number, values: seen, seen: none };
-  act(line, { command: "amend", number, values: none, seen }, { undo });
+  act(line, { command: "amend", number, values: none, seen }, { undo: { command: "undo", number, seen: none } });
 }
 
 /** `values` are of one sample. */
@@ -80,8 +79,10 @@ function correct(line, values) {
   const { sample_id, sampled_at, until } = values[0];
   const composite = until - sampled_at > COMPOSITE_S;
   const before = { id: sample_id, time: sampled_at ? fieldText(sampled_at) : "", end: composite ? fieldText(until) : "" };
-  repeat(find(".fields", dialog), values, ({ analyte }) => analyte, (field, { analyte, value }) => {
-    fill(field, { label: analyte });
+  repeat(find(".fields", dialog), values, ({ analyte }) => analyte, (field, { analyte, value, unit, spectra }) => {
+    // Only a pair is in the model's unit, as a corrected value must be.
+    const hint = spectra ? unit : `the lab gave ${unit}; a new value counts in the model's unit`;
+    fill(field, { label: words(analyte, unit && `(${hint})`) });
     find("input", field).name = `value ${analyte}`;
     before[`value ${analyte}`] = value === null ? "" : exact(value);
   });

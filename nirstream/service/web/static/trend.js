@@ -3,9 +3,9 @@
 import { fill, find, repeat } from "./dom.js";
 import { amount, count, exact, listed, withUnit, words } from "./format.js";
 import { colour } from "./pens.js";
-import { showDay } from "./period.js";
+import { showPeriod } from "./period.js";
 import { chart, edge, extent, line, timeAxis } from "./plot.js";
-import { daySecondText, dayText, fullDateText, fullText } from "./times.js";
+import { daySecondText, dayText, fullDateText } from "./times.js";
 
 // What each kind of stretch without predictions is called, and its colour.
 const STRETCHES = {
@@ -42,7 +42,7 @@ const show = chart(panel, {
 /** `model` is the active one's id, or empty while the line is collecting, and `made` its date. */
 export function showTrend(trend, analyte, { model, made, past }) {
   const { start, end, summarised, lab, lab_count, models } = trend;
-  const { usual_interval: interval, low = null, high = null } = analyte;
+  const { usual_interval: interval, low = null, high = null } = model ? analyte : {};
   const points = trend.points.map(([time, value, doubtful, low, high]) => ({ time, value, doubtful, low, high }));
   const stretches = trend.stretches.map(([from, to, kind, product]) => {
     const [name, pen] = STRETCHES[kind] ?? ["No value", "resting"];
@@ -59,7 +59,7 @@ export function showTrend(trend, analyte, { model, made, past }) {
   const nothing = !points.length && !lab.length && stretches.every(({ pen }) => pen === "silent");
   describe = (time) => (time === null ? null : pointedText(time, points, stretches, analyte)) ?? withUnit(analyte);
 
-  showDay(end);
+  showPeriod(trend, past);
   showKey([
     points.length && ["line", summarised ? "Mean, without outliers" : "Prediction"],
     points.length && summarised && ["band", "Lowest to highest"],
@@ -75,7 +75,6 @@ export function showTrend(trend, analyte, { model, made, past }) {
     texts: {
       empty: nothing ? "No predictions in this time." : "",
       caption: describe(pointedAt),
-      past: past ? `${fullText(start)} to ${fullText(end)}` : "",
       model: model && words(`Active model ${model}`, made && `of ${fullDateText(Date.parse(made) / 1000)}`),
     },
     data: ["time", "high", "low", "value"].map(column),
