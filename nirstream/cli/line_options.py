@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from datetime import datetime, tzinfo
+from datetime import datetime, time, tzinfo
 from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 import click
 
 from nirstream.cli.printing import plain
+from nirstream.errors import InputError
 
 if TYPE_CHECKING:
     from nirstream.model.model import Model
@@ -80,11 +81,16 @@ def period_options(function: F) -> F:
 
 def read_period(since: str | None, until: str | None, zone: tzinfo | None) -> tuple[float, float]:
     """In epoch seconds, and endless where no end is given. No zone means this computer's."""
+    from nirstream.formats.times import localise
 
     def read(text: str, option: str) -> float:
         try:
             moment = datetime.fromisoformat(text)
+            if zone and moment.time() != time.min:  # a day starts even if its midnight is skipped
+                moment = localise(moment, zone)
             return moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
+        except InputError:
+            raise
         except (ValueError, OverflowError):
             problem = f"{text!r} is not of the form 2027-01-02 or 2027-01-02T08:00"
             raise click.BadParameter(problem, param_hint=option) from None

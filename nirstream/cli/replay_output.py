@@ -8,27 +8,28 @@ import msgspec
 
 from nirstream.cli.printing import plain, print_table, say
 from nirstream.formats.times import format_time
+from nirstream.model.figures import padded_figure
 from nirstream.monitor.alarms.machine import AlarmEvent, AlarmKey
 from nirstream.monitor.moments import clock_text, duration_text
 from nirstream.monitor.result import RESULT_STATUSES
 from nirstream.replay.from_store import Reach
 from nirstream.replay.from_tables import START
 from nirstream.replay.recording import AnalyteOutcome, Outcome, agreement
-from nirstream.reports.description import number, title
+from nirstream.reports.description import title
 
 _MOST_EVENTS = 40
 
 _FIGURES: dict[str, Callable[[AnalyteOutcome], str]] = {
     "model": lambda a: a.model.id,
     "pairs": lambda a: f"{a.overall.count:,}",
-    "RMSE": lambda a: number(a.overall.rmse),
-    "bias": lambda a: number(a.overall.bias),
-    "SEP": lambda a: number(a.overall.sep),
-    "slope": lambda a: number(a.overall.slope),
+    "RMSE": lambda a: padded_figure(a.overall.rmse),
+    "bias": lambda a: padded_figure(a.overall.bias),
+    "SEP": lambda a: padded_figure(a.overall.sep),
+    "slope": lambda a: padded_figure(a.overall.slope),
     "rolling RMSE at the end": lambda a: (
-        "-" if a.seen_in_window else number(a.accuracy.window.rmse)
+        "-" if a.seen_in_window else padded_figure(a.accuracy.window.rmse)
     ),
-    "its limit": lambda a: number(a.accuracy.rmse_limit) if a.overall.count else "-",
+    "its limit": lambda a: padded_figure(a.accuracy.rmse_limit) if a.overall.count else "-",
 }
 
 
@@ -165,7 +166,7 @@ def _without_seen(found: Sequence[AnalyteOutcome | None]) -> Iterator[list[str]]
     if common and len(found) > 1:
         own = ([p for p in each.fair if p.sampled_at in common] if each else [] for each in found)
         label = f"  RMSE on the {len(common):,} new to all"
-        yield [label, *(number(agreement(pairs).rmse) for pairs in own)]
+        yield [label, *(padded_figure(agreement(pairs).rmse) for pairs in own)]
 
 
 def _alarm_counts(outcomes: Sequence[Outcome]) -> Iterator[list[str]]:

@@ -7,7 +7,7 @@ from nirstream.cli.line_options import config_option, line_option, period_option
 from nirstream.cli.printing import say
 
 
-@click.command(short_help="Write a period's validation report as one HTML file.")
+@click.command(short_help="Write a line's period report as one HTML file.")
 @click.option("--output", "-o", type=NEW_FILE, required=True, help="The HTML file to write.")
 @config_option
 @line_option
@@ -15,7 +15,7 @@ from nirstream.cli.printing import say
 def command(
     output: Path, config_path: Path, line: str | None, since: str | None, until: str | None
 ) -> None:
-    """Write a line's validation report: control charts, tests against the lab, alarms, changes.
+    """Write a line's period report: health, accuracy, batches, checks, alarms and changes.
 
     \b
     nirstream report --since 2027-01-01 --until 2027-02-01 -o january.html
@@ -24,8 +24,8 @@ def command(
     from datetime import UTC
 
     from nirstream.config.loading import load_config
-    from nirstream.reports.period import gather_period
-    from nirstream.reports.period_page import period_page
+    from nirstream.reports.period.document import period_page
+    from nirstream.reports.period.gathering import gather_period
     from nirstream.store.database import FILE_NAME, reading
 
     config = load_config(config_path)

@@ -17,6 +17,8 @@ def padded_figure(value: float, digits: int = 3) -> str:
     """For tables: at least `digits` significant digits, so 1.50 and not 1.5."""
     if not math.isfinite(value):
         return "-"
-    if value == 0 or not 1e-9 <= abs(value) < 1e12:
-        return f"{value + 0:.{digits}g}"
+    if abs(value) < 1e-12:  # what rounding leaves of nothing
+        return "0"
+    if abs(value) >= 1e12:
+        return f"{value:.{digits}g}"
     return f"{value:.{max(digits - 1 - math.floor(math.log10(abs(value))), 0)}f}"

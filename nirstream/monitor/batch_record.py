@@ -50,6 +50,9 @@ class BatchRecord(Saved):
     results: int = 0
     analytes: dict[str, Tally] = {}
 
+    def overlaps(self, since: float, until: float) -> bool:
+        return self.start < until and (self.end > since or self.start >= since)
+
     def add(self, result: Result) -> None:
         self.results += 1
         for analyte in result.scored.model.analytes if result.scored.model else ():

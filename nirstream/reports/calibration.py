@@ -13,8 +13,9 @@ from nirstream.calibration.sensitivity import sensitivities
 from nirstream.calibration.validation.checks import AnalyteValidation
 from nirstream.model.analyte import Analyte
 from nirstream.model.arrays import Floats
+from nirstream.model.figures import padded_figure
 from nirstream.model.statistics import Agreement, compare
-from nirstream.reports.description import fixed, number, title
+from nirstream.reports.description import fixed, title
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +87,7 @@ class AnalyteSummary:
     def conclusion(self) -> str:
         if self.fault:
             return f"This model is no good: {self.fault}."
-        interval = number(self.analyte.interval)
+        interval = padded_figure(self.analyte.interval)
         expected = f"Expect 95% of predictions within ± {interval} of the reference value."
         if self.test and self.test.has_enough_samples and self.test.coverage < 0.85:
             return f"{expected} On the test set only {self.test.coverage:.0%} were."
@@ -107,11 +108,11 @@ class AnalyteSummary:
                 f"{method.label} (saved)" if method is self.methods[0] else method.label,
                 str(method.fitted.nsiv),
                 fixed(method.r2, 4),
-                number(method.unseen.mrpe),
+                padded_figure(method.unseen.mrpe),
                 fixed(method.unseen.rp, 4),
-                number(method.fitted.rmsecv),
-                number(method.fitted.press),
-                number(method.test.rmse if method.test else math.nan),
+                padded_figure(method.fitted.rmsecv),
+                padded_figure(method.fitted.press),
+                padded_figure(method.test.rmse if method.test else math.nan),
             ]
             for method in self.methods
         ]
@@ -121,7 +122,7 @@ class AnalyteSummary:
         return [
             ["Fault", "Of a size of", "Moves it by", "In errors"],
             *(
-                [kind, SIZES[kind], number(move), fixed(move / self.analyte.error, 2)]
+                [kind, SIZES[kind], padded_figure(move), fixed(move / self.analyte.error, 2)]
                 for kind, move in self.moves.items()
             ),
         ]

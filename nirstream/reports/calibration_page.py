@@ -31,6 +31,7 @@ def calibration_page(summary: CalibrationSummary, command: str, notes: Sequence[
         outliers += [["Test", *row] for row in outlier_rows(test.data.ids, test.scores)]
     sections = [
         {
+            "title": each.title,
             "summary": each,
             "facts": description.analyte_facts(model, each.analyte),
             "bands": description.bands(model, each.analyte),

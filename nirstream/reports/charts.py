@@ -35,6 +35,7 @@ _STYLE = {
     "axes.grid": True,
     "axes.axisbelow": True,
     "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-9, 12),
     "grid.color": "#eef1f4",
     "grid.linewidth": 0.6,
     "xtick.color": GREY,

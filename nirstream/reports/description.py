@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from datetime import UTC, datetime, tzinfo
 
 import numpy as np
 from msgspec import to_builtins
@@ -9,8 +10,10 @@ from msgspec.structs import asdict
 
 from nirstream.model.analyte import Analyte
 from nirstream.model.axis import describe_axis
+from nirstream.model.figures import figure, padded_figure, signed_figure
 from nirstream.model.model import Model
 from nirstream.model.term import channels_of
+from nirstream.reports.wording import reworded, when
 
 Facts = list[tuple[str, str]]
 
@@ -21,15 +24,6 @@ _QUANTITIES = {
 }
 
 
-def number(value: float, digits: int = 3) -> str:
-    """At least `digits` significant digits, and a dash for a figure that is unknown."""
-    if not math.isfinite(value):
-        return "-"
-    if value == 0 or not 1e-5 <= abs(value) < 1e9:
-        return f"{value:.{digits}g}"
-    return f"{value:.{max(digits - 1 - math.floor(math.log10(abs(value))), 0)}f}"
-
-
 def fixed(value: float, decimals: int) -> str:
     return f"{value:.{decimals}f}" if math.isfinite(value) else "-"
 
@@ -38,12 +32,12 @@ def title(analyte: Analyte) -> str:
     return f"{analyte.name} ({analyte.unit})" if analyte.unit else analyte.name
 
 
-def model_facts(model: Model) -> Facts:
+def model_facts(model: Model, zone: tzinfo = UTC) -> Facts:
     origin, screening = model.provenance, model.screening
     facts = [
         ("Model id", model.id),
         ("Method", origin.method),
-        ("Made", " by ".join(filter(None, (origin.created, origin.software)))),
+        ("Made", " by ".join(filter(None, (_made(origin.created, zone), origin.software)))),
         ("Made from", origin.parent),
         ("Calibration data", origin.data and f"{origin.data}, {origin.samples} spectra"),
         ("Calibration data SHA-256", origin.data_sha256),
@@ -53,14 +47,21 @@ def model_facts(model: Model) -> Facts:
         (
             "Screening",
             f"PCA of {len(screening.variances)} components on {screening.pretreatment} spectra; "
-            f"limits T2 {number(screening.t2_limit)}, Q {number(screening.q_limit)}"
+            f"limits T2 {padded_figure(screening.t2_limit)}, Q {padded_figure(screening.q_limit)}"
             if screening
             else "none: outliers are not flagged",
         ),
         ("No good for", ", ".join(origin.no_good)),
-        *(("Note", note) for note in origin.notes),
+        *(("Note", reworded(note, zone)) for note in origin.notes),
     ]
     return [(name, value) for name, value in facts if value]
+
+
+def _made(created: str, zone: tzinfo) -> str:
+    try:
+        return when(datetime.strptime(created, "%Y-%m-%dT%H:%M:%S%z").timestamp(), zone)
+    except (ValueError, OverflowError):
+        return created
 
 
 def _kept(model: Model) -> str:
@@ -70,8 +71,11 @@ def _kept(model: Model) -> str:
 
 def analyte_facts(model: Model, analyte: Analyte) -> Facts:
     facts = [
-        ("Range", f"{analyte.low:g} to {analyte.high:g}"),
-        ("Error", f"{number(analyte.error)} (RMSE on {analyte.error_samples} unseen samples)"),
+        ("Range", f"{figure(analyte.low, 6)} to {figure(analyte.high, 6)}"),
+        (
+            "Error",
+            f"{padded_figure(analyte.error)} (RMSE on {analyte.error_samples} unseen samples)",
+        ),
         ("95% interval", _interval(analyte)),
         ("Channels", f"{len(analyte.channels)} of {len(model.axis)}"),
         *(
@@ -80,8 +84,9 @@ def analyte_facts(model: Model, analyte: Analyte) -> Facts:
         ),
     ]
     if curve := analyte.curve:
-        bend = f"score {curve.quadratic:+.3g} (score - {number(curve.centre)})^2"
-        facts.append(("Curve", f"{bend}, straight outside {curve.low:.3g} to {curve.high:.3g}"))
+        bend = f"score {signed_figure(curve.quadratic)} (score - {padded_figure(curve.centre)})^2"
+        ends = f"{figure(curve.low)} to {figure(curve.high)}"
+        facts.append(("Curve", f"{bend}, straight outside {ends}"))
     if head := analyte.head:
         facts.append(
             (
@@ -96,10 +101,10 @@ def analyte_facts(model: Model, analyte: Analyte) -> Facts:
 
 
 def _interval(analyte: Analyte) -> str:
-    usual = f"prediction ± {number(analyte.interval)}"
+    usual = f"prediction ± {padded_figure(analyte.interval)}"
     if not analyte.leverage.probes:
         return usual
-    most = number(analyte.interval * analyte.leverage.limit)
+    most = padded_figure(analyte.interval * analyte.leverage.limit)
     return f"{usual} for a usual spectrum and wider for others; beyond ± {most} it is unsure"
 
 
@@ -108,7 +113,7 @@ def bands(model: Model, analyte: Analyte) -> list[str]:
     channels = np.array(sorted(analyte.channels), dtype=np.int64)
     runs = np.split(channels, np.flatnonzero(np.diff(channels) > 1) + 1) if len(channels) else []
     ends = sorted(sorted({model.axis[run[0]], model.axis[run[-1]]}) for run in runs)
-    return ["-".join(f"{end:.5g}" for end in band) for band in ends]
+    return ["-".join(figure(end, 5) for end in band) for band in ends]
 
 
 def model_figures(model: Model) -> dict[str, object]:

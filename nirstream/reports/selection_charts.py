@@ -3,10 +3,12 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from scipy import ndimage
 
 from nirstream.calibration.results import PathTrace
 from nirstream.model.analyte import Analyte
 from nirstream.model.arrays import Floats
+from nirstream.model.figures import figure
 from nirstream.model.model import Model
 from nirstream.reports import charts
 from nirstream.reports.charts import Chart, chart, plain_log_axis
@@ -20,6 +22,7 @@ def channels_chart(model: Model, analyte: Analyte, absorbance: Floats) -> Chart:
     axis = model.positions
     picks = np.unique(np.linspace(0, len(absorbance) - 1, _MOST_SPECTRA).astype(int))
     shown = absorbance[np.argsort(absorbance.mean(axis=1))[picks]]
+    low, high = _without_spikes(shown)
 
     def draw(axes: Axes) -> None:
         dense = shown.size > 4 * charts.MOST_VECTOR_MARKS
@@ -35,7 +38,8 @@ def channels_chart(model: Model, analyte: Analyte, absorbance: Floats) -> Chart:
             antialiased=False,
             rasterized=len(analyte.channels) > 300,
         )
-        axes.set_ylim(shown.min() - np.ptp(shown) / 20, shown.max() + np.ptp(shown) / 20)
+        margin = (high - low) / 20 or 1
+        axes.set_ylim(low - margin, high + margin)
         axes.grid(False)
         ends = (axis.min(), axis.max())
         axes.set(
@@ -48,7 +52,22 @@ def channels_chart(model: Model, analyte: Analyte, absorbance: Floats) -> Chart:
         f"{len(analyte.channels)} of {len(axis)} channels, over {len(shown)} calibration spectra. "
         "They are selected after pretreatment, which also draws on other channels."
     )
+    if high - low < np.ptp(shown):
+        caption += (
+            f" Spikes and noise run off the scale: the spectra reach from {figure(shown.min())} to "
+            f"{figure(shown.max())}."
+        )
     return chart(draw, "Selected channels", caption, wide=True, height_in=2.3)
+
+
+def _without_spikes(spectra: Floats) -> tuple[float, float]:
+    """The range to show: all of it, unless jagged parts dwarf the rest."""
+    jumps = np.abs(spectra - ndimage.median_filter(spectra, (1, 5), mode="nearest"))
+    usual_height = np.ptp(np.percentile(spectra, [10, 90]))
+    smooth = spectra[ndimage.maximum_filter1d(jumps, 15) <= usual_height / 50]
+    dwarfed = smooth.size > spectra.size / 4 and np.ptp(spectra) > 3 * np.ptp(smooth) > 0
+    kept = smooth if dwarfed else spectra
+    return float(kept.min()), float(kept.max())
 
 
 def path_chart(trace: PathTrace) -> Chart:
@@ -76,7 +95,8 @@ def path_chart(trace: PathTrace) -> Chart:
 
     gamma = f", gamma {trace.gamma:g}" if trace.gamma else ""
     caption = (
-        f"The {selected.sum()} blue channels are in at the chosen l1 (l2 {trace.l2:.2g}{gamma})."
+        f"The {selected.sum()} blue channels are in at the chosen l1 "
+        f"(l2 {figure(trace.l2, 2)}{gamma})."
     )
     return chart(draw, f"Coefficient paths, {trace.method.upper()}", caption, height_in=2.2)
 
@@ -91,7 +111,7 @@ def cross_validation_chart(trace: PathTrace) -> Chart:
         axes.set(ylabel="Cross-validated MSE")
         _penalty_axis(axes, trace)
 
-    caption = f"With one standard error. The chosen l1 is {trace.l1s[trace.chosen]:.3g}."
+    caption = f"With one standard error. The chosen l1 is {figure(trace.l1s[trace.chosen])}."
     return chart(draw, f"Cross-validation, {trace.method.upper()}", caption, height_in=2.2)
 
 

@@ -3,7 +3,8 @@
 import math
 
 from nirstream.calibration.validation.checks import AnalyteValidation, Check
-from nirstream.reports.description import fixed, number
+from nirstream.model.figures import padded_figure
+from nirstream.reports.description import fixed
 
 _OUTCOMES = {True: "passed", False: "FAILED", None: "not tested"}
 
@@ -19,11 +20,11 @@ def check_table(test: AnalyteValidation) -> list[list[str]]:
     a = test.agreement
     return [
         ["Figure", "Value", "Limit", "Test"],
-        ["RMSEP", number(a.rmse), "", ""],
-        *([c.name, number(c.value), _limit(c), _OUTCOMES[c.passed]] for c in test.checks),
+        ["RMSEP", padded_figure(a.rmse), "", ""],
+        *([c.name, padded_figure(c.value), _limit(c), _OUTCOMES[c.passed]] for c in test.checks),
         ["R2", fixed(a.r2, 4), "", ""],
         ["Rp", fixed(a.rp, 4), "", ""],
-        ["MRPE %", number(a.mrpe), "", ""],
+        ["MRPE %", padded_figure(a.mrpe), "", ""],
         ["In interval %", fixed(100 * test.coverage, 1), "", ""],
     ]
 
@@ -47,8 +48,8 @@ def validation_figures(test: AnalyteValidation) -> dict[str, object]:
 
 def _limit(check: Check) -> str:
     if check.low == -math.inf:
-        return f"at most {number(check.high)}"
+        return f"at most {padded_figure(check.high)}"
     if check.high == math.inf:
         return f"at least {check.low:g}"
     middle, reach = (check.low + check.high) / 2, (check.high - check.low) / 2
-    return f"{middle:.0f} ± {number(reach)}" if math.isfinite(reach) else "-"
+    return f"{middle:.0f} ± {padded_figure(reach)}" if math.isfinite(reach) else "-"

@@ -7,12 +7,12 @@ import numpy as np
 from nirstream.calibration.inputs import CalibrationSet
 from nirstream.calibration.validation.checks import AnalyteValidation
 from nirstream.calibration.validation.validate import Validation
+from nirstream.model.figures import figure, padded_figure
 from nirstream.model.model import Scores
 from nirstream.reports import agreement_charts as agreement
 from nirstream.reports import charts, description
 from nirstream.reports.agreement_charts import Points
 from nirstream.reports.charts import Chart
-from nirstream.reports.description import number
 from nirstream.reports.page import render
 from nirstream.reports.validation import tested_on
 
@@ -57,7 +57,7 @@ def data_facts(name: str, data: CalibrationSet) -> description.Facts:
 def outlier_rows(ids: Sequence[str], scores: Scores) -> list[list[str]]:
     """The id, T2 and Q of each flagged spectrum."""
     rows = np.flatnonzero(scores.outlier).tolist()
-    return [[ids[row], number(scores.t2[row]), number(scores.q[row])] for row in rows]
+    return [[ids[row], padded_figure(scores.t2[row]), padded_figure(scores.q[row])] for row in rows]
 
 
 def _charts(test: AnalyteValidation, scores: Scores) -> list[Chart]:
@@ -86,10 +86,10 @@ def _largest_residuals(test: AnalyteValidation, validation: Validation) -> list[
         rows.append(
             [
                 validation.data.ids[row],
-                f"{test.reference[index]:g}",
-                number(test.predicted[index], 4),
-                number(test.residuals[index]),
-                "outlier" if validation.scores.outlier[row] else "ok",
+                figure(test.reference[index], 6),
+                padded_figure(test.predicted[index], 4),
+                padded_figure(test.residuals[index]),
+                "outlier" if validation.scores.outlier[row] else "familiar",
             ]
         )
     return rows

@@ -2,7 +2,7 @@
 
 import sqlite3
 from bisect import bisect_left
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from math import nan
@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
+from nirstream.monitor.health import STATUSES
 from nirstream.monitor.lab.sample_ids import sample_key
 from nirstream.monitor.result import Result
 from nirstream.store.rows import PAGE, insert_all
-from nirstream.store.verdicts import VerdictCodec, decode_values, unusable
+from nirstream.store.verdicts import RANK_IN_TRUST, VerdictCodec, decode_values, unusable
 
 _COUNTED_PAGE = 100_000
 
@@ -174,10 +175,27 @@ def count_results(db: sqlite3.Connection, line: str, span: range) -> Counter[tup
     query = """SELECT status, health, count(*) FROM results
         WHERE serial >= ? AND serial < ? AND +line = ? GROUP BY 1, 2"""
     counts: Counter[tuple[str, str]] = Counter()
-    for start in span[::_COUNTED_PAGE]:
-        page = start, min(start + _COUNTED_PAGE, span.stop), line
-        counts.update({(status, health): n for status, health, n in db.execute(query, page)})
+    for status, health, n in _counted(db, query, line, span):
+        counts[status, health] += n
     return counts
+
+
+def count_verdicts(
+    db: sqlite3.Connection, line: str, span: range
+) -> dict[tuple[str, str], Counter[str]]:
+    """By product and analyte, and then by health. Old results have one health for all analytes."""
+    query = f"""SELECT product, key, iif(trust = '{{}}', health, {RANK_IN_TRUST}), count(*)
+        FROM results, json_each(iif(trust = '{{}}', predictions, trust))
+        WHERE serial >= ? AND serial < ? AND +line = ? GROUP BY 1, 2, 3"""
+    counts: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    for product, analyte, health, n in _counted(db, query, line, span):
+        counts[product, analyte][STATUSES[health] if isinstance(health, int) else health] += n
+    return counts
+
+
+def _counted(db: sqlite3.Connection, query: str, line: str, span: range) -> Iterator[Any]:
+    for start in span[::_COUNTED_PAGE]:
+        yield from db.execute(query, (start, min(start + _COUNTED_PAGE, span.stop), line))
 
 
 def stored_results(db: sqlite3.Connection, line: str, span: range) -> Iterator[StoredResult]:

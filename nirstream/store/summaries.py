@@ -2,9 +2,7 @@
 
 import sqlite3
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from itertools import chain
-from typing import NamedTuple
 
 from nirstream.store.pauses import add_pauses_of_results
 from nirstream.store.results import Judged, last_serial, measured
@@ -13,19 +11,6 @@ from nirstream.store.settings import save_setting, setting
 
 # The table, and its column of times, by the seconds that one row covers.
 UNITS = {60: ("summaries", "minute"), 3600: ("hours", "hour")}
-
-
-class Summary(NamedTuple):
-    """One analyte over a minute or more. `usable` is None where it was not recorded."""
-
-    time: float
-    product: str
-    analyte: str
-    spectra: int
-    usable: int | None
-    total: float
-    low: float
-    high: float
 
 
 def summarised_upto(db: sqlite3.Connection) -> int:
@@ -70,11 +55,10 @@ def _add_minute(db: sqlite3.Connection, key: tuple[str, float, str], results: li
             )
 
 
-def minutes(db: sqlite3.Connection, line: str, since: float, until: float) -> Iterator[Summary]:
-    query = f"""SELECT minute, product, analyte, count, usable, total, low, high FROM summaries
-        WHERE line = ? AND (minute, product, analyte) > (?, ?, ?) AND minute < ?
-        ORDER BY minute, product, analyte LIMIT {PAGE}"""
-    after = since, "", ""
-    while page := db.execute(query, (line, *after, until)).fetchall():
-        yield from map(Summary._make, page)
-        after = page[-1][:3]
+def summarised_analytes(
+    db: sqlite3.Connection, line: str, since: float, until: float
+) -> set[tuple[str, str]]:
+    """Each product and analyte that has predictions in a period."""
+    query = """SELECT DISTINCT product, analyte FROM summaries
+        WHERE line = ? AND minute >= ? AND minute < ?"""
+    return set(db.execute(query, (line, since, until)))

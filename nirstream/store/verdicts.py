@@ -23,6 +23,9 @@ class _Trust(msgspec.Struct, array_like=True, gc=False):
     out_of_range: bool
 
 
+# In SQL, for a row of `json_each(trust)`.
+RANK_IN_TRUST = f"json_extract(value, '$[{_Trust.__struct_fields__.index('rank')}]')"
+
 _encode = msgspec.json.Encoder().encode
 _decode_trust = msgspec.json.Decoder(dict[str, _Trust]).decode
 decode_values = msgspec.json.Decoder(dict[str, float]).decode

@@ -14,6 +14,7 @@ import sqlite3
 import subprocess
 import sys
 import tarfile
+from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
@@ -24,11 +25,13 @@ from harness.models import plain_model
 from harness.programs import nirstream
 from harness.rig import Rig
 from nirstream import load_model
+from nirstream.config.loading import load_config
 from nirstream.formats.csv_out import write_csv
 from nirstream.formats.payloads.result_encoder import as_backlog
 from nirstream.monitor.alarms.machine import AlarmKey
 from nirstream.monitor.commands import Rollback
 from nirstream.pipeline.saved_line import decode_line
+from nirstream.reports.period.gathering import gather_period
 from nirstream.store.backup import backup
 from nirstream.store.database import FILE_NAME, reading, temporary, writing
 from nirstream.store.exports import EXPORTS, Selection, export
@@ -122,6 +125,19 @@ def test_replay_report_check_and_backup_leave_an_old_database_as_it_is(plant):
     backup(plant / "state", plant / "backup.db")
     assert dump(path) == before
     assert dump(plant / "backup.db")[0] == (1,)
+
+
+def test_a_long_report_on_an_old_database_has_its_predictions_and_their_health(plant):
+    config, end = load_config(plant / "nirstream.yaml"), 4e9
+    [(line, settings)] = config.lines.items()
+    with reading(config.state_dir) as db:
+        period = gather_period(db, line, settings, 0, end, now=end + 1)
+    assert all(record.trend.points for record in period.analytes)
+    with (plant / "exports/results.csv").open() as file:
+        healths = Counter(
+            r["health"] for r in csv.DictReader(file) if r["product"] == "pork" and r["fat"]
+        )
+    assert period.verdicts["pork", "fat"] == healths
 
 
 KILLED_MIGRATION = """

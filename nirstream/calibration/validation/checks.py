@@ -8,6 +8,7 @@ import numpy as np
 
 from nirstream.model.analyte import Analyte
 from nirstream.model.arrays import Floats, Ints
+from nirstream.model.figures import figure
 from nirstream.model.statistics import Agreement
 
 # Below this, the predictions say little more than the mean does: R2 is under a half.
@@ -110,8 +111,8 @@ class AnalyteValidation:
         if not self.has_enough_samples:
             return f"Too few samples to test: {_FEWEST_SAMPLES} are the least, 20 are usual."
         findings = {
-            "Bias": f"it reads {abs(a.bias):.3g} {'low' if a.bias > 0 else 'high'} on average",
-            "SEP": f"it scatters more than its own error of {self.analyte.error:.3g} allows",
+            "Bias": f"it reads {figure(abs(a.bias))} {'low' if a.bias > 0 else 'high'} on average",
+            "SEP": f"it scatters more than its own error of {figure(self.analyte.error)} allows",
             "Slope": f"it {'under' if a.slope > 1 else 'over'}states differences between samples",
             "RPD": "it tells these samples apart little better than their mean does",
         }

@@ -74,6 +74,7 @@ def command(
     from nirstream.calibration.from_table import calibration_set
     from nirstream.calibration.importing import import_linear
     from nirstream.calibration.validation.validate import validate
+    from nirstream.model.figures import padded_figure
     from nirstream.model.quantity import to_absorbance
     from nirstream.reports import description
 
@@ -110,7 +111,7 @@ def command(
     if checked:
         agreement = validate(model, checked).analytes[0].agreement
         figures = (("RMSEP", agreement.rmse), ("bias", agreement.bias), ("R2", agreement.r2))
-        say("  Validation: " + ", ".join(f"{k} {description.number(v)}" for k, v in figures))
+        say("  Validation: " + ", ".join(f"{k} {padded_figure(v)}" for k, v in figures))
     else:
         print_notes(["without --validate nothing was checked, and outliers cannot be flagged"])
     if model.provenance.no_good:

@@ -163,8 +163,9 @@ def command(
 
 
 def _print(evidence: Evidence, outcome: Recalibration, original: CalibrationSet | None) -> None:
+    from nirstream.model.figures import padded_figure
     from nirstream.monitor.moments import clock_text
-    from nirstream.reports.description import number, title
+    from nirstream.reports.description import title
 
     span = (
         f" since {clock_text(evidence.since)} ({evidence.reason})"
@@ -193,7 +194,7 @@ def _print(evidence: Evidence, outcome: Recalibration, original: CalibrationSet 
                 f"chosen, with an expected gain of {repair.gain:.0%}" if repair.gain else "chosen"
             )
             rows = [
-                [remedy, number(error), gain if remedy == repair.remedy else ""]
+                [remedy, padded_figure(error), gain if remedy == repair.remedy else ""]
                 for remedy, error in repair.errors.items()
             ]
             print_table([["Remedy", "Cross-validated RMSE", ""], *rows], text_columns=(0, 2))

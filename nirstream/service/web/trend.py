@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from nirstream.model.blank import BLANK_ID
 from nirstream.store import trends
+from nirstream.store.migrations import FORMAT_VERSION, format_version
 from nirstream.store.pauses import RENEWED_S, Stretch, pauses
 from nirstream.store.results import results_reach
 from nirstream.store.trends import ModelChange, Step, Subject
@@ -71,9 +72,11 @@ def trend_view(
 ) -> TrendView:
     """Lab values stand where their samples passed the instrument, `delay_s` before sampling."""
     span_s = round(end - start)
-    summarised = span_s > _SINGLE_RESULTS_S or start < (results_reach(db) or 0)
+    # A report may read a database that is not yet upgraded, where only the minutes will serve.
+    outdated = format_version(db) < FORMAT_VERSION
+    summarised = outdated or span_s > _SINGLE_RESULTS_S or start < (results_reach(db) or 0)
     if summarised:
-        unit_s = 60 if span_s <= _MINUTES_S else 3600
+        unit_s = 60 if outdated or span_s <= _MINUTES_S else 3600
         step_s = unit_s * math.ceil(span_s / SLOTS / unit_s)
         steps = trends.summarised_steps(db, subject, start, end, step_s, unit_s)
         gap_s, least_s = _gap_s(steps, unit_s), _LEAST_SHARE * (step_s - unit_s)

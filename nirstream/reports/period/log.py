@@ -6,9 +6,15 @@ from math import inf
 from typing import NamedTuple
 
 from nirstream.monitor import commands
+from nirstream.monitor.alarms.kinds import KINDS
 from nirstream.monitor.alarms.machine import AlarmEvent, AlarmKey
 from nirstream.monitor.lab.records import LabChange
+from nirstream.monitor.moments import duration_text
 from nirstream.store.journal import JournalEntry
+
+_ON_A_PRODUCT = (
+    commands.Activate | commands.Rollback | commands.Adjust | commands.Shadow | commands.AdoptSigma
+)
 
 
 @dataclass
@@ -57,10 +63,23 @@ def changes(
         else:
             notable = not isinstance(command, routine) and type(command) is not commands.Acknowledge
         if notable and entry.time >= since:
-            found.append(
-                Change(entry.time, _person(command.by, command.user), entry.outcome, command.why)
-            )
-    return sorted(found)
+            person = _person(command.by, command.user)
+            found.append(Change(entry.time, person, _what(entry), command.why))
+    return sorted(found, key=lambda change: change.time)
+
+
+def _what(entry: JournalEntry) -> str:
+    command = entry.command
+    if isinstance(command, _ON_A_PRODUCT) and command.product:
+        return f"{command.product}: {entry.outcome}"
+    if not isinstance(command, commands.Shelve):
+        return entry.outcome
+    alarm = f'The alarm "{KINDS[command.alarm].title}"'
+    if subject := " ".join(filter(None, (command.product, command.analyte))):
+        alarm += f" of {subject}"
+    if command.duration_s:
+        return f"{alarm} is shelved for {duration_text(command.duration_s)}"
+    return f"{alarm} is off the shelf"
 
 
 def _person(by: str, user: str) -> str:

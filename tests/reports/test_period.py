@@ -1,5 +1,4 @@
 import re
-from html import unescape
 
 import numpy as np
 import pytest
@@ -9,15 +8,12 @@ from harness.plant import plant
 from nirstream.errors import InputError
 from nirstream.formats.times import format_time
 from nirstream.monitor.commands import Acknowledge, Activate, AddLab, LabSample
-from tests.cli.calibrating import run
+from tests.reports.reading import period_report
 
 
 def report(folder, *arguments):
-    """The page, and its tables' rows."""
-    run("report", "-c", folder / "nirstream.yaml", "-o", folder / "report.html", *arguments)
-    page = (folder / "report.html").read_text()
-    rows = re.findall("<tr>(.*?)</tr>", page, re.S)
-    return page, [list(map(unescape, re.findall("<td.*?>(.*?)</td>", row, re.S))) for row in rows]
+    made = period_report(folder, *arguments)
+    return made.page, made.rows
 
 
 def test_it_has_each_models_statistics_the_alarms_and_the_changes(tmp_path):
@@ -55,7 +51,7 @@ def test_a_period_holds_its_own_pairs_and_the_alarms_that_last_into_it(tmp_path)
         rig.pair(-1)
     _, rows = report(tmp_path, "--since", since, "--until", until)
     assert ["1", "1.00", "2.00"] in [row[2:5] for row in rows]
-    assert ["residual_drift fat", "not cleared"] in [row[1:3] for row in rows]
+    assert ["Drift against the lab: fat", "not cleared"] in [row[1:3] for row in rows]
 
 
 def test_without_lab_values_the_accuracy_is_unknown(tmp_path):
