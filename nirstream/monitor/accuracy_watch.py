@@ -2,8 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from itertools import takewhile
-from operator import attrgetter
 
 from nirstream.errors import InputError
 from nirstream.model.analyte import Analyte
@@ -75,7 +73,7 @@ class AccuracyWatch:
 
     def tick(self, running: ProductState | None, now: Now) -> None:
         """`running` is the state of the line's latest product."""
-        if self._judged_by_outliers_of_the_past():
+        if self.standing.familiar_at >= self.accuracy.outliers_from:
             self.review(now)
         self._report(now)
         pairs, limit_s = self.accuracy.pairs, self._settings.lab_overdue_h * 3600
@@ -160,10 +158,6 @@ class AccuracyWatch:
         state(keys["rmse_high"], self._describe_rmse(), now)
         state(keys["residual_drift"], self._describe_drift(), now)
         state(keys["lab_held"], self._describe_held(), now)
-
-    def _judged_by_outliers_of_the_past(self) -> bool:
-        counted = takewhile(attrgetter("with_outliers"), reversed(self.accuracy.pairs))
-        return any(pair.sampled_at <= self.standing.familiar_at for pair in counted)
 
     def _running_since(self, running: ProductState | None, now: Now) -> float:
         """Since when one or another of its products has run. Now, if none is running."""

@@ -80,18 +80,14 @@ class ProductWatch:
                 now,
                 shared.belt_s,
             )
-        if not scored.outlier:
-            weight = 1 - math.exp(-step_s / self._settings.smoothing_s)
-            drifting = alarms.present(self.drift_key)
-            for i, watch in enumerate(self.analytes.values()):
-                if scored.unsure[i]:
-                    continue
-                if not drifting:
-                    watch.calibration.standing.familiar_at = scored.spectrum.time or now.wall
-                if settled:
-                    watch.observe(scored.values[i], weight, shared.belt_s, now)
-                else:
-                    watch.follow(scored.values[i])
+        weight = 1 - math.exp(-step_s / self._settings.smoothing_s)
+        for i, watch in enumerate(self.analytes.values()):
+            familiar = not (scored.outlier or scored.unsure[i])
+            watch.calibration.standing.note_spectrum(familiar, scored.spectrum.time or now.wall)
+            if familiar and settled:
+                watch.observe(scored.values[i], weight, shared.belt_s, now)
+            elif familiar:
+                watch.follow(scored.values[i])
 
     def judge(self, scored: ScoredSpectrum, ceilings: Mapping[str, Health]) -> dict[str, Verdict]:
         """Each analyte's ceiling, made worse by what is wrong with this very spectrum."""

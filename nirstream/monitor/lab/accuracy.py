@@ -7,7 +7,6 @@ value leaves no trace in the statistics.
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
 from typing import NamedTuple
 
 from scipy import special
@@ -36,7 +35,7 @@ FEW_PAIRS = 8
 _RMSE_PROBABILITY = 0.99
 _RMSE_DEADBAND = 0.9
 
-# A line that has had only outliers for this many pairs is judged by them.
+# A line that has had mostly outliers for this many pairs is judged by them.
 _ONLY_OUTLIERS = 5
 
 
@@ -65,7 +64,8 @@ class Accuracy:
 
     Of the `assessed`, some are `held` as typing errors, and some set `apart` as pairs of outliers.
     `drift` holds the pairs since a drift probably began, and is empty without one. `limit` gives
-    the most that the RMSE of so many pairs may be.
+    the most that the RMSE of so many pairs may be. `outliers_from` is the time of the first pair of
+    outliers that counts, if any does.
     """
 
     sigma: Sigma
@@ -78,6 +78,7 @@ class Accuracy:
     rmse_high: bool
     cusum: list[CusumPoint]
     drift: list[Pair]
+    outliers_from: float
 
     @property
     def rmse_limit(self) -> float:
@@ -91,12 +92,13 @@ def assess(
     window_pairs: int = 20,
     min_pairs: int = 5,
     rmse_limit: float | None = None,
-    familiar_at: float = -math.inf,
+    familiar_at: float | None = None,
 ) -> Accuracy:
     """The analyte's error is sigma. `rmse_limit` replaces the limit that follows from that.
 
     An outlier's number was never offered as usable, so it tells nothing of those that were. Such
-    pairs count only where all spectra since `familiar_at` were outliers, and clear no alarm.
+    pairs count only after `familiar_at`, when most spectra were last familiar, and clear no alarm.
+    Where that is unknown, the latest ordinary pair stands for it.
     """
     sigma, holding = Sigma(analyte.error, analyte.error_samples), typing_errors(pairs, analyte)
     held = [pair for pair, is_held in zip(pairs, holding, strict=True) if is_held]
@@ -105,9 +107,8 @@ def assess(
     def limit(count: int) -> float:
         return rmse_limit or error_limit(*sigma, max(count, 1), _RMSE_PROBABILITY)
 
-    def counting_outliers_from(start: int) -> Accuracy:
-        earlier = believed[:start]
-        counted = [pair for pair in earlier if not pair.with_outliers] + believed[start:]
+    def counting_outliers_after(time: float) -> Accuracy:
+        counted = [pair for pair in believed if not pair.with_outliers or pair.sampled_at > time]
         residuals, window = [pair.residual for pair in counted], counted[-window_pairs:]
         cusum, drift_start = _cusum(residuals, sigma.upper_bound)
         return Accuracy(
@@ -115,19 +116,22 @@ def assess(
             assessed=pairs,
             pairs=counted,
             held=held,
-            apart=[pair for pair in earlier if pair.with_outliers],
+            apart=[pair for pair in believed if pair.with_outliers and pair.sampled_at <= time],
             window=compare([pair.lab for pair in window], [pair.prediction for pair in window]),
             limit=limit,
             rmse_high=_rmse_high(residuals, limit, window_pairs, min_pairs),
             cusum=cusum,
             drift=[] if drift_start is None else counted[drift_start:],
+            outliers_from=next((p.sampled_at for p in counted if p.with_outliers), math.inf),
         )
 
-    ordinary = counting_outliers_from(len(believed))
-    unfamiliar = _latest_outliers(believed, familiar_at)
+    ordinary = counting_outliers_after(math.inf)
+    if familiar_at is None:
+        familiar_at = ordinary.pairs[-1].sampled_at if ordinary.pairs else -math.inf
+    unfamiliar = sum(pair.sampled_at > familiar_at for pair in ordinary.apart)
     if unfamiliar < _ONLY_OUTLIERS or ordinary.rmse_high or ordinary.drift:
         return ordinary
-    return counting_outliers_from(len(believed) - unfamiliar)
+    return counting_outliers_after(familiar_at)
 
 
 def trimmed_rmse(residuals: Sequence[float]) -> float:
@@ -146,12 +150,6 @@ def _rmse_high(
         if not _RMSE_DEADBAND < share <= 1:
             return share > 1
     return False
-
-
-def _latest_outliers(pairs: Sequence[Pair], since: float) -> int:
-    """How many pairs at the end are of outliers that were sampled after this time."""
-    run = takewhile(lambda pair: pair.with_outliers and pair.sampled_at > since, reversed(pairs))
-    return len(list(run))
 
 
 def _cusum(residuals: Sequence[float], sigma: float) -> tuple[list[CusumPoint], int | None]:

@@ -11,18 +11,27 @@ from nirstream.monitor.settings import AnalyteSettings
 # A sigma from the configuration is taken as exact.
 _EXACT = 10**6
 
+# The share of familiar spectra is averaged over about ten.
+_FAMILIAR_WEIGHT = 0.1
+
 
 class Standing(Saved):
     """`adopted` is the line's own sigma. `no_good` stays once any model has carried that mark.
 
     What was known before `restored_at` came from a backup, and may have been overtaken.
-    `familiar_at` is the time of its latest spectrum that screening had nothing against.
+    `familiar_share` of its recent spectra were no outliers, and at `familiar_at` most were.
     """
 
     adopted: Sigma | None = None
     no_good: bool = False
     restored_at: float | None = None
+    familiar_share: float = 1.0
     familiar_at: float = 0.0
+
+    def note_spectrum(self, familiar: bool, time: float) -> None:
+        self.familiar_share += _FAMILIAR_WEIGHT * (familiar - self.familiar_share)
+        if familiar and self.familiar_share > 0.5:
+            self.familiar_at = time
 
     def own_sigma(self, limits: AnalyteSettings) -> Sigma | None:
         return Sigma(limits.sigma, _EXACT) if limits.sigma else self.adopted

@@ -308,6 +308,15 @@ def test_a_run_of_samples_of_outliers_condemns_no_line_with_familiar_spectra_bet
         assert rig.alarms() == {}
 
 
+def test_a_rare_familiar_spectrum_does_not_acquit_a_line_of_outliers():
+    rig = Rig()
+    for _ in range(12):
+        rig.pair(15, outlier=True)
+    rig.pair(0.1)
+    rig.tick()
+    assert (rig.scan()["health"], rig.accuracy().apart) == ("out_of_specification", [])
+
+
 def test_pairs_of_outliers_clear_no_drift():
     rig = Rig()
     for _ in range(10):
