@@ -11,6 +11,7 @@ from numba.core import event
 log = logging.getLogger(__name__)
 
 # Sums may be reordered, and so vectorised. No flag here assumes away NaN or infinity.
+# numba renews its cache only when a kernel's own file changes, so change those with any flag.
 kernel = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
 
 

@@ -9,7 +9,7 @@ from nirstream.formats.tables.labels import is_summary, names_axis
 from nirstream.formats.tables.layout.axis_column import ByColumn, position_in
 from nirstream.formats.tables.numbers import are_plain, read_number
 
-# Most rows are plainly points, which is ten times as quick to see for this many at once.
+# Most rows are plainly points, which is far quicker to see for this many at once.
 _BATCH_ROWS = 64
 
 
