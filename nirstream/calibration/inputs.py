@@ -1,5 +1,6 @@
 """What a fit is given."""
 
+import operator
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from hashlib import sha256
@@ -11,7 +12,7 @@ from nirstream.calibration.batches import Batches
 from nirstream.model.alignment import TargetAxis, align
 from nirstream.model.arrays import Floats
 from nirstream.model.axis import check_axis
-from nirstream.model.pretreatment import Pretreatment, Ranges
+from nirstream.model.pretreatment import Pretreatment, Ranges, plain_ranges
 from nirstream.model.provenance import Method
 from nirstream.model.quantity import Quantity, to_absorbance
 from nirstream.model.record import require
@@ -93,6 +94,11 @@ class FitOptions:
     paths: bool = False
 
     def __post_init__(self) -> None:
+        # A model's file records these, and cannot hold NumPy's numbers.
+        object.__setattr__(self, "ranges", plain_ranges(self.ranges))
+        for name in ("max_channels", "seed"):
+            if (value := getattr(self, name)) is not None:
+                object.__setattr__(self, name, operator.index(value))
         methods = get_args(Method)
         require(
             {self.method, *self.beside} <= set(methods),

@@ -4,11 +4,13 @@ The order is fixed: keep the ranges, correct scatter, detrend, filter. The last 
 so `fold` can move them from the spectra into the coefficients.
 """
 
+import operator
+from collections.abc import Iterable
 from functools import lru_cache
-from typing import Literal, NamedTuple, Self, TypeAlias
+from typing import Literal, NamedTuple, Self, SupportsFloat, TypeAlias
 
 import numpy as np
-from msgspec.structs import replace
+from msgspec.structs import force_setattr, replace
 
 from nirstream.model import kernels
 from nirstream.model.arrays import Floats, Ints
@@ -17,6 +19,11 @@ from nirstream.model.record import Record, floats, require
 Ranges: TypeAlias = tuple[tuple[float, float], ...]
 
 _KINDS = {"none": kernels.NO_SCATTER, "snv": kernels.SNV, "msc": kernels.MSC}
+
+
+def plain_ranges(ranges: Iterable[Iterable[SupportsFloat]]) -> Ranges:
+    """As Python's own numbers. Those taken from an axis are NumPy's, which no file can hold."""
+    return tuple((float(one), float(other)) for one, other in ranges)
 
 
 class SavitzkyGolay(Record, frozen=True):
@@ -32,6 +39,8 @@ class SavitzkyGolay(Record, frozen=True):
     by_channel: bool = False
 
     def __post_init__(self) -> None:
+        for name in ("window", "order", "derivative"):
+            force_setattr(self, name, operator.index(getattr(self, name)))
         require(self.window % 2 and 3 <= self.window <= 201, "window must be odd, from 3 to 201")
         require(0 <= self.order < min(self.window, 7), "order must be below 7 and the window")
         require(0 <= self.derivative <= self.order, "derivative must be from 0 to the order")
@@ -67,6 +76,9 @@ class Pretreatment(Record, frozen=True, kw_only=True):
     savgol: SavitzkyGolay | None = None
 
     def __post_init__(self) -> None:
+        force_setattr(self, "ranges", plain_ranges(self.ranges))
+        if self.detrend is not None:
+            force_setattr(self, "detrend", operator.index(self.detrend))
         require(self.detrend is None or 0 <= self.detrend <= 6, "detrend must be from 0 to 6")
 
     def __str__(self) -> str:

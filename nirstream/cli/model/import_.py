@@ -126,8 +126,6 @@ def _coefficients(path: Path, target: str) -> Table:
 
     table = read_table(path)
     print_notes(table.notes)
-    if len(table.axis) == 0:
-        raise InputError(f"{path}: expected the columns wavelength (or wavenumber) and coefficient")
     if len(table) == 1:
         return table
     named = [row for row, name in enumerate(table.ids) if name_key(name) == name_key(target)]

@@ -1,0 +1,22 @@
+import numpy as np
+
+from nirstream import load_model, save_model
+from nirstream.calibration.fit import calibrate
+from nirstream.calibration.inputs import FitOptions
+from nirstream.model.pretreatment import Pretreatment, SavitzkyGolay
+
+
+def test_numpys_numbers_give_the_model_that_pythons_do(mixtures, tmp_path):
+    def fit(real, whole):
+        options = FitOptions(
+            method="en",
+            ranges=[[real(1100), real(1500)]],
+            pretreatment=Pretreatment(detrend=whole(1), savgol=SavitzkyGolay(whole(5))),
+            max_channels=whole(6),
+            seed=whole(1),
+            compare=False,
+        )
+        return calibrate(mixtures(30), options).model
+
+    save_model(fit(np.float64, np.int64), tmp_path / "model.json")
+    assert load_model(tmp_path / "model.json").id == fit(float, int).id
