@@ -5,7 +5,7 @@ INSTALL = $(BIN)/python -m pip install --disable-pip-version-check
 
 # These run without outside data. `make bench-data` needs NIRSTREAM_DATA: see docs/performance.md.
 BENCHMARKS = daemon plc scraping sending scoring commands files lab_import
-DATA_BENCHMARKS = accuracy honesty solver fit_speed recalibration checks monitoring instrument
+DATA_BENCHMARKS = accuracy honesty solver fit_speed recalibration transfer selection checks monitoring instrument
 FAULT_BENCHMARKS = faults backlog years mutations soak
 
 .PHONY: demo test lint bench bench-data bench-faults

@@ -1,6 +1,6 @@
 """Test error after `model transfer`, over that of PLS tuned on the new instrument's own train rows.
 
-python -m benchmarks.transfer [--draws 10] [--samples 10] [--swaps real|to_m5|made_up]
+python -m benchmarks.transfer [--draws 6] [--samples 10] [--swaps real|to_m5|made_up]
 
 Each draw takes its shared samples from the train rows, at random. Figures are geometric means over
 the draws and analytes of a swap, and then over swaps. PDS is piecewise direct standardisation, in
@@ -129,7 +129,7 @@ def measure(old, new, analyte, samples, seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--draws", type=int, default=10)
+    parser.add_argument("--draws", type=int, default=6)
     parser.add_argument("--samples", type=int, default=10)
     parser.add_argument("--swaps", choices=SWAPS, default="real")
     args = parser.parse_args()

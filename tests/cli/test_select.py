@@ -3,8 +3,10 @@ import pandas as pd
 import pytest
 
 from harness import models
+from harness.plant import plant
 from nirstream.errors import InputError
 from nirstream.formats.model_file import save_model
+from nirstream.model.blank import NO_MODEL
 from tests.cli.calibrating import QUICK, TECATOR, run, run_csv, spectra_of, tecator
 
 
@@ -93,3 +95,33 @@ def test_too_few_spectra_are_all_taken_with_a_note(tmp_path, meat, rows):
 def test_a_table_of_nothing_but_junk_is_refused(tmp_path):
     with pytest.raises(InputError, match=r"nothing to choose from.*flat or incomplete"):
         run("select", table_of(tmp_path / "dark.csv", flat=np.ones((9, 100))), "-n", 3)
+
+
+@pytest.mark.parametrize("collecting", [True, False])
+def test_of_a_lines_past_it_takes_what_no_lab_value_has_told(tmp_path, meat, collecting):
+    settings = {"collect": ["fat"]} if collecting else {}
+    band = 0.02 * np.exp(-(((np.arange(100) - 30) / 8) ** 2))
+    with plant(tmp_path, NO_MODEL if collecting else models.tecator()[0], **settings) as rig:
+        for n, spectrum in enumerate(meat[:30]):
+            rig.time += 60
+            rig.scan(values=spectrum.tolist(), sample_id=f"known{n}")
+            rig.lab(20, sample_id=f"known{n}", time=rig.time)
+            rig.time += 60
+            rig.scan(values=(spectrum + 1e-4 * band).tolist(), id=f"usual{n}")
+        for n, spectrum in enumerate(meat[30:36].repeat(2, axis=0)):
+            rig.time += 60
+            rig.scan(values=(spectrum + band + n * 1e-4).tolist(), sample_id=f"new{n // 2}")
+        rig.scan(values=(meat[0] - 5 * band).tolist(), id="empty0", belt="empty")
+    chosen = run_csv("select", "-c", tmp_path / "nirstream.yaml", "-n", 2)
+    assert kinds_of(chosen) == ["new"] * 4
+    assert chosen["rank"].tolist() == [1, 1, 2, 2]
+    assert pd.to_datetime(chosen["time"]).is_unique
+    everything = run_csv("select", "-c", tmp_path / "nirstream.yaml", "-n", 100)
+    assert set(kinds_of(everything)) <= {"new", "usual"}
+
+
+def test_a_copied_spectrum_is_listed_once(tmp_path, meat):
+    path = table_of(tmp_path / "twice.csv", meat=meat[:6], copy=meat[:6], brighter=meat[:1] + 1)
+    chosen = run_csv("select", path, "-n", 6)
+    assert len(spectra_of(chosen).drop_duplicates()) == len(chosen) == 6
+    assert np.linalg.matrix_rank(np.diff(spectra_of(chosen)), tol=1e-9) == 6

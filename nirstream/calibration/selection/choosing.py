@@ -10,8 +10,9 @@ The spectrum for which that is greatest is taken next: a greedy I-optimal design
 Kennard-Stone, it gains nothing from a spectrum that is only odd.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -72,47 +73,46 @@ def choose(
     calibration and the `analysed` rows can tell is taken as known.
     """
     require(1 <= count <= MAX_COUNT, f"the count must be from 1 to {MAX_COUNT:,}")
-    ranges = model.ranges if model else ()
-    analysed = np.zeros(len(spectra), dtype=np.bool_) if analysed is None else analysed
+    known = np.zeros(len(spectra), dtype=np.bool_) if analysed is None else analysed
     with threadpool_limits(1, "blas"):
-        passed_over = find_junk(spectra, axis, ranges, model)
+        passed_over = find_junk(spectra, axis, model)
         sound = ~np.any(list(passed_over.values()), axis=0)
-        samples, known = number_samples(spectra, *names), analysed.copy()
-        passed_over["have a lab value"] = sound & analysed
         if model:
-            own = in_chunks(
-                lambda x: recognise(x, model.provenance.fingerprints),
-                spectra,
-                np.arange(len(spectra)),
-            )
-            passed_over["are in the calibration"] = sound & own & ~analysed
-            known |= own
-        rows = np.flatnonzero(sound & ~np.isin(samples, samples[known]))
-        if not len(rows):
-            return Shortlist([], passed_over)
+            is_own = partial(recognise, fingerprints=model.provenance.fingerprints)
+            own = in_chunks(is_own, spectra, np.arange(len(spectra)))
+            passed_over["are in the calibration"] = sound & own & ~known
+            known = known | own
+        samples = number_samples(spectra, *names)
+        wanted = sound & ~np.isin(samples, samples[known])
+        firsts = np.unique(number_samples(spectra), return_index=True)[1]
+        passed_over["are copies of others"] = wanted & ~np.isin(np.arange(len(spectra)), firsts)
+        rows = np.flatnonzero(wanted & ~passed_over["are copies of others"])
+        _, sample_of_row, scans = np.unique(samples[rows], return_inverse=True, return_counts=True)
+        if len(scans) < 2:
+            return Shortlist([rows] if len(rows) else [], passed_over)
 
-        taught = spectra[spread_over(np.flatnonzero(sound & known))].astype(np.float64)
+        place = _placing(spectra[spread_over(rows)], axis, model)
+        taught, weights = spectra[spread_over(np.flatnonzero(sound & known))], np.ones(len(rows))
         if model:
             taught = np.vstack([taught, like_calibration(model, kept_data(model))[0]])
-        options = FitOptions(ranges=ranges)
-        filtered = [p for p in pretreatments(axis, options, _FILTERS) if p.scatter == "snv"]
-        some = spectra[spread_over(rows)].astype(np.float64)
-        if len(rows) == 1:
-            return Shortlist([rows], passed_over)
-        views = Views.learn([p for p in filtered if p.savgol] or filtered, some, axis)
-        directions = views.components(views.features(some), _COMPONENTS)
-
-        def place(x: Floats) -> Floats:
-            return np.column_stack([views.features(x) @ directions, np.ones(len(x))])
-
-        points, weights = in_chunks(place, spectra, rows), np.ones(len(rows))
-        if model:
-            weights[in_chunks(lambda x: _is_new(model, x), spectra, rows)] = _NEW_WEIGHT
+            weights[in_chunks(partial(_is_new, model), spectra, rows)] = _NEW_WEIGHT
         # A sample is the mean of its scans.
-        _, sample_of_row, scans = np.unique(samples[rows], return_inverse=True, return_counts=True)
-        means = np.column_stack([np.bincount(sample_of_row, p) / scans for p in points.T])
-        order = _greedy(means, np.bincount(sample_of_row, weights) / scans, place(taught), count)
+        *points, weights = (
+            np.bincount(sample_of_row, column) / scans
+            for column in (*in_chunks(place, spectra, rows).T, weights)
+        )
+        order = _greedy(np.column_stack(points), weights, place(taught), count)
     return Shortlist([rows[sample_of_row == sample] for sample in order], passed_over)
+
+
+def _placing(spectra: Floats, axis: Floats, model: Model | None) -> Callable[[Floats], Floats]:
+    """From spectra to points: the principal components of these, then 1 for the intercept."""
+    offered = pretreatments(axis, FitOptions(ranges=model.ranges if model else ()), _FILTERS)
+    corrected = [each for each in offered if each.scatter == "snv"]
+    views = Views.learn([each for each in corrected if each.savgol] or corrected, spectra, axis)
+    features = views.features(spectra)
+    directions = views.components(features, _COMPONENTS) if features.any() else features[:1].T
+    return lambda x: np.column_stack([views.features(x) @ directions, np.ones(len(x))])
 
 
 def _is_new(model: Model, spectra: Floats) -> Bools:

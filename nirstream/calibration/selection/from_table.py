@@ -24,7 +24,6 @@ def select_from(
 
     Its notes say what was passed over. The table is on the axis of any `model`.
     """
-    require(len(table.axis), f"{table.source} has no channels")
     quantity = table.quantity or (model.quantity if model else "absorbance")
     choice = choose(
         to_absorbance(table.spectra, quantity),

@@ -14,7 +14,7 @@ from sklearn.utils.extmath import randomized_svd
 from nirstream.calibration.screening import COMPONENTS, usable
 from nirstream.model.arrays import Bools, Floats, Ints
 from nirstream.model.model import Model
-from nirstream.model.pretreatment import Pretreatment, Ranges
+from nirstream.model.pretreatment import Pretreatment
 
 # Each limit is a multiple of what is usual in the table. Sound spectra of real sets stay below it.
 _NOISY, _SPIKE, _REMOTE, _UNEXPLAINED = 6.0, 15.0, 9.0, 15.0
@@ -31,10 +31,9 @@ _TAUGHT, _CHUNK = 1500, 2000
 _Rows = TypeVar("_Rows", Floats, Bools)
 
 
-def find_junk(
-    spectra: Floats, axis: Floats, ranges: Ranges, model: Model | None
-) -> dict[str, Bools]:
+def find_junk(spectra: Floats, axis: Floats, model: Model | None) -> dict[str, Bools]:
     """For each fault, which of the absorbance spectra (n, channels) have it and no earlier one."""
+    ranges = model.ranges if model else ()
     snv = Pretreatment(ranges=ranges, scatter="snv")
     junk: dict[str, Bools] = {}
     left = np.arange(len(spectra))
@@ -81,7 +80,7 @@ def spread_over(rows: Ints) -> Ints:
 def in_chunks(work: Callable[[Floats], _Rows], spectra: Floats, rows: Ints) -> _Rows:
     """`work` on these rows, without ever holding a second copy of them all."""
     chunks = np.array_split(rows, len(rows) // _CHUNK + 1)
-    return np.concatenate([work(spectra[chunk].astype(np.float64)) for chunk in chunks])
+    return np.concatenate([work(spectra[chunk]) for chunk in chunks])
 
 
 class _Bulk(NamedTuple):

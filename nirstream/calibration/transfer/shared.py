@@ -106,7 +106,6 @@ def match(model: Model, before: Table, after: Table) -> Shared:
 
 
 def _instrument(model: Model, table: Table) -> Instrument:
-    require(len(table.axis), f"{table.source} has no channels")
     axis, positions = table.axis, in_unit_of(model.target, table.axis, table.axis_unit)
     unit = table.axis_unit or (model.axis_unit if positions is axis else "")
     resampling, reached = bridge(model.positions, positions)
