@@ -168,21 +168,24 @@ def import_table(
     commands = import_commands(lab, table.name, time.time(), by, why)
     started = time.time()
     with _to_the_end():
-        carry_out(config_path, line, list(map(signed, commands)))
+        outcomes = carry_out(config_path, line, list(map(signed, commands)))
     with reading(setup.config.state_dir) as db:
         counts = StoredLabValues(db, line).count()
         changes = StoredSampleLog(db, line).made_since(started)
-    for change in changes[:_MOST_SHOWN]:
-        say(plain(change.text))
-    if len(changes) > _MOST_SHOWN:
-        say(
-            f"and {len(changes) - _MOST_SHOWN:,} more changes, which `nirstream export audit` lists"
-        )
+    _list_some([change.text for change in changes], "changes")
+    _list_some([note for outcome in outcomes for note in outcome.splitlines()[1:]], "ignored")
     totals = ", ".join(f"{count:,} {status}" for status, count in counts.items())
     samples = "1 sample" if len(lab.rows) == 1 else f"{len(lab.rows):,} samples"
     click.echo(f"Imported {samples}. The line's values are now: {totals or 'none'}")
     if counts.keys() & {"held", "unpaired"}:
         click.echo("`nirstream lab list` shows those that are held or unpaired, and why")
+
+
+def _list_some(texts: list[str], what: str) -> None:
+    for text in texts[:_MOST_SHOWN]:
+        say(plain(text))
+    if len(texts) > _MOST_SHOWN:
+        say(f"and {len(texts) - _MOST_SHOWN:,} more {what}, which `nirstream export audit` lists")
 
 
 @command.command("list")

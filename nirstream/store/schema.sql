@@ -196,6 +196,7 @@ CREATE TABLE samples (
     sampled_at REAL,
     until REAL,
     left_at REAL,
+    timed_by TEXT NOT NULL DEFAULT '',
     near REAL NOT NULL,
     question TEXT NOT NULL,
     unsettled INTEGER NOT NULL DEFAULT 0  -- whether it is to be paired again
@@ -214,6 +215,7 @@ CREATE TABLE lab_values (
     value REAL,
     unit TEXT NOT NULL DEFAULT '',
     route TEXT NOT NULL,
+    corrected INTEGER NOT NULL DEFAULT 0,
     received REAL NOT NULL,
     revision INTEGER,
     confirmed INTEGER NOT NULL,

@@ -47,19 +47,20 @@ class LabDesk:
         self.collection = Collection(history, settings, products)
 
     def add(self, command: AddLab, now: Now) -> str:
-        """Says nothing of a file that brings no news."""
+        """Says nothing of a file that brings no news. What it ignores of one has a line each."""
         reports = [self._report(given, command, now) for given in command.samples]
         ledger = self._ledger(command, now, "file" if command.imported else command.source)
         receipts = [ledger.take(report) for report in reports]
         self.review(ledger.analytes, now)
-        if command.imported and not any(receipt.news for receipt in receipts):
+        ignored = [note for receipt in receipts for note in receipt.ignored]
+        if command.imported and not ignored and not any(receipt.news for receipt in receipts):
             return ""
         outcome = self._describe(receipts)
         if len(receipts) == 1 and receipts[0].replaced:
             outcome += (
                 f". `nirstream lab undo --number {receipts[0].values[0].number}` takes that back"
             )
-        return outcome
+        return ("\n" if command.imported else "; ").join([outcome, *ignored])
 
     def amend(self, command: AmendLab, now: Now) -> str:
         sample = known = self._find(command)

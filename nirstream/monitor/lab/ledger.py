@@ -11,7 +11,14 @@ from nirstream.monitor.lab.history import History
 from nirstream.monitor.lab.matching import Identifier
 from nirstream.monitor.lab.occasions import RECENT_S, Occasions
 from nirstream.monitor.lab.pairing import Pairing
-from nirstream.monitor.lab.precedence import has_moved, higher, outdated, redescribed, time_revision
+from nirstream.monitor.lab.precedence import (
+    has_moved,
+    higher,
+    is_time_ignored,
+    outdated,
+    redescribed,
+    time_revision,
+)
 from nirstream.monitor.lab.records import LabChange, LabValue, Sample, Statement, amount
 from nirstream.monitor.lab.report import Report
 from nirstream.monitor.lab.units import convert_unit, is_convertible
@@ -24,10 +31,11 @@ _WAITING_FOR_S = 7 * 86400
 
 @dataclass
 class Receipt:
-    """The values that a step concerned, as they now stand, and in words what it changed or not."""
+    """The values that a step concerned, as they now stand, and in words what it did or ignored."""
 
     values: list[LabValue] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    ignored: list[str] = field(default_factory=list)
     replaced: bool = False
     news: bool = False
 
@@ -61,17 +69,21 @@ class Ledger:
         if known:
             sample = redescribed(known, given, said, self._route)
         else:
-            sample = replace(given, question=question, revision=time_revision(given))
+            revision = time_revision(given)
+            sample = replace(given, question=question, revision=revision, timed_by=self._route)
         receipt = self._update(known, sample, report, said)
         if note and not known:
             receipt.notes.append(note)
+        if known and given.stated_at and is_time_ignored(sample, given):
+            time = clock_text(given.stated_at)
+            receipt.ignored.append(f"the time {time} of {known} is ignored: it was corrected")
         return receipt
 
     def amend(self, known: Sample, sample: Sample, values: Mapping[str, float | None]) -> Receipt:
         """A person gives it another id, time or values. It may turn out to be another sample."""
         moved = (sample.key, sample.time, sample.end) != (known.key, known.time, known.end)
         if moved:
-            sample = replace(sample, sampled_at=None, until=None, question="")
+            sample = replace(sample, sampled_at=None, until=None, question="", timed_by=self._route)
             if twin := self._twin(sample):
                 return self._merge(known, twin, sample, values)
             if sample.stated_at is None and not self._occasions.open_to(sample):
@@ -130,7 +142,7 @@ class Ledger:
                 and old.value != new.value
                 and (why := outdated(old, analyte, report, said, self._route))
             ):
-                receipt.notes.append(f"{analyte} {amount(value)} of {known} is ignored: {why}")
+                receipt.ignored.append(f"{analyte} {amount(value)} of {known} is ignored: {why}")
             else:
                 values[analyte.casefold()] = new
         if sample != known or values != before:
@@ -159,6 +171,7 @@ class Ledger:
             old = LabValue(analyte=analyte, value=value, unit=unit, route=route, received=now)
         elif old.value != value or (old.unit and unit not in ("", old.unit)):
             old = replace(old, value=value, unit=unit, route=route, confirmed=False, held=False)
+            old = replace(old, corrected=old.corrected or route == "person")
         return replace(old, revision=higher(old.revision, report.sample.revision))
 
     def _remember(self, sample: Sample, report: Report, said: list[Statement]) -> bool:
@@ -232,6 +245,8 @@ class Ledger:
             text = f"{old.analyte} {amount(old.value)} of {sample} was withdrawn"
         else:
             text = f"{old.analyte} {amount(new.value)} replaced {amount(old.value)} of {sample}"
+        if old.corrected and old.route == "person" != new.route:
+            text += ", against a person's correction"
         return self._record(known, sample, text, old)
 
     def _record(self, known: Sample, sample: Sample, text: str, old: LabValue | None = None) -> str:

@@ -1,8 +1,9 @@
 """Which of two things that were said of one sample counts.
 
 The later does, unless it has a lower revision or only repeats what has since been corrected.
-A person's word always counts, and a route may change its own value back. Of two forms of one time
-or value, the finer counts.
+A person's word always counts. A route may change its own value back, unless a person has corrected
+it, and a file may change back a time that a file gave, as after an import in the wrong zone. Of two
+forms of one time or value, the finer counts.
 """
 
 from collections.abc import Sequence
@@ -40,10 +41,21 @@ def redescribed(known: Sample, given: Sample, said: Sequence[Statement], route: 
     else:
         repeat = any(_has_times_of(statement, given) for statement in said)
         revised = known.revision is not None and sample.revision != known.revision
-        better = route == "person" or revised or not repeat
+        better = route == "person" or revised or not repeat or route == known.timed_by == "file"
     if better:
-        return replace(sample, time=given.time, precision_s=given.precision_s, end=given.end)
+        return replace(
+            sample, time=given.time, precision_s=given.precision_s, end=given.end, timed_by=route
+        )
     return sample
+
+
+def is_time_ignored(sample: Sample, given: Sample) -> bool:
+    """Whether the sample has kept another time of day than a report gave."""
+    return (
+        given.stated_at is not None
+        and not _has_times_of(sample, given)
+        and not (given.end is None and _lies_within(given.stated_at, sample))
+    )
 
 
 def _lies_within(time: float, composite: Sample) -> bool:
@@ -69,7 +81,7 @@ def outdated(
         return ""
     if revision is not None and old.revision is not None and revision != old.revision:
         return f"revision {old.revision} is newer" if revision < old.revision else ""
-    changed_back = route == old.route and not report.repeated
+    changed_back = route == old.route and not (report.repeated or old.corrected)
     if not changed_back and report.restates(analyte, said):
         return (
             "it has since been withdrawn" if old.value is None else f"it is now {amount(old.value)}"

@@ -17,9 +17,9 @@ class Sample(Struct, frozen=True, kw_only=True):
     """One thing that was taken from the line, however many messages and files describe it.
 
     `time`, `precision_s` and `end` are as in `LabSample`, and `revision` is the highest that gave
-    them. It was really taken from `sampled_at` until `until`, by that time or by a mark or spectra
-    with its id, and was at `left_at` until its time was corrected. `question` says why it could be
-    another sample, until a person has settled that.
+    them. They came by the route `timed_by`. It was really taken from `sampled_at` until `until`, by
+    that time or by a mark or spectra with its id, and was at `left_at` until its time was
+    corrected. `question` says why it could be another sample, until a person has settled that.
     """
 
     sample_id: str
@@ -31,6 +31,7 @@ class Sample(Struct, frozen=True, kw_only=True):
     sampled_at: float | None = None
     until: float | None = None
     left_at: float | None = None
+    timed_by: str = ""
     question: str = ""
     number: int = 0
 
@@ -56,7 +57,8 @@ class Sample(Struct, frozen=True, kw_only=True):
 class LabValue(Struct, frozen=True, kw_only=True):
     """One analyte of the sample with the number `sample`, as it now stands.
 
-    `value` is None once withdrawn, and came by `route`: a command's source, or `file`. A pair has
+    `value` is None once withdrawn, and came by `route`: a command's source, or `file`. It is
+    `corrected` once a person has changed it, whatever has come since. A pair has
     a `prediction`, the mean of `spectra` results that begin with the serial `first_result`.
     One that was collected has such spectra, and no prediction.
     Otherwise `reason` says why not. `sample_id`, `sampled_at` and `until` are its sample's.
@@ -69,6 +71,7 @@ class LabValue(Struct, frozen=True, kw_only=True):
     value: float | None
     unit: str = ""
     route: str
+    corrected: bool = False
     received: float
     revision: int | None = None
     confirmed: bool = False

@@ -82,6 +82,7 @@ def _history(tables: Reshaper, values: list[Row]) -> tuple[list[Row], list[Row]]
         old = stood.setdefault(value["number"], amount)
         if old != amount and not outranked and not (repeat and route == "file"):
             stood[value["number"]] = amount
+            value["corrected"] = value.get("corrected") or route == "person"
             changes.append(_change(entry, command, value, old, amount))
         if amount == value["value"]:
             value["route"] = route

@@ -50,6 +50,29 @@ def test_a_files_rounded_copy_leaves_the_exact_value(rig):
     assert (pairs(rig), changes(rig), rig.alarms()) == ([(16.04, 15)], [], {})
 
 
+def test_an_old_file_does_not_bring_back_what_a_person_corrected(rig):
+    imported(rig, ("A", START, 19))
+    typed(rig, 16, "A")
+    assert "against a person's correction" in imported(rig, ("A", START, 16.1))
+    assert "fat 19 of sample 'A'" in imported(rig, ("A", START, 19)).splitlines()[1]
+    assert pairs(rig) == [(16.1, 15)]
+
+
+def test_an_import_in_the_right_zone_mends_one_in_the_wrong_zone(rig):
+    for hours in 0, 1, 0:
+        imported(rig, ("A", START + hours * HOUR, 16), ("B", START + (1 + hours) * HOUR, 26))
+    assert pairs(rig) == [(16, 15), (26, 25)]
+    assert len(changes(rig)) == 4
+
+
+def test_a_file_does_not_move_back_what_a_person_retimed_and_says_so(rig):
+    imported(rig, ("A", START + HOUR, 16))
+    rig.do(AmendLab(sample_id="A", time=START))
+    ignored = imported(rig, ("A", START + HOUR, 16)).splitlines()[1]
+    assert "the time 2027-01-02 09:00 UTC of sample 'A'" in ignored
+    assert pairs(rig) == [(16, 15)]
+
+
 def test_a_file_can_change_its_own_value_back(rig):
     for fat in 16, 61, 16:
         imported(rig, ("A", START, fat))
