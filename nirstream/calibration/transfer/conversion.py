@@ -22,6 +22,9 @@ _RIDGE = 0.01
 # Whatever is broader than this share of the axis changes when a sample is packed again.
 _BROAD = 0.03
 
+# Bands this many times as high are in another unit, or from another path length.
+_OTHER_SCALE = 2.0
+
 
 @dataclass(frozen=True, eq=False)
 class Conversion:
@@ -35,7 +38,15 @@ class Conversion:
     @classmethod
     def of_means(cls, resampling: Interpolation, old: Floats, new: Floats) -> Self:
         """With no gain, shift or blur, from the same samples (n, channels) on each instrument."""
-        return cls(resampling, old.mean(axis=0), new.mean(axis=0), np.zeros(3 * (_DEGREE + 1)))
+        old_mean, new_mean = old.mean(axis=0), new.mean(axis=0)
+        # A background can raise the mean's bands, and noise the samples' own, but a unit does both.
+        gains = (
+            _height(new_mean) / _height(resampling(old_mean)),
+            _height(new - new_mean) / _height(resampling(old - old_mean)),
+        )
+        if min(gains) > _OTHER_SCALE or max(gains) < 1 / _OTHER_SCALE:
+            resampling = resampling._replace(weights=resampling.weights * gains[1])
+        return cls(resampling, old_mean, new_mean, np.zeros(3 * (_DEGREE + 1)))
 
     @classmethod
     def in_full(cls, resampling: Interpolation, old: Floats, new: Floats) -> Self:
@@ -43,7 +54,7 @@ class Conversion:
         change = new - plain(old)
         # Both instruments are noisy, and taking either as exact would find a gain that is not
         # there. So the change is regressed on the spectrum half way between them.
-        between = resampling(old - plain.old_mean) + change / 2
+        between = plain.resampling(old - plain.old_mean) + change / 2
         effects, change = narrow_part(_effects(between)), narrow_part(change)
         noise = gaussian_filter1d(np.square(change).mean(axis=0), change.shape[1] / 50)
         if not noise.any():
@@ -51,7 +62,7 @@ class Conversion:
         weights = 1 / np.sqrt(noise + 0.05 * np.median(noise) + 1e-9 * noise.max())
         design = (effects * weights).reshape(len(effects), -1)
         gram = design @ design.T
-        ridge = np.diag(_RIDGE * gram.diagonal() + np.finfo(float).tiny)
+        ridge = np.diag(_RIDGE * gram.diagonal() + 1e-12 * gram.max() + np.finfo(float).tiny)
         constants = np.linalg.solve(gram + ridge, design @ (change * weights).ravel())
         return replace(plain, constants=constants / max(1 - constants[0] / 2, 0.1))
 
@@ -67,6 +78,10 @@ def bridge(axis: Floats, target: Floats) -> tuple[Interpolation, Bools]:
     found = interpolation(axis, target, np.ones(len(axis), dtype=np.bool_))
     weights = np.where(found.covered[:, None], found.weights, np.eye(found.weights.shape[1])[0])
     return found._replace(weights=weights), found.covered
+
+
+def _height(spectra: Floats) -> float:
+    return float(np.median(np.abs(narrow_part(spectra)))) + 1e-30
 
 
 def _curves(channels: int) -> Floats:

@@ -185,12 +185,12 @@ def _find_wild(
     snv = Pretreatment(ranges=instrument.ranges, scatter="snv")
     resampled = bridge(model.positions, instrument.positions)[0](old)
     shapes = [snv.apply(spectra, instrument.axis) for spectra in (resampled, new)]
+    first, second = (_traits(each) for each in shapes)
     require(
-        np.vdot(*(np.median(each, axis=0) for each in shapes)) > 0,
+        np.vdot(*(np.median(each, axis=0) for each in shapes)) > 0 or np.vdot(first, second) > 0,
         "the spectra of --to are upside down beside those of --from. If only one table holds "
         "reflectance, say which with --quantity and --to-quantity",
     )
-    first, second = (_traits(each) for each in shapes)
     require(
         first.any() and second.any(),
         "the shared samples all have the same spectrum. They must differ, as the product does",
