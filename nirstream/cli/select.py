@@ -23,6 +23,7 @@ from nirstream.cli.printing import csv_stdout, print_notes
 @line_option
 @product_option
 @period_options
+@click.option("--tagged", is_flag=True, help="Only the line's spectra that have a sample id.")
 @reading_options(references=False)
 def command(
     data: tuple[Path, ...],
@@ -34,6 +35,7 @@ def command(
     product: str | None,
     since: str | None,
     until: str | None,
+    tagged: bool,
     reading: Reading,
 ) -> None:
     """Write the most informative spectra of DATA, or of a line's past, as CSV: the best first.
@@ -47,7 +49,9 @@ def command(
     nirstream select -c plant.yaml --since 2027-01-02 --count 5
     """
     source = click.get_current_context().get_parameter_source("config_path")
-    if data and (source is ParameterSource.COMMANDLINE or line or product or since or until):
+    if data and (
+        source is ParameterSource.COMMANDLINE or line or product or since or until or tagged
+    ):
         raise click.UsageError("give either DATA, or the options that choose a line's past")
     if not data and any(reading):
         raise click.UsageError("the options for reading tables need DATA")
@@ -71,7 +75,7 @@ def command(
         name = config.line(line)
         scope = ExportScope(*read_period(since, until, config.lines[name].time_zone), product)
         with database.reading(config.state_dir) as db:
-            table, analysed, model = line_past(db, name, config.lines[name], scope, model)
+            table, analysed, model = line_past(db, name, config.lines[name], scope, model, tagged)
     chosen = select_from(table, count, model, group, analysed)
     print_notes(chosen.notes)
     write_table_csv(csv_stdout(), chosen)

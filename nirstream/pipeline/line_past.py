@@ -34,13 +34,18 @@ class LinePast(NamedTuple):
 
 
 def line_past(
-    db: sqlite3.Connection, line: str, config: LineConfig, scope: ExportScope, model: Model | None
+    db: sqlite3.Connection,
+    line: str,
+    config: LineConfig,
+    scope: ExportScope,
+    model: Model | None,
+    tagged: bool,
 ) -> LinePast:
-    """For this `model`, or else the active one."""
+    """For this `model`, or else the active one. If `tagged`, only spectra with a sample id."""
     product = config.product_meant(scope.product)
     if not scope.product and set(config.sharing(product)) != set(config.all_products):
         scope = scope._replace(product=product)
-    period = LineSpectra(db, line, config, scope).spectra(_MOST_SPECTRA)
+    period = LineSpectra(db, line, config, scope).spectra(_MOST_SPECTRA, tagged=tagged)
     rows = list(period.rows)
     scans = len(rows)
     with suppress(InputError):  # there may be no lab value yet

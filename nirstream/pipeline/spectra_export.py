@@ -109,16 +109,19 @@ class LineSpectra:
         header = ["id", "sample_id", "time", "product", "spectra", "with_outliers", *analytes]
         return SpectraExport(header, target.positions, target.axis_unit, rows(), self._left_out)
 
-    def spectra(self, most: int | None = None) -> SpectraExport:
+    def spectra(self, most: int | None = None, *, tagged: bool = False) -> SpectraExport:
         """The raw spectra of product that are still stored, or at `most` so many, evenly spread."""
         since, until, _ = self._scope
         products = None
         if self._product:
             earlier = (name for name, now in self._renamed.items() if now == self._product)
             products = [self._product, *earlier]
-        latest, found = measured_spectra(self._db, self._line, products, since, until, most)
+        latest, found = measured_spectra(
+            self._db, self._line, products, since, until, most, tagged=tagged
+        )
         if not latest:
-            raise InputError(f"no spectrum of product on {self._line} is stored for this period")
+            kind = "with a sample id" if tagged else "of product"
+            raise InputError(f"no spectrum {kind} on {self._line} is stored for this period")
         target = self._models[latest]
 
         def rows() -> Iterator[tuple[list[Cell], Floats]]:

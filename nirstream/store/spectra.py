@@ -137,16 +137,22 @@ def measured_spectra(
     since: float,
     until: float,
     most: int | None,
+    *,
+    tagged: bool = False,
 ) -> tuple[str, Iterator[RawSpectrum]]:
-    """The latest one's model, and a period's spectra of product, or `most` spread among them."""
+    """The latest one's model, and a period's spectra of product, or `most` spread among them.
+
+    If `tagged`, only those with a sample id.
+    """
     span = serials(db, since, until)
     query = """SELECT serial FROM results WHERE serial >= ?1 AND serial < ?2 AND +line = ?3
         AND (?4 IS NULL OR product IN (SELECT value FROM json_each(?4))) AND product_sure
         AND status IN ('ok', 'outlier', 'collected')
-        AND (state = 'measuring' OR state = 'changeover' AND sample_key != '')"""
+        AND (state = 'measuring' OR state = 'changeover' AND sample_key != '')
+        AND (NOT ?5 OR sample_key != '')"""
     chosen, listed = array("q"), products and json.dumps(products)
     for start in span[max(_first(db) - span.start, 0) :: PAGE]:
-        page = db.execute(query, (start, min(start + PAGE, span.stop), line, listed))
+        page = db.execute(query, (start, min(start + PAGE, span.stop), line, listed, tagged))
         chosen.extend(serial for (serial,) in page)
     if most and len(chosen) > most:
         chosen = array("q", (chosen[n * len(chosen) // most] for n in range(most)))

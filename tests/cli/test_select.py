@@ -117,7 +117,9 @@ def test_of_a_lines_past_it_takes_what_no_lab_value_has_told(tmp_path, meat, col
     assert chosen["rank"].tolist() == [1, 1, 2, 2]
     assert pd.to_datetime(chosen["time"]).is_unique
     everything = run_csv("select", "-c", tmp_path / "nirstream.yaml", "-n", 100)
-    assert set(kinds_of(everything)) <= {"new", "usual"}
+    assert set(kinds_of(everything)) == ({"new", "usual"} if collecting else {"new"})
+    tagged = run_csv("select", "-c", tmp_path / "nirstream.yaml", "-n", 100, "--tagged")
+    assert kinds_of(tagged) == ["new"] * 12
 
 
 def test_a_copied_spectrum_is_listed_once(tmp_path, meat):
