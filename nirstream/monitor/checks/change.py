@@ -25,12 +25,19 @@ if TYPE_CHECKING:
 # has too little shape to tell.
 _USUAL_GAIN, _USUAL = 0.02, 1.0
 
-# The derivatives count only if their chi-squared passes this: by chance they would take in a film.
+# The rows of `_shapes` for a shift, a blur, and their change along the axis. Each group counts only
+# if its chi-squared passes `_PROOF`: by chance it would take in part of a film.
+_GROUPS = [1, 3], [2, 4], [5, 6, 7, 8]
 _PROOF = 60.0
 
+# With fewer channels, all of a change is taken as a film.
 _FEWEST_CHANNELS = 32
-_ROUNDS = 4
+
+_ROUNDS = 7
+
+# What is left over is pooled within this part of the axis, and over so many frequencies each way.
 _STRETCHES, _NEIGHBOURS = 20, 5
+
 _COMPONENTS = 3
 
 
@@ -104,12 +111,16 @@ def _bend(values: Floats) -> Floats:
 
 def _sizes(change: Floats, shapes: Floats) -> Floats:
     """How much of each shape is in the change."""
+    sizes, chosen = np.zeros(len(shapes)), [0]
     if len(change) < _FEWEST_CHANNELS:
-        return np.zeros(len(shapes))
-    sizes, covariance = _fit(change, shapes)
-    if sizes[1:] @ np.linalg.pinv(covariance[1:, 1:]) @ sizes[1:] > _PROOF:
         return sizes
-    return np.pad(_fit(change, shapes[:1])[0], (0, len(shapes) - 1))
+    for group in _GROUPS:
+        found, covariance = _fit(change, shapes[chosen + group])
+        own = slice(len(chosen), None)
+        if found[own] @ np.linalg.pinv(covariance[own, own]) @ found[own] > _PROOF:
+            chosen += group
+    sizes[chosen] = _fit(change, shapes[chosen])[0]
+    return sizes
 
 
 def _fit(change: Floats, shapes: Floats) -> tuple[Floats, Floats]:

@@ -1,6 +1,6 @@
 """A line's predictors, each of which judges a check for itself."""
 
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from math import isfinite
 from typing import TYPE_CHECKING, NamedTuple
 from zlib import crc32
@@ -71,20 +71,22 @@ class Judges:
         return max((float(each[0].std()) for each in typical if len(each)), default=0.0)
 
     def in_limits(self, scans: StandardScan) -> Floats:
-        """The moves (scans, analytes) from the first scan to each, where 1 begins to matter.
+        """Each scan's move (scans, predictors) from the first, where 1 begins to matter.
 
-        By one model alone, since a line may have many.
+        The whole difference is taken as a film, which is quick, and enough to find a step.
         """
-        first, sigmas = StandardScan(scans.axis, scans.absorbance[0]), self._sigmas()
-        products = [name for name, watch in self._products.items() if watch.analytes][:1]
-        views = [
-            self._views(first, first._replace(absorbance=each), products)
-            for each in scans.absorbance
-        ]
-        moves = [
-            [view[k].implied / sigmas[k] if k in view else 0 for k in sigmas] for view in views
-        ]
-        return np.asarray(np.array(moves) / self._share)
+        sigmas = self._sigmas()
+        columns: dict[tuple[str, str], Floats] = {}
+        for product, watch in self._products.items():
+            model, keys = watch.model, watch.model.predictors.items()
+            if keys <= columns.keys():
+                continue
+            own, typical = np.nan_to_num(scans.on(model.positions)), self._typical_of(product)
+            spectra = own - own[0] + typical[0] if len(typical) else own
+            values = model.score(spectra, "absorbance").values
+            for key, moves in zip(keys, (values - values[0]).T, strict=True):
+                columns[key] = moves / (self._share * sigmas[key])
+        return np.reshape(list(columns.values()), (-1, len(scans.absorbance))).T
 
     def is_baseline_unsure(self, standard: Standard) -> bool:
         """Whether one more check would make it better by enough to matter."""
@@ -174,13 +176,11 @@ class Judges:
     def _yardstick(self, standard: Standard, sigma: float) -> Yardstick:
         return Yardstick(sigma, self._share, standard.baseline_checks)
 
-    def _views(
-        self, baseline: StandardScan, scan: StandardScan, products: Iterable[str] = ()
-    ) -> dict[tuple[str, str], _View]:
-        """By analyte and predictor, for those that can tell: of these products, or else of all."""
+    def _views(self, baseline: StandardScan, scan: StandardScan) -> dict[tuple[str, str], _View]:
+        """By analyte and predictor, for those that can tell."""
         views: dict[tuple[str, str], _View] = {}
-        for product in products or self._products:
-            model, typical = self._products[product].model, self._typical_of(product)
+        for product, watch in self._products.items():
+            model, typical = watch.model, self._typical_of(product)
             keys = model.predictors.items()
             if keys <= views.keys() or not (len(typical) or _is_linear(model)):
                 continue

@@ -1,7 +1,7 @@
 """A line's standards: how a run of scans becomes a check, and checks a baseline.
 
 - The first check of a standard is its baseline. The next few join that if they pass.
-- Scans that look like another material are void once, and count if the next look no better.
+- Scans that look like another material are void once, and count too if the next look no better.
 """
 
 from typing import Literal, TypeAlias, get_args
@@ -99,16 +99,19 @@ class Standards:
         attempt = StandardScan(part.axis, mean)
         same_time = abs(run.moment - standard.attempt_time) < 1
         standard.attempt_time = standard.attempt_time + _INSTANT_S if same_time else run.moment
-        self._hold(standard, "attempt", attempt)
         if not standard.number:
+            self._hold(standard, "attempt", attempt)
             self.set_baseline(standard)
             return
+        baseline, before = self._held(standard, "baseline"), self._held(standard, "attempt")
+        self._hold(standard, "attempt", attempt)
         was_unlike, standard.unlike = standard.unlike, not self._alike(standard, attempt).all()
         if standard.unlike and not was_unlike:
             self._void(standard, run, "it looks like another material")
             return
+        if standard.unlike and standard.outcome == "void":  # the one before was no mistake either
+            self._judges.take(standard, baseline, before)
         self._count(standard, attempt)
-        baseline = self._held(standard, "baseline")
         if not self._judges.take(standard, baseline, attempt):
             self._void(standard, run, "no active model can compare it with the baseline")
             return

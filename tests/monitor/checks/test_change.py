@@ -59,8 +59,12 @@ def test_a_film_of_one_sigma_is_found_within_two_checks(meat, standard, screened
 
 def test_a_year_of_checks_that_scatter_widely_raises_the_alarm_at_most_once(meat):
     model, spectra = meat
-    noise = 16 * detector_noise(spectra)  # the moves then scatter by 0.2 sigma
-    routine = Routine(model, tile(100), noise, np.random.default_rng(0), repositioning=5)
+    rng, sigma = np.random.default_rng(0), model.analytes[0].error
+    means = [model.predict(spectra + rng.normal(0, 1e-5, 100)).mean() for _ in range(200)]
+    per_unit = np.std(means) / 1e-5
+    routine = Routine(model, tile(100), 0.2 * sigma * np.sqrt(3) / per_unit, rng, repositioning=5)
     assert routine.false_alarms(365) <= 1
-    [record] = routine.rig.status.checks[0].moves
-    assert 0.5 < record.limit / record.sigma < 1
+    scatter = np.std([row["move"] for row in routine.rig.rows("checks")])
+    assert scatter / sigma == pytest.approx(0.2, abs=0.05)
+    film = film_of_one_sigma(foul, model, spectra)
+    assert routine.check(film) or routine.check(film)
