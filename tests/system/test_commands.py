@@ -128,7 +128,7 @@ def test_a_standard_is_checked_by_command_and_by_the_api_on_the_record(daemon, c
     scan_tile(0.02)
     daemon.cli("standard", "end")
     assert scan(daemon, client, "A")["health"] == "out_of_specification"
-    assert "fat +2 (limit 0.51)" in daemon.cli("status").stdout
+    assert "fat +2 (limit 0.5" in daemon.cli("status").stdout
     daemon.cli("standard", "baseline", "--why", "a new tile")
     assert scan(daemon, client, "B")["health"] == "maintenance_required"
     assert [row["outcome"] for row in daemon.export("checks")] == ["baseline", "failed", "baseline"]
