@@ -194,6 +194,7 @@ def change_the_lamp(plant, rows):
     plant.follow_page("line adjust", {"1.3": f"{-move:.2f}"})
     assert abs((readings() - true).mean()) < 0.2 * abs(move)
     assert (plant.status()["condition"], plant.alarms()) == ("maintenance_required", set())
+    plant.await_request("accuracy_unconfirmed")
 
 
 def add_a_line(plant, shared, unseen):
