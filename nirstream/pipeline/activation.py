@@ -58,9 +58,7 @@ def check_replacement(new: Model, old: Model, config: LineConfig, *, back: bool 
         )
     if not back and (lost := [name for name in old.names if name not in new.names]):
         raise InputError(f"the model does not predict {', '.join(lost)}, which the line publishes")
-    for before in old.analytes:
-        if before.name in new.names:
-            _check_unit(new.analyte(before.name), before)
+    _check_units(new, old)
     if new.quantity != old.quantity and config.quantity is None:
         raise InputError(
             f"the model takes {new.quantity}, but the line's spectra are {old.quantity}; "
@@ -87,7 +85,7 @@ def switch(
         return Activation(product, old.id, new.id)
     if not command.allow_change:
         try:
-            check_replacement(new, models[choice.blank or old.id], config, back=back)
+            _check_next(new, choice, config, models, back=back)
         except InputError as error:
             way = _WAY_THROUGH.format("rollback" if back else "activate")
             raise InputError(f"{error}. {way}") from None
@@ -102,7 +100,7 @@ def refusal_of(
     if file.id in (choice.configured, choice.active):
         return ""
     try:
-        check_replacement(file, models[choice.blank or choice.active], config)
+        _check_next(file, choice, config, models)
     except InputError as error:
         path, way = config.all_products[product].model, _WAY_THROUGH.format("activate")
         role = f"replace the model {choice.active}"
@@ -137,6 +135,21 @@ def follow_files(
 
 def _commonest(choices: list[ModelChoice]) -> ModelChoice | None:
     return max(choices, key=choices.count, default=None)
+
+
+def _check_next(
+    new: Model, choice: ModelChoice, config: LineConfig, models: Models, *, back: bool = False
+) -> None:
+    """A spell of collecting may bring another axis. The units are still those last published."""
+    check_replacement(new, models[choice.blank or choice.active], config, back=back)
+    if choice.active == BLANK_ID and len(choice.used) > 1:
+        _check_units(new, models[choice.used[-2]])
+
+
+def _check_units(new: Model, old: Model) -> None:
+    for before in old.analytes:
+        if before.name in new.names:
+            _check_unit(new.analyte(before.name), before)
 
 
 def _takes_spectra_of(new: Model, old: Model, config: LineConfig) -> bool:

@@ -163,3 +163,10 @@ def test_only_a_pixel_that_was_dead_from_the_start_may_be_lacking():
     assert (status(rig, 0), status(rig), status(rig, 0, 5)) == ("collected",) * 2 + ("rejected",)
     rig = collecting()
     assert [status(rig), *(status(rig, 0) for _ in range(4))] == ["collected", *["rejected"] * 4]
+
+
+def test_collecting_anew_is_no_way_round_the_gate_on_units():
+    rig, model = Rig(), plain_model()
+    rig.reload(NO_MODEL, collect=["fat"])
+    with pytest.raises(InputError, match="in g/kg, but the line's is in %"):
+        activate(rig, replace(model, analytes=(replace(model.analytes[0], unit="g/kg"),)))
