@@ -91,5 +91,5 @@ def plain_log_axis(axes: Axes, which: str) -> None:
     axis = axes.xaxis if which == "x" else axes.yaxis
     low, high = sorted(axis.get_view_interval())
     axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,), numticks=7))
-    axis.set_major_formatter(lambda x, _: re.sub(r"e\+?(-?)0", r"e\1", f"{x:.4g}"))
+    axis.set_major_formatter(lambda x, _: re.sub(r"e\+?(-?)0?", r"e\1", f"{x:.4g}"))
     axis.set_minor_formatter(NullFormatter())
