@@ -101,6 +101,7 @@ lines:
       belt: belt
       axis: axis
       axis_unit: axis_unit
+      quantity: quantity
       period_s: period_s
       ok: ok
       probe: probe

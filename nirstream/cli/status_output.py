@@ -108,7 +108,7 @@ def print_line(line: "LineStatus") -> None:
                 notes.append(f"{name}: {analyte.reason}")
             if analyte.outlier_pairs:
                 notes.append(
-                    f"{name}: {analyte.outlier_pairs} pairs of outliers stay out of its accuracy."
+                    f"{name}: pairs of outliers stay out of its accuracy ({analyte.outlier_pairs})."
                 )
     if len(rows) > 1:
         print_table(rows, text_columns=(0, 2, 4, 5))

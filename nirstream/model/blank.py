@@ -53,11 +53,6 @@ class Blank(Model, frozen=True, kw_only=True, dict=True):
         return f"{BLANK_ID}-{sha256(content).hexdigest()[:12]}"
 
     @cached_property
-    def numbered(self) -> bool:
-        """Whether nothing has said where the channels lie, so that they only count from 1."""
-        return self.axis == tuple(range(1, len(self.axis) + 1))
-
-    @cached_property
     def read_channels(self) -> Bools:
         return np.isin(np.arange(len(self.axis)), self.dead or (), invert=True)
 

@@ -149,6 +149,11 @@ class Model(Record, frozen=True, kw_only=True, dict=True):
         values: Floats = kernels.score(self._absorbance(spectra, self.quantity), *self._bare)[0]
         return values
 
+    @cached_property
+    def numbered(self) -> bool:
+        """Whether nothing has said where the channels lie, so that they only count from 1."""
+        return self.axis == tuple(range(1, len(self.axis) + 1))
+
     def score(self, spectra: ArrayLike, quantity: Quantity | None = None) -> Scores:
         """Predictions with screening. `quantity` is the spectra's, where it is not the model's."""
         absorbance = self._absorbance(spectra, quantity or self.quantity)

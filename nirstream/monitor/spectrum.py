@@ -8,6 +8,7 @@ from numpy import float32
 from numpy.typing import NDArray
 
 from nirstream.model.arrays import Floats
+from nirstream.model.quantity import Quantity
 
 if TYPE_CHECKING:
     from nirstream.model.model import Model
@@ -42,6 +43,7 @@ class Spectrum(Struct, frozen=True, gc=False):
     saturated: bool = False
     others: int = 0
     scans: int = 1
+    quantity: Quantity | None = None
     standard: str = ""
 
 

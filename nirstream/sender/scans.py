@@ -27,6 +27,8 @@ class FileScan(NamedTuple):
     def message(self, seq: int) -> bytes:
         """A value that is missing becomes null."""
         fields = {"id": self.id, "time": format_time(self.time), "seq": seq}
+        if self.table.quantity:
+            fields["quantity"] = self.table.quantity
         numbers = {**axis_fields(self.table), "values": self.values.tolist()}
         return msgspec.json.encode({**fields, **numbers})
 

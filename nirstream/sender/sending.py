@@ -13,7 +13,6 @@ from time import monotonic
 from nirstream.errors import InputError
 from nirstream.formats.tables.record import some
 from nirstream.model.axis import describe_axis
-from nirstream.model.quantity import Quantity
 from nirstream.sender.destination import Destination
 from nirstream.sender.scans import FileScan
 from nirstream.sender.watching import Watcher
@@ -37,7 +36,7 @@ class Sender:
     ) -> None:
         self._destination, self._watcher, self._record = destination, watcher, record
         self._again, self._sent, self._problem = again, 0, ""
-        self._told: set[str] = set()
+        self._warned = False
 
     def send_all(self) -> str:
         """Says what came of it, or raises InputError unless every file has now been sent."""
@@ -81,25 +80,13 @@ class Sender:
             self._problem = ""
         if new:
             log.info("sent %s: %s", path, _describe(new))
-            self._advise(client, new[0].table.quantity)
-
-    def _advise(self, client: SimpleClient, quantity: Quantity | None) -> None:
-        """On the two mistakes that otherwise look like success."""
-        if client.unheard:
-            self._warn_once(
-                f"nobody subscribes to {self._destination}, so these spectra reach no daemon. "
-                "Check the line's name and that the daemon has been started. Then use --again"
+        if new and client.unheard and not self._warned:
+            self._warned = True
+            log.warning(
+                "nobody subscribes to %s, so these spectra reach no daemon. Check the line's name "
+                "and that the daemon has been started. Then use --again",
+                self._destination,
             )
-        if quantity not in (None, "absorbance"):
-            self._warn_once(
-                f"the values go as they are, so the line needs `quantity: {quantity}`, "
-                "unless its model takes that"
-            )
-
-    def _warn_once(self, advice: str) -> None:
-        if advice not in self._told:
-            self._told.add(advice)
-            log.warning("%s", advice)
 
     def _failed(self, why: str) -> None:
         if why != self._problem:

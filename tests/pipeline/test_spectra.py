@@ -307,3 +307,17 @@ def test_a_slow_instrument_has_frozen_by_its_third_identical_scan():
         rig.tick(600)
         statuses.append(rig.scan(values=stuck)["status"])
     assert statuses == ["ok", "ok", "rejected"]
+
+
+@pytest.mark.parametrize(
+    ("stated", "settings"),
+    [
+        ("Reflectance", {}),
+        ("absorbance", {"quantity": "reflectance"}),
+        (500, {"quantity": "reflectance"}),
+    ],
+)
+def test_a_spectrum_is_of_the_quantity_that_the_line_or_else_the_message_states(stated, settings):
+    rig, reflectance = Rig(**settings), [10**-value for value in plain_spectrum(21)]
+    result = rig.scan(values=reflectance, quantity=stated)
+    assert (result["status"], result["values"]["fat"]) == ("ok", pytest.approx(21))

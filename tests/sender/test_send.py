@@ -109,18 +109,16 @@ def test_what_the_broker_refuses_is_an_error_and_is_sent_later(tmp_path, scans):
     assert [message["id"] for message in client.on(TOPIC)] == ["table.csv/S1", "table.csv/S2"]
 
 
-def test_it_says_once_that_nobody_listens_and_which_quantity_the_line_needs(tmp_path, scans):
+def test_it_says_once_that_nobody_listens_and_passes_on_a_files_quantity(tmp_path, scans):
     for name in "ab":
         (scans / f"{name}.csv").write_text(scan_text(21).replace("absorbance", "reflectance"))
     with Mosquitto(tmp_path) as broker:
         said = nirstream(*arguments(scans, broker.port)).stderr
         assert said.count(f"nobody subscribes to {TOPIC}") == 1
-        assert said.count("`quantity: reflectance`") == 1
-        with Client(broker.port, TOPIC):
-            assert (
-                "nobody subscribes"
-                not in nirstream(*arguments(scans, broker.port, "--again")).stderr
-            )
+        with Client(broker.port, TOPIC) as client:
+            assert "subscribes" not in nirstream(*arguments(scans, broker.port, "--again")).stderr
+            wait_until(lambda: len(client.on(TOPIC)) == 2)
+    assert [message["quantity"] for message in client.on(TOPIC)] == ["reflectance"] * 2
 
 
 def test_a_file_waits_until_it_is_complete(scans, monkeypatch):

@@ -26,6 +26,7 @@ class SpectrumFields(Section):
     belt: str | None = "belt"
     axis: str | None = "axis"
     axis_unit: str | None = "axis_unit"
+    quantity: str | None = "quantity"
     period_s: str | None = "period_s"
     ok: str | None = "ok"
     probe: str | None = "probe"

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, get_args
 from zlib import crc32
 
 import simdjson
@@ -15,6 +15,7 @@ from nirstream.formats.payloads import fields
 from nirstream.formats.payloads.dialect import MAX_PERIOD_S, PayloadSettings
 from nirstream.formats.payloads.fields import Found
 from nirstream.formats.tables.labels import axis_unit
+from nirstream.model.quantity import Quantity
 from nirstream.monitor.commands import MAX_NAME
 
 # A field's value and name, to what `Spectrum` takes, or to None for nothing.
@@ -49,6 +50,7 @@ class JsonScans:
             "standard": fields.standard,
             "probe": lambda value, _: _word(value),
             "axis_unit": lambda value, _: _unit(_word(value)),
+            "quantity": self._quantity,
             "period_s": lambda *_: None,
             **dict.fromkeys(_ARRAYS, fields.numbers),
         }
@@ -142,6 +144,11 @@ class JsonScans:
         if odd:
             fault = f"the message holds {odd[0]}, which is not a finite number"
         return found | {"fault": fault}
+
+    def _quantity(self, value: object, _: str) -> str | None:
+        """Any other word, or a number, is the plant's own. Scaled values are no longer that."""
+        word = _word(value).lower()
+        return word if word in get_args(Quantity) and self._settings.scale == 1 else None
 
     def _check_status(self, value: object, _: str) -> None:
         if _word(value).lower() not in self._settings.ok_values:

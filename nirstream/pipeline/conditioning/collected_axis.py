@@ -45,6 +45,8 @@ class CollectedAxis:
         if spectrum.values is not None and not self._config.axis:
             self._vote(spectrum, len(spectrum.values), place)
         values = place(self._blank)
+        if spectrum.quantity and not self._blank.stated:
+            self._blank = replace(self._blank, stated=True)
         if self._blank.dead is None and not spectrum.saturated:
             self._find_dead(values)
         if self._stored is not self._blank:

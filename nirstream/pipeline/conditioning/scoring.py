@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 from msgspec.structs import replace
@@ -17,6 +18,9 @@ from nirstream.model.quantity import Quantity, to_absorbance
 from nirstream.monitor.products import product_named
 from nirstream.monitor.spectrum import ScoredSpectrum, Spectrum
 from nirstream.pipeline.conditioning.collected_axis import CollectedAxis
+
+# What is scored in one go has one product, unlisted name, model id and quantity.
+_Alike: TypeAlias = tuple[str, str, str, Quantity | None]
 
 
 class Scorer:
@@ -35,11 +39,12 @@ class Scorer:
     ) -> list[ScoredSpectrum]:
         """`ordered` is the product of spectra that name none, which a lone, nameless model
         ignores. `quantity` is the spectra's, if not the instrument's."""
-        quantity = quantity or self._quantity
+        known = quantity or self._quantity
         ordered = "" if "" in self._models else ordered
         scored: dict[int, ScoredSpectrum] = {}
-        batches: dict[tuple[str, str, str], tuple[Model, list[int], list[Floats]]] = {}
+        batches: dict[_Alike, tuple[Model, list[int], list[Floats]]] = {}
         for i, spectrum in enumerate(spectra):
+            quantity = known or spectrum.quantity
             if spectrum.standard:
                 scored[i] = self._of_standard(spectrum, quantity)
                 continue
@@ -49,7 +54,7 @@ class Scorer:
                 model = self._models[product]
                 if spectrum.values is not None:
                     model, values = self._placed(spectrum.values, spectrum, quantity, model)
-                    key = product, unlisted, model.id
+                    key = product, unlisted, model.id, quantity
                     _, indices, rows = batches.setdefault(key, (model, [], []))
                     indices.append(i)
                     rows.append(values)
@@ -58,7 +63,7 @@ class Scorer:
                 fault = fault or str(error)
             scored[i] = ScoredSpectrum(spectrum, product, fault, model, unlisted=unlisted)
 
-        for (product, unlisted, _), (model, indices, rows) in batches.items():
+        for (product, unlisted, _, quantity), (model, indices, rows) in batches.items():
             absorbance, scores = score_with_gaps(np.array(rows, np.float64), quantity, model)
             with np.errstate(all="ignore"):
                 stored = absorbance.astype("<f4")
@@ -144,7 +149,7 @@ class Scorer:
         try:
             return align(values, axis, model.target, unit, quantity, resample=self._resample)
         except InputError as error:
-            hint = "" if self._resample else " (`resample: true` interpolates)"
+            hint = "" if self._resample or model.numbered else " (`resample: true` interpolates)"
             raise InputError(f"{error}{hint}") from None
 
 
