@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/python -m pip install --disable-pip-version-check
 
-# These run without outside data. `make bench-data` needs NIRSTREAM_DATA: see docs/performance.md.
+# These run without outside data. `make bench-data` needs NIRSTREAM_DATA: see docs/measurements/performance.md.
 BENCHMARKS = daemon plc scraping sending scoring commands files lab_import
 DATA_BENCHMARKS = accuracy honesty solver fit_speed recalibration transfer selection checks monitoring instrument
 FAULT_BENCHMARKS = faults backlog years mutations soak

@@ -49,7 +49,7 @@ def test_getting_started_leads_from_a_table_to_a_drift_alarm(tmp_path):
 def test_the_example_publisher_is_understood(tmp_path):
     save_model(plain_model(), tmp_path / "fat.json")
     example = {}
-    exec(blocks("docs/mqtt.md", "python")[0], example)
+    exec(blocks("docs/reference/mqtt.md", "python")[0], example)
     with (
         Mosquitto(tmp_path) as broker,
         Daemon(tmp_path, broker.port, {"belt1": {"model": "fat.json"}}),

@@ -21,7 +21,7 @@ from nirstream.monitor.status import AlarmStatus
 from nirstream.service.outputs.prometheus.names import METRICS
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -99,7 +99,7 @@ def test_the_full_example_states_the_real_defaults():
 
 
 def test_the_metrics_page_lists_every_metric_with_its_help():
-    text = (ROOT / "docs/metrics.md").read_text()
+    text = (ROOT / "docs/reference/metrics.md").read_text()
     listed = dict(re.findall(r"^\| `nirstream_(\w+)` \|.*\| (.*) \|$", text, re.M))
     del listed["batch_seconds"]
     assert listed == {name: help.rstrip(".") for name, help in METRICS.items()}
@@ -118,7 +118,10 @@ def test_the_alarm_table_states_the_real_severities_and_delays():
 
 
 def test_the_payloads_have_the_fields_that_are_listed():
-    results = section("mqtt.md", "Results")
+    results = section("reference/mqtt.md", "Results")
     assert first_column(results) == set(ResultPayload.__struct_fields__)
     assert msgspec.convert(json.loads(blocks(results, "json")[0]), ResultPayload).live
-    assert first_column(section("mqtt.md", "Alarms")) == {"line", *AlarmStatus.__struct_fields__}
+    assert first_column(section("reference/mqtt.md", "Alarms")) == {
+        "line",
+        *AlarmStatus.__struct_fields__,
+    }
