@@ -14,6 +14,7 @@ from hashlib import sha256
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from nirstream.model.analyte import Analyte, Curve
 from nirstream.model.pretreatment import Pretreatment, SavitzkyGolay
@@ -49,7 +50,22 @@ def model_id(model: Record) -> str:
 
 def predictor_id(axis: Sequence[float], analyte: Analyte) -> str:
     """Of the axis, and of the fields that decide the analyte's number."""
-    return _digest([floats(axis), _written(analyte, _first_fields(analyte), _BESIDE_THE_NUMBER)])
+    content = _written(analyte, _first_fields(analyte), _BESIDE_THE_NUMBER)
+    return _digest([floats(axis), _rounded(content)])
+
+
+def _rounded(content: object) -> object:
+    """To single precision, so that the same fit on another computer sheds no alarm."""
+    if isinstance(content, dict):
+        return {name: _rounded(value) for name, value in content.items()}
+    if isinstance(content, list):
+        return list(map(_rounded, content))
+    if isinstance(content, float) or (
+        isinstance(content, tuple) and content and isinstance(content[0], float)
+    ):
+        with np.errstate(over="ignore"):
+            return np.array(content, np.float32).tolist()
+    return content
 
 
 def _digest(content: object) -> str:

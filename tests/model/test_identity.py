@@ -40,7 +40,7 @@ def test_models_keep_the_ids_of_the_first_release():
 
 def test_predictors_keep_their_ids():
     assert plain_model().predictors == {"fat": "660e7dbc13df"}
-    assert decode_model(SAMPLE, "sample").predictors == {"fat": "9b26649af20a"}
+    assert decode_model(SAMPLE, "sample").predictors == {"fat": "7248880fca35"}
 
 
 def test_a_model_of_version_2_keeps_its_ids():
@@ -90,6 +90,7 @@ def test_a_file_that_is_edited_by_hand_gets_a_new_id():
         replace(plain_model(), screening=None, quantity="reflectance", axis_unit=""),
         replace(plain_model(), provenance=Provenance(no_good=("fat",))),
         plain_model(names=("fat", "protein")),
+        with_analyte(terms=(Term(channels=(0,), coefficients=(100 + 1e-10,)),)),
         with_analyte(leverage=Leverage(probes=(SCORE,), limit=2)),
     ],
 )
