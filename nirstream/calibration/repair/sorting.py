@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
+from scipy.stats import median_abs_deviation
 
 from nirstream.calibration.repair.growing import LinePairs
 from nirstream.calibration.repair.vouching import vouch
@@ -24,6 +25,9 @@ _AGREES = 3.0
 
 # So many flagged samples in a row may be a dirty window.
 _RUN = 3
+
+# A fault has ended if the latest pairs are sound, and this many standard errors from the others.
+_ENDED = 3.5
 
 # It takes so many of the line's own pairs to tell whether another line errs alike.
 _FEWEST_TO_COMPARE = 3
@@ -60,6 +64,9 @@ def sort_pairs(
     spectra = np.reshape([origin.mean for origin in origins], (len(samples), len(model.axis)))
     residuals = (values - model.score(spectra, "absorbance").values) / errors
 
+    bygone = _bygone(origins, residuals)
+    residuals[bygone] = np.nan
+
     # The line's own come last, since the last few tell what its present is like.
     recent = _recent(origins, residuals)
     order = sorted(np.flatnonzero(recent).tolist(), key=lambda row: not origins[row].other_line)
@@ -70,12 +77,38 @@ def sort_pairs(
         spectra[row] = scans.mean(axis=0)
 
     scores = model.score(spectra, "absorbance")
-    residuals = (values - scores.values) / errors
+    residuals = np.where(bygone[:, None], np.nan, (values - scores.values) / errors)
     teaching = judged | (scores.usable & np.isfinite(residuals).any(axis=1) & ~scores.outlier)
     flagged = scores.outlier & ~judged & np.isfinite(residuals).any(axis=1)
     teaching |= _vouched_by_lab(model, spectra, residuals, flagged, _mean(residuals[judged]))
     pairs, in_order = LinePairs(origins, spectra, values), [sound[row] for row in sorted(sound)]
     return SortedPairs(pairs, scores.values, judged, teaching, in_order, vouched.present)
+
+
+def _bygone(origins: Sequence[PairOrigin], residuals: Floats) -> Bools:
+    """The line's recent pairs from a fault that has ended, which their spectra need not show."""
+    own = np.flatnonzero([origin.recent and not origin.other_line for origin in origins])
+    bygone = np.zeros(len(origins), np.bool_)
+    for column in residuals.T:
+        rows = own[np.isfinite(column[own])]
+        if faulty := _before_recovery(column[rows]):
+            bygone[own[own <= rows[faulty - 1]]] = True
+    return bygone
+
+
+def _before_recovery(residuals: Floats) -> int:
+    """How many residuals, in errors, have a bias that the latest two or more have clearly lost."""
+    for count in range(_RUN, len(residuals) - 1):
+        before, since = residuals[:count], residuals[count:]
+        bias = np.median(before)
+        spread = max(1.0, float(median_abs_deviation(before, scale="normal")))
+        if (
+            np.abs(since).max() < abs(bias) / 2
+            and abs(since.mean()) < 1 + 2 / math.sqrt(len(since))
+            and abs(since.mean() - bias) > _ENDED * spread * math.sqrt(1 / len(since) + 1 / count)
+        ):
+            return count
+    return 0
 
 
 def _recent(origins: Sequence[PairOrigin], residuals: Floats) -> Bools:

@@ -166,6 +166,14 @@ def test_a_window_that_has_been_cleaned_is_not_built_into_the_model(model, mixtu
     assert (outcome.candidate, outcome.unlike) == (None, 12)
 
 
+@pytest.mark.parametrize(("sound", "unlike"), [(0, 0), (1, 0), (3, 12)])
+def test_nor_is_a_fault_whose_end_only_the_lab_values_show(model, mixtures, sound, unlike):
+    paired = mixtures(12 + sound, seed=2)
+    lab = paired.references["fat"] + 5 * model.analytes[0].error * (np.arange(12 + sound) < 12)
+    outcome = recalibrate(model, paired.spectra, {"fat": lab}, alarmed=["fat"])
+    assert (outcome.unlike, outcome.candidate is None) == (unlike, unlike > 0)
+
+
 def test_a_refit_learns_flagged_samples_that_their_lab_values_vouch_for(model, mixtures):
     paired, clean = mixtures(30, seed=2), mixtures(20, seed=3)
     (term,) = model.analytes[0].terms
