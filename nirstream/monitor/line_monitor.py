@@ -100,6 +100,7 @@ class LineMonitor:
             product.start(now)
         for calibration in self._calibrations:
             calibration.review(now)
+        self._line_alarms.start()
         self.checks.start(now)
         self.note_references(now)
         self._review_request(now)

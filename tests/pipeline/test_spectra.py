@@ -138,6 +138,16 @@ def test_a_frozen_instrument_is_a_fault():
     assert "frozen" in rig.alarms()["bad_spectra"]
 
 
+def test_a_stop_does_not_count_towards_the_delay_of_broker_down():
+    rig = Rig()
+    rig.tick(broker="connecting")
+    rig.scan()
+    rig.time += 30
+    rig.restart()
+    rig.tick(broker="connecting")
+    assert rig.alarms() == {}
+
+
 def test_a_silent_instrument_raises_no_spectra_but_not_while_the_broker_is_down():
     rig = Rig()
     rig.run(1)

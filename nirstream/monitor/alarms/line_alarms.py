@@ -31,6 +31,10 @@ class LineAlarms:
         self._signals, self._feed, self._clock = state.signals, state.feed, state.clock
         self._state = state
 
+    def start(self) -> None:
+        """The time in which the daemon was stopped is none in which the broker was away."""
+        self._alarms.restart_delay(_BROKER)
+
     def spectrum_arrived(self, now: Now) -> None:
         self._alarms.silence(_SILENT, now)
         self._report_feed(now)

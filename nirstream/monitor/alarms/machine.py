@@ -156,6 +156,10 @@ class Alarms:
         if message and alarm.present:
             self._describe(alarm, message, now.steady)
 
+    def restart_delay(self, key: AlarmKey) -> None:
+        if alarm := self._by_key.get(key):
+            alarm.changing_since = None
+
     def silence(self, key: AlarmKey, now: Now) -> None:
         """Clears an alarm at once, because what it watches is not running."""
         if alarm := self._by_key.get(key):
