@@ -12,7 +12,7 @@ from nirstream.model.axis import describe_axis, same_axis
 from nirstream.model.blank import BLANK_ID, Blank, lies_on
 from nirstream.model.model import Model
 from nirstream.monitor.commands import Activate, Rollback
-from nirstream.monitor.lab.units import is_convertible
+from nirstream.monitor.lab.units import is_same_unit
 from nirstream.pipeline.saved_line import ModelChoice
 from nirstream.store.models import Models
 
@@ -169,7 +169,7 @@ def _check_collected_units(new: Model, config: LineConfig) -> None:
     units = {name.casefold(): unit for name, unit in config.collected}
     for analyte in new.analytes:
         unit = units.get(analyte.name.casefold(), "")
-        if not is_convertible(unit, analyte.unit):
+        if unit and analyte.unit and not is_same_unit(unit, analyte.unit):
             raise InputError(
                 f"the model gives {analyte.name} in {analyte.unit}, but it was collected in {unit}"
             )

@@ -165,6 +165,12 @@ def test_only_a_pixel_that_was_dead_from_the_start_may_be_lacking():
     assert [status(rig), *(status(rig, 0) for _ in range(4))] == ["collected", *["rejected"] * 4]
 
 
+def test_a_first_model_in_another_unit_must_be_allowed():
+    rig, model = Rig(NO_MODEL, collect=["fat (g/kg)"]), plain_model()
+    with pytest.raises(InputError, match=r"in %, but it was collected in g/kg.*--allow-change"):
+        activate(rig, model)
+
+
 def test_collecting_anew_is_no_way_round_the_gate_on_units():
     rig, model = Rig(), plain_model()
     rig.reload(NO_MODEL, collect=["fat"])

@@ -34,6 +34,15 @@ def read(tmp_path):
     return read
 
 
+def test_a_value_keeps_the_unit_in_which_it_was_collected(read):
+    rig = Rig(NO_MODEL, collect=["fat (%)"])
+    rig.pair(0, 20)
+    rig.reload(NO_MODEL, collect=["fat (g/kg)"])
+    rig.pair(225, 25)
+    table = read(stored(rig).samples())
+    assert (table.header("fat"), table.numbers("fat").tolist()) == ("fat (g/kg)", [200, 250])
+
+
 def test_samples_from_before_and_after_the_first_model_make_one_table(read):
     rig = Rig(NO_MODEL, collect=["fat"])
     for value, fat in (10, {"value": 1.5, "unit": "g/100g"}), (30, {"value": 250, "unit": "g/kg"}):

@@ -31,6 +31,7 @@ class Pairing:
 
     def __init__(self, history: History, settings: MonitorSettings, occasions: Occasions) -> None:
         self._history, self._settings, self._occasions = history, settings, occasions
+        self._collected = {name.casefold(): unit for name, unit in settings.collected}
         self._work = 0
 
     @property
@@ -130,7 +131,7 @@ class Pairing:
             return f"no scored spectrum has its id, or a trusted time in the {window} round it"
         if len({each.product for each in found}) > 1:
             return "the product changed while the sample was taken"
-        collected = value.analyte.casefold() in (n.casefold() for n, _ in self._settings.collected)
+        collected = value.analyte.casefold() in self._collected
         if not (collected or any(value.analyte in e.values or not e.values for e in found)):
             return "the model did not predict this analyte"
         return ""
@@ -142,6 +143,8 @@ class Pairing:
             value = self._converted(value, used[0].model) if predictor else value
         except InputError as error:
             predictor, used, reason = "", [], str(error)
+        if used and not predictor:  # `collect` may later name another unit
+            value = replace(value, unit=value.unit or self._collected.get(analyte.casefold(), ""))
         value = replace(
             value,
             product=used[0].product if used else "",
