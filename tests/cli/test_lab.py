@@ -47,3 +47,10 @@ def test_an_import_that_is_stopped_all_the_same_says_how_to_finish_it(run_import
     assert isinstance(error, InputError)
     assert "Running it again is safe" in str(error)
     assert "now: 3 unpaired" in run_import().output
+
+
+def test_an_import_names_what_it_ignores(run_import, tmp_path):
+    run_import()
+    correction = ["add", "fat=25", "--sample-id", "B", "-c", str(tmp_path / "nirstream.yaml")]
+    CliRunner().invoke(command, correction)
+    assert "fat 21 of sample 'B' is ignored: it is now 25\nImported 3" in run_import().output
