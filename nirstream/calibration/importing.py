@@ -89,7 +89,7 @@ def import_linear(
             0 < error < np.inf and error_samples >= 2,
             "the error must be above 0, and come from at least 2 samples",
         )
-        uncertainty = stated(error, error_samples)
+        uncertainty = stated(float(error), int(error_samples))
     if uncertainty is None or ends is None:
         raise InputError("give the calibration's error and range, or spectra to validate it on")
 
