@@ -171,6 +171,13 @@ def grow_in_a_new_season(plant):
     assert plant.rmse(after, rows_after) < 0.6 * plant.rmse(before, rows)
 
 
+def bluer_lamp(model, table, rows):
+    """The absorbance that it adds: so much that the model reads one and a half sigma too low."""
+    spectra, shape = table.spectra[rows], -0.01 * np.exp(-0.5 * ((table.axis - 450) / 50) ** 2)
+    effect = np.mean(model.predict(spectra + shape) - model.predict(spectra))
+    return shape * -1.5 * model.analytes[0].error / effect
+
+
 def change_the_lamp(plant, rows):
     def readings():
         return np.array([each["values"]["tbc"] for each in plant.scan(plant.table.spectra[rows])])
@@ -183,7 +190,7 @@ def change_the_lamp(plant, rows):
 
     wait_until(lambda: time.time() > plant.time)
     plant.follow_page("maintenance")
-    plant.lamp = -0.1 * np.exp((400 - plant.table.axis) / 200)  # it gives more blue light
+    plant.lamp = bluer_lamp(load_model(plant.daemon.folder / "grown.json"), plant.table, rows)
     plant.scan(standard, standard=["tile"] * len(standard))
     moved = readings() - true
     assert plant.alarms() == {"check_failed"}
@@ -191,7 +198,7 @@ def change_the_lamp(plant, rows):
     move = plant.status()["checks"][0]["moves"][0]["move"]
     assert abs(move - moved.mean()) < 0.2 * abs(move)
 
-    plant.follow_page("line adjust", {"1.3": f"{-move:.2f}"})
+    plant.follow_page("line adjust", {"1.5": f"{-move:.2f}"})
     assert abs((readings() - true).mean()) < 0.2 * abs(move)
     assert (plant.status()["condition"], plant.alarms()) == ("maintenance_required", set())
     plant.await_request("accuracy_unconfirmed")
