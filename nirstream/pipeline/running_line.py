@@ -168,6 +168,8 @@ class RunningLine:
                 self.end_group(now)  # its scans were taken as things stood
         if outcome := self.monitor.command(command, now):
             self.record(command, outcome, now)
+        if command.source == "person":  # who may look at once. Messages can wait for the tick
+            self._shadows.follow(self.monitor)
         return outcome or "Nothing changed"
 
     def record(self, command: Command, outcome: str, now: Now) -> int:
