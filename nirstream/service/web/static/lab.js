@@ -31,7 +31,7 @@ export function showAwaited(samples) {
     Object.assign(option, { value: id, label: `taken ${dayText(time)}` });
   });
   const [id, time] = samples[0] ?? [];
-  fill(sampleForm, { last: id ? `Last taken: ${id}, ${dayText(time)}` : "" });
+  fill(sampleForm, { last: id ? `Last taken: ${id} (${dayText(time)})` : "" });
 }
 
 /** A field that was typed into while the answer was on its way keeps its text. */

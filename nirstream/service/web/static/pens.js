@@ -71,16 +71,20 @@ export function draw(u, marks) {
       ctx.fillStyle = colour(name);
       ctx.fill(columns(spans, bbox.top + bbox.height - 5 * px, 5 * px));
     },
-    /** An upright line with a flag. It is labelled if there is room before the `next`. */
-    event(x, text, next) {
-      const [left, top] = [across(x), bbox.top];
-      pens.path([[x, u.scales.y.min], [x, u.scales.y.max]], "text", 1.25);
-      ctx.beginPath();
-      for (const [dx, dy] of [[-5, 0], [5, 0], [0, 8]]) ctx.lineTo(left + dx * px, top + dy * px);
-      paint("text");
-      if (across(next) - left < textWidth(text)) return;
-      const fits = left + textWidth(text) < bbox.left + bbox.width;
-      label(text, "text", left + (fits ? 8 : -8) * px, top, fits ? "left" : "right", "top");
+    /** Upright lines with flags, for pairs of an x and a text. Where texts collide, the later stays. */
+    events(events) {
+      let free = bbox.left + bbox.width;
+      for (const [x, text] of [...events].reverse()) {
+        const [left, room] = [across(x), textWidth(text)];
+        pens.path([[x, u.scales.y.min], [x, u.scales.y.max]], "text", 1.25);
+        ctx.beginPath();
+        for (const [dx, dy] of [[-5, 0], [5, 0], [0, 8]]) ctx.lineTo(left + dx * px, bbox.top + dy * px);
+        paint("text");
+        if (left > free) continue;
+        const fits = left + room < free;
+        label(text, "text", left + (fits ? 8 : -8) * px, bbox.top + 2 * px, fits ? "left" : "right", "top");
+        free = fits ? left : left - room;
+      }
     },
     hatch(spans) {
       ctx.save();

@@ -3,10 +3,15 @@
 import { fill, find } from "./dom.js";
 import { exact } from "./format.js";
 import { colour, draw, font } from "./pens.js";
-import { dateText, dayText, minuteText, monthText, secondText } from "./times.js";
+import { dateText, minuteText, monthText, secondText } from "./times.js";
 
 // How ticks are labelled, from so many seconds between them on.
-const TICK_TEXTS = [[28 * 86400, monthText], [86400, dateText], [6 * 3600, dayText], [60, minuteText], [0, secondText]];
+const TICK_TEXTS = [
+  [28 * 86400, monthText],
+  [86400, dateText],
+  [60, (time) => (minuteText(time) === "00:00" ? dateText : minuteText)(time)],
+  [0, secondText],
+];
 
 export const timeAxis = {
   space: 80,
@@ -46,7 +51,7 @@ export function chart(panel, { series = [], bands, x = {}, y = {}, time = false,
   const width = (_, labels) => 14 + 7.5 * Math.max(2, ...(labels ?? []).map((text) => text.length));
   let plot, scene;
   const options = {
-    padding: [8, 18, 0, 0],
+    padding: [8, time ? 28 : 18, 0, 0],
     legend: { show: false },
     cursor: { show: Boolean(onCursor), y: false, drag: { x: false }, points: { show: false } },
     scales: { x: { time, range: () => scene.x }, y: { range: () => scene.y } },

@@ -53,7 +53,7 @@ function figures({ value, unit, interval, usual_interval: usual }, known) {
   return {
     value: amount(value, usual),
     unit,
-    interval: `± ${amount(interval, usual)}`,
+    interval: `± ${amount(interval, Math.max(usual, interval / 2))}`,
     usual: interval > WIDE * usual ? `Less certain than usual (± ${amount(usual, usual)})` : "",
   };
 }

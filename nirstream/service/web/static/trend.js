@@ -24,6 +24,9 @@ const STRETCHES = {
 // A mean is hatched if this share of its predictions was doubtful. With fewer, it is underlined.
 const MOSTLY = 0.5;
 
+// More lab values than this are drawn small, and behind the predictions.
+const CROWD = 200;
+
 const panel = find("#trend");
 let describe = () => "";
 let pointedAt = null;
@@ -56,8 +59,9 @@ export function showTrend(trend, analyte, { model, made, past }) {
     warning: spansOf(({ doubtful }) => doubtful > 0 && doubtful < MOSTLY),
     muted: spansOf(({ doubtful }) => doubtful === null),
   };
+  const crowded = lab.length > CROWD;
   const nothing = !points.length && !lab.length && stretches.every(({ pen }) => pen === "silent");
-  describe = (time) => (time === null ? null : pointedText(time, points, stretches, analyte)) ?? withUnit(analyte);
+  describe = (time) => (time !== null && pointedText(time, points, stretches, analyte)) || withUnit(analyte);
 
   showPeriod(trend, past);
   showKey([
@@ -84,13 +88,14 @@ export function showTrend(trend, analyte, { model, made, past }) {
       for (const { from, to, pen, label } of stretches) pens.stretch(from, to, pen, label);
       pens.hatch(marked.hatch);
       for (const pen of ["warning", "muted"]) pens.underline(marked[pen], pen);
+      if (crowded) for (const point of lab) pens.dot(point, "lab", null, 1.25);
     },
     over(pens) {
       if (high !== null) pens.limit(high, `max ${exact(high)}`, true);
       if (low !== null) pens.limit(low, `min ${exact(low)}`, false);
       for (const { time, value } of alone) pens.dot([time, value], "trace", "trace", 1.5);
-      for (const point of lab) pens.dot(point, "lab", lab.length > 200 ? null : "panel", lab.length > 200 ? 1.5 : 4.5);
-      models.forEach(([time, id], i) => pens.event(time, `Model ${id}`, models[i + 1]?.[0] ?? Infinity));
+      if (!crowded) for (const point of lab) pens.dot(point, "lab", "panel");
+      pens.events(models.map(([time, id]) => [time, `Model ${id}`]));
     },
   });
 }
