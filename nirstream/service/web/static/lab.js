@@ -19,7 +19,7 @@ export function showLabForms(line) {
     find("input", field).dataset.analyte = analyte.name;
   });
 
-  fill(find("#lab"), { request: localised(line.sample_request?.message ?? "") });
+  fill(find("#lab"), { request: line.sample_request ? `Please take a sample. ${localised(line.sample_request.message)}` : "" });
   find("button", sampleForm).classList.toggle("primary", Boolean(line.sample_request));
   onSubmit(sampleForm, () => takeSample(line.name));
   onSubmit(valuesForm, () => carryOut(line.name, valuesForm, () => typedValues(line.name)));

@@ -15,11 +15,10 @@ export function showReadings(tile, line, stale) {
   repeat(find(".readings", tile), judged, ({ analyte }) => analyte.name, (element, { analyte, health, reason }) => {
     const known = !stale && analyte.value !== null;
     element.dataset.health = health;
-    find(".trust", element).hidden = !(known && mixed);
     find(".trust", element).classList.toggle("same", health === whole.health);
     fill(element, {
       name: listed(analyte.name, analyte.indicative && "indicative"),
-      trust: HEALTH[health][0],
+      trust: known && mixed ? HEALTH[health][0] : "",
       why: known && reason !== whole.reason ? reason : "",
       flag: known && isOffSpec(line, product, analyte) ? offSpecText(analyte) : "",
       ...figures(analyte, known),
