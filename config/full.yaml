@@ -158,7 +158,7 @@ lines:
       overdue_h: 72         # check_overdue is raised this long after a standard's last check
       overdue_h_by_standard: {}   # such as {polystyrene: 200}
       longest_s: 600        # check_left_on is raised after this long
-    alarms:                 # for example; the defaults are in docs/monitoring.md
+    alarms:                 # for example; the defaults are in docs/reference/alarms.md
       out_of_spec: {severity: critical, delay_s: 60, clear_delay_s: 30}
 
   belt2:                    # for example: several products, and an instrument with its own JSON

@@ -108,7 +108,7 @@ def test_the_metrics_page_lists_every_metric_with_its_help():
 def test_the_alarm_table_states_the_real_severities_and_delays():
     rows = re.findall(
         r"^\| `(\w+)` \| (\w+) \| (\w+) \|.*\| (\d+) \| (\d+) \|$",
-        section("monitoring.md", "Alarms"),
+        section("reference/alarms.md", "Alarms"),
         re.M,
     )
     assert rows == [
