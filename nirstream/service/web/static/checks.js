@@ -24,19 +24,21 @@ const show = chart(chartPanel, { time: true, x: timeAxis, y: { label: "Move" } }
 const scanning = (standard) => ({ command: "state", standard });
 
 export function showChecks({ name: line, checks, standard }) {
-  fill(panel, { scanning: standard && `Every scan now counts as the standard “${standard}”. End the check before product runs again.` });
+  const warning = `Every scan now counts as the standard “${standard}”. End the check before product runs again.`;
+  fill(panel, { scanning: standard && warning });
   offer(panel, {
     begin: !standard && (() => beginNamed(line)),
     end: standard && (() => act(line, scanning(""))),
   });
   repeat(find("ul", panel), checks, ({ name }) => name, (card, check) => {
     const [outcome, severity] = OUTCOMES[check.outcome];
+    const moves = check.moves.filter(({ analyte }) => analyte).map(moveText);
     card.dataset.severity = severity || (check.overdue ? "info" : "");
     fill(card, {
       title: check.name,
       outcome: check.overdue && !severity ? "Overdue" : outcome,
       times: listed(check.checked && `Checked ${dayText(check.checked)}`, check.due && `due ${dayText(check.due)}`),
-      moves: [sentence(capital(localised(check.reason))), ...check.moves.filter(({ analyte }) => analyte).map(moveText)].filter(Boolean).join("\n"),
+      moves: [sentence(capital(localised(check.reason))), ...moves].filter(Boolean).join("\n"),
     });
     offer(card, {
       check: !standard && (() => act(line, scanning(check.name))),
@@ -59,7 +61,7 @@ function beginNamed(line) {
 
 async function rebaseOrRetire(line, standard) {
   const question =
-    "A new baseline is right after the standard was replaced, or the model was repaired for the change. Otherwise it hides a fault.";
+    "A new baseline is right if the standard was replaced. If the instrument has changed, it hides that fault.";
   const command = await choose(`The standard “${standard}”`, question, [
     ["Make the latest check its baseline", "baseline"],
     ["Stop using it", "retire_standard"],

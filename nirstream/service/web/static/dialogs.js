@@ -26,8 +26,7 @@ export function ask(dialog, { texts = {}, values = {}, without = [], accept = ()
   };
   dialog.showModal();
   return new Promise((resolve) => {
-    // The event comes a moment after closing, and so may be that of the question before.
-    dialog.onclose = () => dialog.open || resolve(answer);
+    dialog.onclose = () => resolve(answer);
   });
 }
 

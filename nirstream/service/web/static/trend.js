@@ -44,7 +44,7 @@ const show = chart(panel, {
 
 /** `model` is the active one's id, or empty while the line is collecting, and `made` its date. */
 export function showTrend(trend, analyte, { model, made, past }) {
-  const { start, end, summarised, lab, lab_count, models } = trend;
+  const { start, end, lab, models } = trend;
   const { usual_interval: interval, low = null, high = null } = model ? analyte : {};
   const points = trend.points.map(([time, value, doubtful, low, high]) => ({ time, value, doubtful, low, high }));
   const stretches = trend.stretches.map(([from, to, kind, product]) => {
@@ -52,34 +52,26 @@ export function showTrend(trend, analyte, { model, made, past }) {
     return { from, to, name, pen, label: product || name };
   });
   const column = (name) => points.map((point) => point[name]);
-  const alone = points.filter((point, i) => point.value !== null && (points[i - 1]?.value ?? points[i + 1]?.value ?? null) === null);
+  const valued = (i) => Number.isFinite(points[i]?.value);
+  const alone = points.filter((_, i) => valued(i) && !valued(i - 1) && !valued(i + 1));
   const spansOf = spans(points, end - start);
   const marked = {
     hatch: spansOf(({ doubtful }) => doubtful >= MOSTLY),
     warning: spansOf(({ doubtful }) => doubtful > 0 && doubtful < MOSTLY),
     muted: spansOf(({ doubtful }) => doubtful === null),
   };
+  const madeAt = Date.parse(made) / 1000;
   const crowded = lab.length > CROWD;
   const nothing = !points.length && !lab.length && stretches.every(({ pen }) => pen === "silent");
   describe = (time) => (time !== null && pointedText(time, points, stretches, analyte)) || withUnit(analyte);
 
   showPeriod(trend, past);
-  showKey([
-    points.length && ["line", summarised ? "Mean, without outliers" : "Prediction"],
-    points.length && summarised && ["band", "Lowest to highest"],
-    lab.length && ["dot", lab.length < lab_count ? `The extremes of ${count(lab_count, "lab value")}` : count(lab_count, "lab value")],
-    (low ?? high) !== null && ["limit", "Specification"],
-    marked.hatch.length && ["hatch", "Not to be trusted"],
-    marked.warning.length && ["underline", "Partly not to be trusted", "warning"],
-    marked.muted.length && ["underline", "Trust not recorded", "muted"],
-    ...new Map(stretches.map(({ name, pen }) => [name, ["stretch", name, pen]])).values(),
-    models.length && ["event", "Model activated"],
-  ]);
+  showKey(trend, stretches, marked, (low ?? high) !== null);
   show({
     texts: {
       empty: nothing ? "No predictions in this time." : "",
       caption: describe(pointedAt),
-      model: model && words(`Active model ${model}`, made && `of ${fullDateText(Date.parse(made) / 1000)}`),
+      model: model && words(`Active model ${model}`, madeAt && `of ${fullDateText(madeAt)}`),
     },
     data: ["time", "high", "low", "value"].map(column),
     x: [start, end],
@@ -132,7 +124,18 @@ function pointedText(time, points, stretches, analyte) {
 }
 
 /** Each entry is a symbol's class, its text and perhaps its colour. */
-function showKey(entries) {
+function showKey({ summarised, points, lab, lab_count, models }, stretches, marked, limited) {
+  const entries = [
+    points.length && ["line", summarised ? "Mean, without outliers" : "Prediction"],
+    points.length && summarised && ["band", "Lowest to highest"],
+    lab.length && ["dot", words(lab.length < lab_count && "The extremes of", count(lab_count, "lab value"))],
+    limited && ["limit", "Specification"],
+    marked.hatch.length && ["hatch", "Not to be trusted"],
+    marked.warning.length && ["underline", "Partly not to be trusted", "warning"],
+    marked.muted.length && ["underline", "Trust not recorded", "muted"],
+    ...new Map(stretches.map(({ name, pen }) => [name, ["stretch", name, pen]])).values(),
+    models.length && ["event", "Model activated"],
+  ];
   repeat(find(".key", panel), entries.filter(Boolean), (entry) => entry, (element, [symbol, text, pen]) => {
     Object.assign(element, { className: symbol, textContent: text });
     if (pen) element.style.setProperty("--tone", `var(--${pen})`);
