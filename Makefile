@@ -3,8 +3,9 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/python -m pip install --disable-pip-version-check
 
-# These run without outside data. `make bench-data` needs NIRSTREAM_DATA: see docs/measurements/performance.md.
-BENCHMARKS = daemon plc scraping sending scoring commands files lab_import trend
+# These run without outside data. `make bench-data` needs NIRSTREAM_DATA:
+# see docs/measurements/performance.md.
+BENCHMARKS = daemon plc scraping sending scoring commands files lab_import trend migration
 DATA_BENCHMARKS = accuracy honesty solver fit_speed recalibration transfer selection checks monitoring instrument
 FAULT_BENCHMARKS = faults backlog years mutations soak
 

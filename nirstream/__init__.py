@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from nirstream.calibration.solver.path import elastic_net_path
     from nirstream.formats.model_file import load_model, save_model
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "AdaptiveElasticNet",
     "AdaptiveElasticNetCV",

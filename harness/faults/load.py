@@ -56,11 +56,11 @@ def wide_model():
 class WideInstrument:
     """Writes JSON spectra for `wide_model`, from a stock of values that are encoded only once."""
 
-    def __init__(self, stock=251):
+    def __init__(self, stock=251, convert=lambda absorbance: absorbance.round(6)):
         random = np.random.default_rng(0)
         scores = random.normal(0, _SPREAD, (stock, len(_LOADINGS)))
         spectra = _MEAN + scores @ _LOADINGS + random.normal(0, _NOISE, (stock, CHANNELS))
-        self._values = [json.dumps(row).encode() for row in spectra.round(6).tolist()]
+        self._values = [json.dumps(row).encode() for row in convert(spectra).tolist()]
 
     def spectrum(self, seq, time):
         values = self._values[seq % len(self._values)]
