@@ -35,13 +35,13 @@ class StoredLabValues(LineRows):
         number = self.put("lab_values", asdict(value))
         if spectra is not None:
             some = tuple(spectra[:: len(spectra) // _TYPICAL_OF + 1])
-            scans, typical = self._behind(some, value.with_outliers)
+            found, typical = self._behind(some, value.with_outliers)
             # Once its spectra have aged out, what is kept stays for as long as the pair does.
             same = before is not None and before.first_result == value.first_result
-            if len(scans) == len(some) > 0 or (not same and (before or scans)):
+            if found == len(some) > 0 or (not same and (before or found)):
                 keep_pair_spectrum(self.db, number, typical)
                 if value.prediction is None:
-                    keep_sample_scans(self.db, value.sample, scans)
+                    keep_sample_scans(self.db, value.sample, spectra_of(self.db, some))
         return replace(value, number=number)
 
     def waiting(self, received_since: float) -> int:
@@ -104,7 +104,7 @@ class StoredLabValues(LineRows):
 
 def _spectra_behind(
     db: sqlite3.Connection, serials: Sequence[int], robust: bool
-) -> tuple[list[bytes], bytes | None]:
-    """The single ones, and the one that is typical of them."""
+) -> tuple[int, bytes | None]:
+    """How many of them are still kept, and the one that is typical of those."""
     scans = spectra_of(db, serials) if serials else []
-    return scans, typical_spectrum(scans, robust) if scans else None
+    return len(scans), typical_spectrum(scans, robust) if scans else None
