@@ -352,7 +352,7 @@ class Line(RuleBasedStateMachine):
             assert RANK[status.health] >= RANK[latest["health"]]
 
     def metrics(self, status):
-        text = asyncio.run(Metrics(status_source({"belt": status})).render())
+        text = b"".join(asyncio.run(Metrics(status_source({"belt": status})).render()))
         found = {}
         wanted = (
             row

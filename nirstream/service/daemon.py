@@ -140,7 +140,7 @@ class Daemon(Controls):
     def running_batches(self, line: str) -> Sequence[BatchRecord]:
         return self._pipeline.lines[line].saved.batches
 
-    async def metrics_text(self) -> bytes:
+    async def metrics_text(self) -> list[bytes]:
         return await self._metrics.render()
 
     def _control_systems(self, db: sqlite3.Connection) -> list[Output]:

@@ -60,7 +60,8 @@ class Controls(StatusSource, Protocol):
 
     def detail(self, line: str, product: str, analyte: str) -> AnalyteDetail: ...
 
-    async def metrics_text(self) -> bytes: ...
+    async def metrics_text(self) -> list[bytes]:
+        """In pieces, since even to copy it whole may take too long."""
 
     def execute(self, line: str, command: Command, model: "Model | None" = None) -> str: ...
 

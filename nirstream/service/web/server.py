@@ -16,6 +16,7 @@ from nirstream.formats.model_file import MAX_MODEL_BYTES, decode_model
 from nirstream.formats.payloads.command_decoder import decode_lab
 from nirstream.monitor.commands import Activate, AddLab, Command, Shadow
 from nirstream.service.ports import Controls
+from nirstream.service.steps import in_steps
 from nirstream.service.threads import in_thread
 from nirstream.service.web.access import add_headers, guard
 from nirstream.service.web.handling import DAEMON, line_of, reply
@@ -44,7 +45,7 @@ async def _ready(request: web.Request) -> web.Response:
 @routes.get("/metrics")
 async def _metrics(request: web.Request) -> web.Response:
     headers = {"Content-Type": "text/plain; version=0.0.4; charset=utf-8"}
-    return web.Response(body=await request.app[DAEMON].metrics_text(), headers=headers)
+    return web.Response(body=in_steps(await request.app[DAEMON].metrics_text()), headers=headers)
 
 
 @routes.get("/api/status")

@@ -34,7 +34,7 @@ def test_a_scrape_gives_way_is_shared_and_outlives_a_reload_and_its_first_client
         first.cancel()
         del lines["c"]
         assert await second is await third
-        return await second
+        return b"".join(await second)
 
     samples = parsed(asyncio.run(scrape()))["prediction"]
     assert {(s.labels["line"], s.labels["analyte"]): s.value for s in samples} == pytest.approx(
@@ -48,7 +48,7 @@ def test_a_running_batch_has_the_figures_of_its_usable_results_and_no_name():
         rig.time += 1
         rig.scan(value, outlier=outlier, batch="B17")
     source = status_source({"belt": rig.status}, rig.pipeline.lines["belt"].saved.batches)
-    text = asyncio.run(Metrics(source).render())
+    text = b"".join(asyncio.run(Metrics(source).render()))
     found = [parsed(text)[f"batch_{name}"][0].value for name in ("mean", "sd", "usable_ratio")]
     assert found == pytest.approx([22, 2, 0.75])
     assert b"B17" not in text

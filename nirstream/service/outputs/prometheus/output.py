@@ -28,7 +28,7 @@ _PIECE_SAMPLES = 100
 class Metrics(Output):
     def __init__(self, source: StatusSource) -> None:
         self._source = source
-        self._scrape: asyncio.Task[bytes] | None = None
+        self._scrape: asyncio.Task[list[bytes]] | None = None
         self._registry = CollectorRegistry()
         ProcessCollector(registry=self._registry)
         self._batch_seconds = Histogram(
@@ -42,19 +42,19 @@ class Metrics(Output):
         if committed.messages:
             self._batch_seconds.observe(steady() - committed.began.steady)
 
-    async def render(self) -> bytes:
-        """Scrapes that overlap share one, so that they cannot pile up."""
+    async def render(self) -> list[bytes]:
+        """The text in pieces. Scrapes that overlap share one, so that they cannot pile up."""
         if self._scrape is None or self._scrape.done():
             self._scrape = asyncio.create_task(self._render())
         return await asyncio.shield(self._scrape)
 
-    async def _render(self) -> bytes:
+    async def _render(self) -> list[bytes]:
         """The format wants each metric's samples together, under one HELP and one TYPE line."""
         texts: dict[str, list[bytes]] = defaultdict(list)
         async for piece in in_steps(self._pieces()):
             text, earlier = generate_latest(piece), texts[piece.name]
             earlier.append(text.split(b"\n", 2)[2] if earlier else text)
-        return b"".join([*chain(*texts.values()), generate_latest(self._registry)])
+        return [*chain(*texts.values()), generate_latest(self._registry)]
 
     def _pieces(self) -> Iterator["_Piece"]:
         """Each line is read at one moment, so that a prediction goes with its own health."""
