@@ -59,7 +59,9 @@ def spectra_of(db: sqlite3.Connection, serials: Sequence[int]) -> list[bytes]:
 def typical_spectrum(spectra: Sequence[bytes], robust: bool) -> bytes:
     """Their mean. The `robust` median leaves out a bare belt."""
     stored = [np.frombuffer(blob, "<f4") for blob in spectra]
-    typical = np.median(stored, axis=0) if robust else np.mean(stored, axis=0, dtype=np.float64)
+    typical = (
+        np.median(stored, axis=0) if robust else sum(stored, np.zeros(len(stored[0]))) / len(stored)
+    )
     return bytes(typical.astype("<f4"))
 
 
