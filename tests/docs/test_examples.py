@@ -20,14 +20,10 @@ def blocks(page, language):
 
 
 def test_getting_started_leads_from_a_table_to_a_drift_alarm(tmp_path):
-    (tmp_path / "config").mkdir()
     with Mosquitto(tmp_path) as broker:
-        minimal, port = (ROOT / "config/minimal.yaml").read_text(), free_port()
-        minimal = minimal.replace("1883", str(broker.port)).replace("17800", str(port))
-        (tmp_path / "config/minimal.yaml").write_text(minimal)
-        script = "".join(blocks("docs/getting-started.md", "sh")).replace(
-            "cp nir", f"cp {ROOT}/nir"
-        )
+        ports = f"sed -i 's/1883/{broker.port}/; s/17800/{free_port()}/' nirstream.yaml"
+        script = "".join(blocks("docs/getting-started.md", "sh"))
+        script = script.replace("--files .\n", f"--files .\n{ports}\n")
         # A reader takes a moment between the steps.
         ready = "until nirstream status --json | grep -q '\"ready\": true'; do sleep 0.2; done"
         script = script.replace("run &\n", f"run &\ntrap 'kill $!; wait' EXIT\n{ready}\n")
