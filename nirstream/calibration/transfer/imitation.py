@@ -37,6 +37,9 @@ _FILTERS = ((7, 0), (15, 1), (21, 2))
 _CHANNELS = 120
 _PENALTIES = np.geomspace(1e-7, 1e-2, 6)
 
+# The shared samples alone would be fitted too closely, so the penalties are then this much greater.
+_ALONE = 1000.0
+
 
 class Imitation(NamedTuple):
     """`gap` is the RMS of the old predictions less the new, on shared rows that were held out."""
@@ -132,11 +135,12 @@ class _Lesson:
         """Coefficients (ways, projections, inputs), from these shared rows."""
         resampling, spectra = bridge(*self.axes)[0], np.vstack([self.spectra, old])
         wanted, found = self.old.values(spectra), []
+        penalties = _PENALTIES if len(self.spectra) else _ALONE * _PENALTIES
         for learn in (Conversion.of_means, Conversion.in_full):
             convert = learn(resampling, old, new)
             converted, missed = convert(spectra), (new - convert(old)) / np.sqrt(len(old) - 1)
             moves = response(self.inputs, converted.mean(axis=0), missed)
-            found.append(_ridges(self.inputs(converted)[:, :-1], moves[:, :-1], wanted))
+            found.append(_ridges(self.inputs(converted)[:, :-1], moves[:, :-1], wanted, penalties))
         return np.vstack(found)
 
     def analyte(self, coefs: Floats) -> Analyte:
@@ -160,7 +164,7 @@ class _Lesson:
         )
 
 
-def _ridges(inputs: Floats, moves: Floats, wanted: Floats) -> Floats:
+def _ridges(inputs: Floats, moves: Floats, wanted: Floats, penalties: Floats) -> Floats:
     """Coefficients (ways, projections, inputs + 1) that give `wanted` and resist the `moves`."""
     count, means, level = wanted.shape[1], inputs.mean(axis=0), wanted.mean(axis=0)
     rows = np.vstack([(inputs - means) / np.sqrt(len(inputs)), moves])
@@ -172,7 +176,7 @@ def _ridges(inputs: Floats, moves: Floats, wanted: Floats) -> Floats:
     ways = []
     for share in (np.zeros(count), slopes):
         along = vectors.T @ (targets - share * carried)
-        for penalty in _PENALTIES:
+        for penalty in penalties:
             duals = vectors @ (along / (squares.clip(0)[:, None] + penalty))
             coefs = np.hstack([duals.T @ features, np.diag(share)])
             ways.append(np.column_stack([coefs, level - coefs @ means]))
