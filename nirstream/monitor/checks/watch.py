@@ -109,10 +109,10 @@ class CheckWatch:
                     [standard.outcome, *(move.outcome for move in self._moves[key])],
                     key=OUTCOMES.index,
                 ),
-                reason=standard.wanted,
+                reason=self._wanted(key),
                 checked=standard.checked,
                 due=self._due(standard),
-                overdue=bool(standard.wanted) or now.wall > self._due(standard),
+                overdue=bool(self._wanted(key)) or now.wall > self._due(standard),
                 baseline_time=standard.baseline_time,
                 baseline_checks=standard.baseline_checks,
                 moves=self._moves[key],
@@ -148,9 +148,9 @@ class CheckWatch:
         for key, message in self._failures.items():
             alarms.state(key, message, now)
         wanted = [
-            each.wanted or f"The last check of {each.name} was at {clock_text(each.checked)}."
-            for each in self._state.standards.values()
-            if each.wanted or now.wall > self._due(each)
+            self._wanted(key) or f"The last check of {each.name} was at {clock_text(each.checked)}."
+            for key, each in self._state.standards.items()
+            if self._wanted(key) or now.wall > self._due(each)
         ]
         alarms.state(_OVERDUE, " ".join(wanted), now)
         left_on = ""
@@ -160,6 +160,14 @@ class CheckWatch:
                 f"{duration_text(self._settings.longest_s)}, so the product has no number."
             )
         alarms.state(_LEFT_ON, left_on, now)
+
+    def _wanted(self, key: str) -> str:
+        """Why this standard should be checked now, however recent its last check."""
+        standard = self._state.standards[key]
+        moved = dict.fromkeys(m.analyte for m in self._moves[key] if m.outcome == "suspect")
+        if standard.wanted or not moved:
+            return standard.wanted
+        return f"Repeat the check of {standard.name}: {', '.join(moved)} may have moved."
 
     def _checking_s(self, now: Now) -> float:
         if self._signals.ordered_standard:

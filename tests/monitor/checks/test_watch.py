@@ -256,3 +256,18 @@ def test_a_restored_line_asks_for_a_check():
 def test_the_field_may_have_another_name_and_be_a_bit(given, status):
     rig = Rig(fields={"standard": "meta.check"})
     assert rig.scan(meta={"check": given}, standard="ISO 12099")["status"] == status
+
+
+@pytest.mark.parametrize(("film", "alarms"), [(0, []), (0.65, ["check_failed"])])
+def test_a_suspect_check_is_not_good_until_it_is_repeated(film, alarms):
+    rig = Rig()
+    for _ in range(5):
+        rig.pair(0)
+    check(rig)
+    assert rig.scan()["health"] == "good"
+    check(rig, film=0.65)
+    rig.restart()
+    assert rig.scan()["health"] == "maintenance_required"
+    assert rig.alarms() == {"check_overdue": "Repeat the check of tile: fat may have moved."}
+    check(rig, film=film)
+    assert list(rig.alarms()) == alarms
