@@ -115,13 +115,30 @@ def test_an_absurd_adjustment_changes_nothing(residuals, fields, why):
     assert (rig.scan()["model"], rig.alarms()) == (BOTH.id, alarms)
 
 
-def test_lab_values_from_before_a_service_do_not_speak_against_it():
-    rig = Rig(BOTH)
-    pairs(rig, [3] * 6)
+def service(rig):
     rig.tick()
     rig.do(SetState(maintenance=True))
     rig.do(SetState(maintenance=False))
+    rig.tick(120)
+
+
+def test_a_lab_value_from_before_a_service_does_not_speak_against_it():
+    rig = Rig(BOTH)
+    pairs(rig, [3])
+    service(rig)
     assert "take a sample" in adjust(rig, -1)
+
+
+def test_after_a_service_it_takes_a_new_lab_value_to_overrule_an_alarm():
+    rig = Rig(BOTH)
+    pairs(rig, [3] * 6)
+    service(rig)
+    with pytest.raises(InputError, match="take a new sample"):
+        adjust(rig, -1)
+    assert "residual_drift" in rig.alarms()
+    pairs(rig, [-1])
+    adjust(rig, -1)
+    assert health(rig)[0] == "maintenance_required"
 
 
 def test_it_clears_a_failed_check_only_by_undoing_the_move():

@@ -21,13 +21,17 @@ _MOST_UNSUPPORTED, _MOST_BEYOND = 0.5, 0.1
 
 
 def witnesses(watch: AccuracyWatch, serviced: float) -> list[Pair]:
-    """The latest pairs, as far as they show a fault. Sound ones may be from before it."""
+    """The latest pairs, as far as they show a fault. Sound ones may be from before it.
+
+    Those from before a service count only while they are all that is known of a standing alarm.
+    """
     accuracy, far = watch.accuracy, _FAR * watch.accuracy.sigma.value
     believed = [pair for pair in accuracy.assessed if pair not in accuracy.held][-FEW_PAIRS:]
     found = list(takewhile(lambda p: p.with_outliers or abs(p.residual) > far, believed[::-1]))
-    if accuracy.drift or accuracy.rmse_high:
+    if alarmed := bool(accuracy.drift or accuracy.rmse_high):
         found = max(found, (accuracy.drift or accuracy.pairs)[-FEW_PAIRS:], key=len)
-    return [pair for pair in found if pair.sampled_at > serviced]
+    since = [pair for pair in found if pair.sampled_at > serviced]
+    return found if alarmed and not since else since
 
 
 def check_against_lab(command: Adjust, watch: AccuracyWatch, pairs: Sequence[Pair]) -> None:
@@ -45,7 +49,7 @@ def check_against_lab(command: Adjust, watch: AccuracyWatch, pairs: Sequence[Pai
             f"by {values}, {watch.analyte.name} would then read {watch.amount(abs(after))} too "
             f"{'low' if after > 0 else 'high'}: the bias to add is {figure(command.bias + after)}. "
             "If the instrument has been serviced since, record that with "
-            "`nirstream line maintenance on` and `off`"
+            "`nirstream line maintenance on` and `off`, and take a new sample"
         )
     if accuracy.rmse_high and math.hypot(*left) > accuracy.limit(count) * math.sqrt(count):
         raise InputError(
