@@ -1,7 +1,7 @@
 """Publishing each scan once.
 
-A scan is recorded as sent after the broker has accepted it. One that is cut off in between goes
-again with the same id and time, by which the daemon knows it.
+A scan is recorded as sent after the broker has accepted it for a subscriber. One that is cut off in
+between goes again with the same id and time, by which the daemon knows it.
 """
 
 import asyncio
@@ -36,7 +36,6 @@ class Sender:
     ) -> None:
         self._destination, self._watcher, self._record = destination, watcher, record
         self._again, self._sent, self._problem = again, 0, ""
-        self._warned = False
 
     def send_all(self) -> str:
         """Says what came of it, or raises InputError unless every file has now been sent."""
@@ -75,18 +74,16 @@ class Sender:
         new = [scan for scan in scans if self._again or not self._record.has_scan(scan.key)]
         for scan in new:
             await client.deliver(self._destination.topic, scan.message(self._record.next_seq()))
+            if client.unheard:
+                raise BrokerError(
+                    f"nobody subscribes to {self._destination.topic}. Check the line's name, and "
+                    "that the daemon has been started"
+                )
             self._record.add_scan(scan.key)
             self._sent += 1
             self._problem = ""
         if new:
             log.info("sent %s: %s", path, _describe(new))
-        if new and client.unheard and not self._warned:
-            self._warned = True
-            log.warning(
-                "nobody subscribes to %s, so these spectra reach no daemon. Check the line's name "
-                "and that the daemon has been started. Then use --again",
-                self._destination,
-            )
 
     def _failed(self, why: str) -> None:
         if why != self._problem:

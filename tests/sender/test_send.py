@@ -109,16 +109,17 @@ def test_what_the_broker_refuses_is_an_error_and_is_sent_later(tmp_path, scans):
     assert [message["id"] for message in client.on(TOPIC)] == ["table.csv/S1", "table.csv/S2"]
 
 
-def test_it_says_once_that_nobody_listens_and_passes_on_a_files_quantity(tmp_path, scans):
+def test_files_wait_until_somebody_listens_and_keep_their_quantity(tmp_path, scans):
     for name in "ab":
         (scans / f"{name}.csv").write_text(scan_text(21).replace("absorbance", "reflectance"))
     with Mosquitto(tmp_path) as broker:
-        said = nirstream(*arguments(scans, broker.port)).stderr
-        assert said.count(f"nobody subscribes to {TOPIC}") == 1
+        done = nirstream(*arguments(scans, broker.port), check=False)
+        assert (done.returncode, done.stderr.count(f"nobody subscribes to {TOPIC}")) == (1, 1)
         with Client(broker.port, TOPIC) as client:
-            assert "subscribes" not in nirstream(*arguments(scans, broker.port, "--again")).stderr
-            wait_until(lambda: len(client.on(TOPIC)) == 2)
-    assert [message["quantity"] for message in client.on(TOPIC)] == ["reflectance"] * 2
+            assert "Sent 2" in nirstream(*arguments(scans, broker.port)).stdout
+            assert "Sent 2" in nirstream(*arguments(scans, broker.port, "--again")).stdout
+            wait_until(lambda: len(client.on(TOPIC)) == 4)
+    assert [message["quantity"] for message in client.on(TOPIC)] == ["reflectance"] * 4
 
 
 def test_a_file_waits_until_it_is_complete(scans, monkeypatch):
