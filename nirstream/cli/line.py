@@ -1,3 +1,4 @@
+from math import isfinite
 from pathlib import Path
 from typing import Any
 
@@ -66,6 +67,8 @@ def adjust(config_path: Path, line: str | None, **fields: Any) -> None:
     """
     from nirstream.monitor.commands import Adjust
 
+    if not isfinite(fields["bias"] + fields["slope"]):
+        raise click.UsageError("--bias and --slope must be finite numbers")
     send(config_path, line, Adjust(**fields))
 
 

@@ -28,9 +28,14 @@ def value_text(analyte: "AnalyteStatus") -> str:
 
 
 def accuracy_text(analyte: "AnalyteStatus") -> str:
+    from nirstream.model.figures import figure, signed_figure
+
     if not (known := analyte.accuracy):
         return "RMSE unknown"
-    return f"RMSE {known.rmse:#.3g} (limit {known.rmse_limit:#.3g}), bias {known.bias:+.2g}"
+    return (
+        f"RMSE {figure(known.rmse)} (limit {figure(known.rmse_limit)}), "
+        f"bias {signed_figure(known.bias, 2)}"
+    )
 
 
 def collected_text(analyte: "CollectedStatus") -> str:
@@ -47,6 +52,7 @@ def collected_text(analyte: "CollectedStatus") -> str:
 
 
 def shadow_texts(shadow: "ShadowStatus") -> list[str]:
+    from nirstream.model.figures import signed_figure
     from nirstream.monitor.moments import clock_text
 
     where = f" of {shadow.product}" if shadow.product else ""
@@ -55,8 +61,9 @@ def shadow_texts(shadow: "ShadowStatus") -> list[str]:
         texts.append(f"  {each.conclusion}")
         if (own := each.candidate) and (other := each.active):
             texts.append(
-                f"  Its bias is {own.bias:+.2g} against {other.bias:+.2g}, and it finds "
-                f"{own.unfamiliar} of those samples unfamiliar against {other.unfamiliar}."
+                f"  Its bias is {signed_figure(own.bias, 2)} against "
+                f"{signed_figure(other.bias, 2)}, and it finds {own.unfamiliar} of those samples "
+                f"unfamiliar against {other.unfamiliar}."
             )
     if shadow.seen:
         texts.append(f"  Left out, as one of the models was made from them: {shadow.seen} samples.")

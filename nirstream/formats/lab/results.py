@@ -60,7 +60,7 @@ def read_results(
         if found and not is_unit(analyte.unit)
     }
     notes += [
-        f"{table.source}: {name} is read in {unit}, as the line has no one unit for it"
+        f"{table.source}: {name} is read in {unit}, since the line states no single unit for it"
         for name, unit in kept.items()
     ]
     return sorted(results, key=lambda result: result.position), kept, notes
