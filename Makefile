@@ -14,8 +14,9 @@ FAULT_BENCHMARKS = faults backlog years mutations soak
 demo: $(VENV)/installed
 	$(BIN)/nirstream demo
 
+# Many tests wait on a real program, so three workers suit even two cores.
 test: $(VENV)/installed-dev
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist loadgroup
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

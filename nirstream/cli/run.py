@@ -1,4 +1,3 @@
-import os
 import signal
 from pathlib import Path
 
@@ -12,7 +11,6 @@ from nirstream.cli.line_options import config_option
 def command(config_path: Path) -> None:
     """Run the daemon. SIGHUP reloads the configuration and models."""
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # a reload during start-up must not end it
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads would only take memory
 
     from nirstream.service.lifecycle import run
     from nirstream.service.logs import start_logging

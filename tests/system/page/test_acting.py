@@ -7,10 +7,13 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 from harness.models import plain_spectrum
 from harness.programs import http
+
+pytestmark = pytest.mark.xdist_group("page")
 
 MARKUP = "<img src=x onerror=alert(1)>"
 

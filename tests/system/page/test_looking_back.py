@@ -1,8 +1,11 @@
 """The line `belt`, which has lived through harness/past.py."""
 
+import pytest
 from playwright.sync_api import expect
 
 from harness.past import CLOCKS_BACK, HOUR, LAB_VALUES, NEW_MODEL, NEW_MODEL_AT
+
+pytestmark = pytest.mark.xdist_group("page")
 
 
 def trend_after(page, action, query):

@@ -10,6 +10,8 @@ from harness.models import plain_model
 from harness.programs import http, wait_until
 from nirstream.formats.model_file import save_model
 
+pytestmark = pytest.mark.xdist_group("page")
+
 
 def test_many_lines_fit_a_tablet_with_their_reasons_and_an_idle_one_shows_no_number(tablet):
     page = tablet()
