@@ -167,7 +167,7 @@ def test_it_needs_no_module_that_windows_lacks(tmp_path, scans):
         "sys.modules.update(dict.fromkeys(['fcntl', 'pwd', 'grp', 'resource']));"
         "from nirstream.cli.main import main; main()"
     )
-    with Mosquitto(tmp_path) as broker:
+    with Mosquitto(tmp_path) as broker, Client(broker.port, TOPIC):
         for words, said in (["--help"], "send"), (arguments(scans, broker.port), "Sent 1 spectrum"):
             command = [sys.executable, "-c", script, *map(str, words)]
             assert said in subprocess.check_output(command, text=True)

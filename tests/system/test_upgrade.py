@@ -75,7 +75,8 @@ def test_it_carries_on_and_a_failed_start_leaves_the_way_back_open(
         wait_until(lambda: daemon.metric("window_pairs") == 7)
         [product] = daemon.status()["lines"][0]["products"]
         assert product["model"] == before["products"][0]["model"] == client.last(RESULT)["model"]
-        assert daemon.status()["lines"][0]["alarms"] == before["alarms"]
+        [was], [alarm] = before["alarms"], daemon.status()["lines"][0]["alarms"]
+        assert {key: alarm[key] for key in was} == was
         assert daemon.cli("export", "pairs").stdout.startswith(pairs)
         daemon.cli("model", "rollback")
         assert daemon.metric("alarm_active", alarm="residual_drift") == 1

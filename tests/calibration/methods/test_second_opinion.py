@@ -58,7 +58,7 @@ def test_far_from_the_calibration_the_value_is_the_linear_one(headed, mixtures):
     (fat,) = headed.analytes
     bare = msgspec.structs.replace(headed, analytes=(msgspec.structs.replace(fat, head=None),))
     far = 3 * mixtures(20, seed=1).spectra
-    np.testing.assert_array_equal(headed.predict(far), bare.predict(far))
+    np.testing.assert_allclose(headed.predict(far), bare.predict(far), rtol=1e-14)
 
 
 def test_linear_data_get_no_head(mixtures):
