@@ -2,12 +2,12 @@
 
 Take a ridge regression on the principal components t of the spectra. Once some have lab values, its
 coefficients have a covariance P, whatever those values are. A further one at t lowers the variance
-of the predictions of all other spectra u by
+of the predictions of all spectra u by
 
     sum over u of (u' P t)^2 / (t' P t + noise)
 
 The spectrum for which that is greatest is taken next: a greedy I-optimal design. Unlike
-Kennard-Stone, it gains nothing from a spectrum that is only odd.
+Kennard-Stone, it prefers a spectrum that many resemble to one that is only odd.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -38,7 +38,7 @@ _COMPONENTS = 30
 _NOISE = 0.005
 
 # No spectrum counts for more than this many usual ones.
-_MOST_WEIGHT = 10.0
+_MOST_WEIGHT = 3.0
 
 # One that the model has flagged counts as this many that it has not.
 _NEW_WEIGHT = 10.0
@@ -134,7 +134,7 @@ def _greedy(points: Floats, weights: Floats, known: Floats, count: int) -> list[
     chosen: list[int] = []
     twinned = np.zeros(len(points), dtype=np.bool_)
     for _ in range(min(count, len(points))):
-        gains = (lessons - weights * variances**2).clip(0) / (variances + _NOISE)
+        gains = lessons.clip(0) / (variances + _NOISE)
         gains[twinned] = -1 / (1 + gains[twinned])  # only once all others are taken
         gains[chosen] = -np.inf
         chosen.append(best := int(gains.argmax()))
