@@ -1,6 +1,7 @@
 """An MQTT client that plays the instrument, the lab and whoever reads the results."""
 
 import json
+import socket
 import threading
 
 from paho.mqtt.client import Client as Paho
@@ -18,6 +19,7 @@ class Client:
         paho.reconnect_delay_set(0.1, 0.5)
         if login:
             paho.username_pw_set(*login)
+        paho.on_socket_open = lambda _c, _d, s: s.setsockopt(socket.SOL_TCP, socket.TCP_NODELAY, 1)
         subscriptions = [(topic, 1) for topic in topics]
         paho.on_connect = lambda c, *_: c.subscribe(subscriptions) if topics else self._ready.set()
         paho.on_subscribe = lambda *_: self._ready.set()
