@@ -7,7 +7,6 @@ what the analyte's calibration has earned, and what is wrong with the spectrum i
 from collections.abc import Mapping
 from math import inf
 
-from msgspec import Struct, field
 from msgspec.structs import replace
 
 from nirstream.errors import InputError
@@ -24,9 +23,9 @@ from nirstream.monitor.lab.desk import LabDesk
 from nirstream.monitor.lab.history import History
 from nirstream.monitor.line_state import LineState
 from nirstream.monitor.moments import Now
-from nirstream.monitor.pace import Pace
 from nirstream.monitor.product_watch import ProductWatch
 from nirstream.monitor.products import Product, product_named
+from nirstream.monitor.recent import Recent
 from nirstream.monitor.result import Result, ResultStatus, Verdict
 from nirstream.monitor.sample_requests import SampleRequests
 from nirstream.monitor.settings import MonitorSettings
@@ -35,24 +34,6 @@ from nirstream.monitor.spectrum import ScoredSpectrum, Spectrum
 from nirstream.monitor.watched_line import WatchedLine
 
 _SILENT = Health("failure", "No spectra are arriving.")
-
-
-class Recent(Struct):
-    """What has arrived in this run, with its steady time. After a restart, nothing is recent."""
-
-    quiet_since: float
-    result: Result | None = None
-    result_at: float = -inf
-    prediction: Result | None = None
-    prediction_at: float = -inf
-    pace: Pace = field(default_factory=Pace)
-
-    def note(self, result: Result, now: Now) -> None:
-        self.result = result
-        self.pace.note(now.steady)
-        self.result_at = self.quiet_since = now.steady
-        if result.status != "rejected":
-            self.prediction, self.prediction_at = result, now.steady
 
 
 class LineMonitor:
