@@ -201,16 +201,21 @@ def list_values(config_path: Path, line: str | None, everything: bool) -> None:
     config = load_config(config_path)
     with reading(config.state_dir) as db:
         header, rows = export(db, "lab", Selection(line and config.line(line)))
-        columns = [i for i, name in enumerate(header) if name not in ("received", "end")]
-        shown = [
-            [f"{row[i]:.6g}" if isinstance(row[i], float) else str(row[i] or "") for i in columns]
-            for row in rows
-            if everything or row[header.index("status")] in ("held", "unpaired")
-        ]
+        values = (dict(zip(header, row, strict=True)) for row in rows)
+        shown = [each for each in values if everything or each["status"] in ("held", "unpaired")]
+    for value in shown:
+        if value["status"] == "held" and value["prediction"] is not None:
+            value["reason"] = "a likely typing error"
     if shown:
-        print_table([[header[i] for i in columns], *shown], text_columns=columns)
+        names = [name for name in header if name not in ("received", "end")]
+        cells = [[_cell(value[name]) for name in names] for value in shown]
+        print_table([names, *cells], text_columns=range(len(names)))
     else:
         click.echo("There are no lab values" if everything else "No lab value is held or unpaired")
+
+
+def _cell(value: object) -> str:
+    return f"{value:.6g}" if isinstance(value, float) else str(value or "")
 
 
 @contextmanager

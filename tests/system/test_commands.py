@@ -34,7 +34,8 @@ def test_lab_values_come_by_command_http_and_import_with_or_without_the_daemon(
         "1 held, 2 paired, 1 unpaired" in daemon.cli("lab", "import", tmp_path / "lims.csv").stdout
     )
     listed = daemon.cli("lab", "list").stdout.splitlines()
-    assert ["held" in listed[1], "no spectrum or sample event" in listed[2]] == [True, True]
+    assert "a likely typing error" in listed[1]
+    assert "no spectrum or sample event" in listed[2]
     daemon.cli("lab", "confirm", "--sample-id", "B")
     pairs = [(row["sample_id"], row["residual"]) for row in daemon.export("pairs")]
     assert pairs == [("A", "1.0"), ("B", "190.0"), ("'=C", "-0.5")]
