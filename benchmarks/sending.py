@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from harness import synthetic
+from harness.client import Client
 from harness.programs import NIRSTREAM, Mosquitto
 
 _FILES, _CHANNELS = 1000, 1426
@@ -36,6 +37,8 @@ def main():
         axis = 1000 + np.arange(_CHANNELS)
         for n, spectrum in enumerate(synthetic.spectra(_FILES, _CHANNELS)):
             np.savetxt(scans / f"{n}.csv", np.c_[axis, spectrum], "%g", ",")
+        with Client(broker.port, "#", client_id="away"):
+            pass  # the broker now queues the messages, as for a daemon that is stopped
         send = [*NIRSTREAM, "send", scans, "--line", "belt", "--port", broker.port]
         send += ["--settle", 0, "--state-dir", name]
         for label, command in (

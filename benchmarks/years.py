@@ -27,21 +27,25 @@ _COLUMNS = "PRAGMA table_info(results)"
 
 
 def fill(state_dir, results):
-    """One result and every lab value go through the pipeline. SQL makes the other results."""
-    noise = random.Random(0)
+    """One result and every lab value go through the pipeline. SQL makes the other results.
+
+    A sample's id says how many hours old it is.
+    """
+    noise, hours = random.Random(0), results // LAB_EVERY
     with writing(state_dir) as db:
         db.execute("PRAGMA synchronous = OFF")
         rig = Rig(db=db)
         start = rig.time = time.time() - results
         rig.scan()
+        tag = f"iif(n % {LAB_EVERY} < {TAGGED}, '{{}}' || ({hours} - n / {LAB_EVERY}), '')"
         varied = {
             "serial": "n",
             "id": "'s' || n",
             "seq": "n",
             "time": "time + n",
             "received": "received + n",
-            "sample_id": f"iif(n % {LAB_EVERY} < {TAGGED}, 'S' || (n / {LAB_EVERY}), '')",
-            "sample_key": f"iif(n % {LAB_EVERY} < {TAGGED}, 's' || (n / {LAB_EVERY}), '')",
+            "sample_id": tag.format("S"),
+            "sample_key": tag.format("s"),
             "predictions": "json_object('fat', 20 + n * 7919 % 1009 / 1009.0)",
         }
         columns = [varied.get(name, name) for _, name, *_ in db.execute(_COLUMNS)]
@@ -59,9 +63,9 @@ def fill(state_dir, results):
         while summarise(db):
             pass
         db.execute("COMMIT")
-        for hour in range(results // LAB_EVERY):
+        for hour in range(hours):
             rig.time = start + hour * LAB_EVERY + TAGGED
-            rig.lab(noise.gauss(20.5, 0.5), sample_id=f"S{hour}", time=rig.time)
+            rig.lab(noise.gauss(20.5, 0.5), sample_id=f"S{hours - hour}", time=rig.time)
 
 
 def start_up(daemon, _turn):
@@ -73,7 +77,7 @@ def pair_by_time(daemon, turn):
 
 
 def pair_by_id(daemon, turn):
-    _pair(daemon, {"sample_id": f"S{turn % 20}"})
+    _pair(daemon, {"sample_id": f"S{1 + turn % 20}"})
 
 
 def _pair(daemon, identity):
