@@ -5,6 +5,7 @@ import gc
 import logging
 import signal
 import sqlite3
+import sys
 from collections.abc import Callable
 from contextlib import AsyncExitStack, closing
 from pathlib import Path
@@ -26,6 +27,9 @@ log = logging.getLogger(__name__)
 
 _NEED_RESTART = ("mqtt", "http", "modbus", "opcua", "state_dir")
 
+# New objects, as in Python's default. Once it has started, a daemon should not keep garbage long.
+_COLLECT_AFTER = 700
+
 
 class _Stopped(Exception):
     """Ends the daemon's tasks."""
@@ -33,6 +37,8 @@ class _Stopped(Exception):
 
 def run(config_path: Path) -> None:
     """Until SIGTERM or SIGINT. A bug in any task ends the process, for systemd to restart."""
+    # numba loads SciPy's BLAS if it can, for 6 MB, although no scoring kernel calls it.
+    sys.modules["scipy.linalg.cython_blas"] = None  # type: ignore[assignment]
     fill_cache(config_path)
     setup = load_setup(config_path)
     warm_up(setup)
@@ -63,6 +69,7 @@ async def _serve(
                     await server.enter_async_context(serving(daemon, http, token))
                 systemd.notify("READY=1")
                 gc.freeze()  # so that a full collection need not visit numba's million objects
+                gc.set_threshold(_COLLECT_AFTER)
                 tasks.create_task(daemon.run())
                 log.info("nirstream %s is at http://%s:%d/", __version__, http.host, http.port)
                 while await signals.get() == signal.SIGHUP:
