@@ -7,8 +7,8 @@ from harness.models import plain_model
 from harness.rig import Rig
 from nirstream.errors import InputError
 from nirstream.model.provenance import Provenance
-from nirstream.monitor.commands import Adjust, AdoptSigma, Rollback, SetState
-from tests.monitor.checks.test_watch import check
+from nirstream.monitor.commands import Adjust, AdoptSigma, Rollback, SetBaseline, SetState
+from tests.monitor.checks.test_watch import activate, check
 
 BOTH = plain_model(names=("fat", "water"))
 
@@ -157,3 +157,37 @@ def test_it_does_not_lift_the_mark_of_no_good():
     rig = Rig(replace(plain_model(), provenance=Provenance(no_good=("fat",))))
     adjust(rig, 1)
     assert health(rig) == ("out_of_specification",)
+
+
+def test_a_standards_move_is_not_undone_too_far_or_twice():
+    rig = Rig()
+    check(rig)
+    check(rig, film=3)
+    with pytest.raises(InputError, match="the bias to add is -3"):
+        adjust(rig, -5)
+    adjust(rig, -3)
+    with pytest.raises(InputError, match="made up for already"):
+        adjust(rig, -3)
+
+
+def test_a_move_that_a_repair_may_have_undone_is_left_to_the_lab():
+    rig = Rig()
+    check(rig)
+    activate(rig, plain_model(-3.0))  # from lab values, after a film that no check had seen
+    check(rig, film=3)
+    assert "may already allow for that" in rig.alarms()["check_failed"]
+    with pytest.raises(InputError, match="Take a lab sample"):
+        adjust(rig, -3)
+    rig.do(SetBaseline())
+    assert not rig.alarms()
+
+
+def test_checks_that_pass_by_an_adjustment_do_not_join_the_baseline():
+    rig = Rig()
+    check(rig)
+    check(rig, film=3)
+    adjust(rig, -3)
+    for _ in range(5):
+        check(rig, film=3)
+    [standard] = rig.status.checks
+    assert (standard.baseline_checks, round(standard.moves[0].move, 1)) == (1, 0)

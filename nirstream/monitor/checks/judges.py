@@ -27,6 +27,11 @@ if TYPE_CHECKING:
 # So many of a product's own spectra stand in for a model's screening.
 _SEEN = 16
 
+_PERHAPS_REPAIRED = (
+    "The model is newer than the last check that passed, and may already allow for that. "
+    "Take a lab sample, and if it agrees with the line, set a new baseline."
+)
+
 
 class _View(NamedTuple):
     """The move that a change implies for one predictor, and the first product that it serves."""
@@ -134,6 +139,7 @@ class Judges:
                     standard=standard.name,
                     scans=standard.scans,
                     outcome=passed if track.outcome == "passed" else track.outcome,
+                    reason=_PERHAPS_REPAIRED if track.is_perhaps_repaired(by) else "",
                     product=product,
                     analyte=analyte,
                     unit=self._products[product].analytes[analyte].analyte.unit,

@@ -18,7 +18,7 @@ class CheckRecord(Struct, frozen=True):
 
     `move` is by how much predictions read higher than at the baseline, and matters beyond
     +- `limit`. A check that is void, or that no model could judge, has one record: with a `reason`,
-    and with no analyte or figures.
+    and with no analyte or figures. On any other, a `reason` says why its move may mislead.
     """
 
     time: float

@@ -1,6 +1,7 @@
 """A line's standards: how a run of scans becomes a check, and checks a baseline.
 
-- The first check of a standard is its baseline. The next few join that if they pass.
+- The first check of a standard is its baseline. The next few join that if they pass, and
+  need no adjustment to do so.
 - Scans that look like another material are void once, and count too if the next look no better.
 """
 
@@ -120,7 +121,8 @@ class Standards:
             _MOST_CHECKS if self._judges.is_baseline_unsure(standard) else _FEWEST_CHECKS
         )
         passed = all(record.outcome == "passed" for record in self._judges.records(standard))
-        if early and passed and not (standard.unlike or run.white_in_doubt):
+        changed = standard.unlike or any(map(standard.allowances, standard.tracks))
+        if early and passed and not (changed or run.white_in_doubt):
             standard.outcome, standard.baseline_checks = "baseline", standard.baseline_checks + 1
             step = (attempt.on(baseline.axis) - baseline.absorbance) / standard.baseline_checks
             joined = baseline.absorbance + np.nan_to_num(step)

@@ -29,6 +29,11 @@ class Standard(Saved):
     unlike: bool = False
     tracks: dict[str, dict[str, Track]] = {}
 
+    def allowances(self, analyte: str) -> list[float]:
+        """Of its move, what adjustments of the active models have made up for."""
+        tracks = self.tracks.get(analyte, {}).values()
+        return [track.allowance for track in tracks if track.active and track.allowance]
+
 
 class CheckState(Saved):
     """`standards` is by name in lower case. `run` has the scans that are no check yet."""

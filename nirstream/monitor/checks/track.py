@@ -35,6 +35,8 @@ class Track(Saved):
     """One standard's latest check, of this `number`, as one analyte's predictor sees it.
 
     `move` includes the `allowance`: what an adjustment of the model has already made up for.
+    `unseen` is how far the model has been moved since the latest check that passed. If the next
+    fails the other way, that move was perhaps repaired already: only the lab can tell.
     `level` is what it predicts of its `product`, whose spectra are held under the name `typical`.
     `squares` sums half the squared differences of so many `steps` from one check to the next.
     """
@@ -43,6 +45,7 @@ class Track(Saved):
     move: float = 0.0
     outcome: CheckOutcome = "passed"
     allowance: float = 0.0
+    unseen: float = 0.0
     active: bool = True
     level: float = 0.0
     typical: str = ""
@@ -59,10 +62,16 @@ class Track(Saved):
     def is_baseline_unsure(self, by: Yardstick) -> bool:
         return self._scatter(by) / sqrt(by.baseline_checks) > _SURE * by.sigma
 
+    def is_perhaps_repaired(self, by: Yardstick) -> bool:
+        opposed = self.unseen * self.move < 0 and abs(self.unseen) > by.share * by.sigma / 2
+        return opposed and self.outcome != "passed"
+
     def take(self, implied: float, by: Yardstick) -> None:
         """The next check."""
         before, had_failed = self.move, self.outcome == "failed"
         self.judge(implied, by)
+        if self.outcome == "passed":
+            self.unseen = 0.0
         if had_failed:
             return
         if min(abs(self.move), abs(self.move + before) / 2) > self.limit(by):
@@ -88,11 +97,14 @@ class Track(Saved):
         if self.allowance or self.outcome != "passed":
             low, high = sorted((0.0, -implied))
             self.allowance = min(max(self.allowance + adjustment, low), high)
+        else:
+            self.unseen += adjustment
 
     def rebase(self) -> None:
         """At a new baseline. A predictor that was left behind as failed is no better for it."""
         if self.active:
-            self.move, self.allowance, self.outcome = 0.0, 0.0, "passed"
+            self.move = self.allowance = self.unseen = 0.0
+            self.outcome = "passed"
         else:
             self.allowance = self.move
 

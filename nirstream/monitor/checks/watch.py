@@ -189,5 +189,6 @@ def _describe(record: CheckRecord) -> str:
     amount = f"{figure(abs(move), 3)} {record.unit}".strip()
     return (
         f"The check of {record.standard} at {clock_text(record.time)} shows that {record.analyte} "
-        f"reads {amount} too {'high' if move > 0 else 'low'} (sigma {sigma})."
-    )
+        f"reads {amount} too {'high' if move > 0 else 'low'} (sigma {sigma}). "
+        f"{record.reason}"
+    ).strip()

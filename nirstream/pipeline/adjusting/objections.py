@@ -1,7 +1,7 @@
 """What a line holds against an adjustment: its lab values, its check standard, or plain sense."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from statistics import fmean
 
@@ -9,6 +9,7 @@ from nirstream.errors import InputError
 from nirstream.model.figures import figure
 from nirstream.monitor.accuracy_watch import AccuracyWatch
 from nirstream.monitor.checks.records import CheckRecord
+from nirstream.monitor.checks.state import Standard
 from nirstream.monitor.commands import Adjust
 from nirstream.monitor.lab.accuracy import FEW_PAIRS
 from nirstream.monitor.lab.records import Pair
@@ -60,13 +61,26 @@ def check_against_lab(command: Adjust, watch: AccuracyWatch, pairs: Sequence[Pai
 
 def check_against_standard(step: float, watch: AccuracyWatch, failed: CheckRecord) -> None:
     """`step` is what the adjustment adds to the present prediction."""
+    if failed.reason:
+        raise InputError(f"the standard {failed.standard!r} has moved. {failed.reason}")
     move = failed.move or 0.0
-    if abs(move + step) >= abs(move):
+    overshoots = (move + step) * move < 0 and abs(move + step) > (failed.limit or 0)
+    if overshoots or abs(move + step) >= abs(move):
         raise InputError(
             f"by the standard {failed.standard!r}, {watch.analyte.name} reads "
             f"{watch.amount(abs(move))} too {'high' if move > 0 else 'low'}: the bias to add is "
             f"{figure(-move)}"
         )
+
+
+def check_not_repeated(step: float, watch: AccuracyWatch, standards: Iterable[Standard]) -> None:
+    """A standard cannot show that its move was undone twice, and no lab value has spoken yet."""
+    for standard in standards if not watch.accuracy.assessed else ():
+        if any(step * made > 0 for made in standard.allowances(watch.analyte.name)):
+            raise InputError(
+                f"the move of the standard {standard.name!r} has been made up for already. "
+                "A further step that way needs a lab value"
+            )
 
 
 def check_size(step: float, watch: AccuracyWatch, level: float) -> None:
