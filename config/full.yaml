@@ -103,6 +103,7 @@ lines:
       axis_unit: axis_unit
       quantity: quantity
       period_s: period_s
+      held_s: held_s
       ok: ok
       probe: probe
       batch: batch

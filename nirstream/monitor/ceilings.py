@@ -13,7 +13,7 @@ from nirstream.monitor.result import BACKLOG, BeltState
 
 _STATES: dict[BeltState, Health] = {
     "empty": Health("function_check", "There is no product on the belt."),
-    "changeover": Health("function_check", "The product has just changed."),
+    "changeover": Health("function_check", "The product or the line's state has just changed."),
     "maintenance": Health("function_check", "The line is in maintenance."),
     "checking": Health("function_check", "A check standard is being scanned."),
 }

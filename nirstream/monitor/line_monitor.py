@@ -89,7 +89,8 @@ class LineMonitor:
     def follow(self, scan: Spectrum, now: Now) -> int:
         """Takes each scan before its result is judged. Returns how many are missing before it."""
         if missing := self.state.feed.gap(scan):
-            message = f"{missing:,} spectra never arrived, before number {scan.seq}."
+            spectra = "spectrum" if missing == 1 else "spectra"
+            message = f"{missing:,} {spectra} never arrived, before number {scan.seq}."
             self._line_alarms.befall("data_gap", message, now)
             self._doubt_order("a change may have been lost along with some spectra")
         return missing

@@ -7,7 +7,7 @@ from nirstream.monitor.moments import Now
 from nirstream.monitor.result import BeltState
 from nirstream.monitor.saved import Saved
 from nirstream.monitor.settings import EmptyBelt, MonitorSettings
-from nirstream.monitor.spectrum import Belt, ScoredSpectrum
+from nirstream.monitor.spectrum import Belt, ScoredSpectrum, Spectrum
 
 _HOLDERS = {"mqtt": "the state topic", "modbus": "the Modbus client", "opcua": "the OPC UA client"}
 
@@ -22,6 +22,7 @@ class Signals(Saved):
     A changeover `between_recipes` of one model leaves the numbers valid, and so is no state.
     `standards` has the one that each source says is being scanned, and ends as `maintenance` does.
     `scanned_standard` is that of the latest scan, until its check is over.
+    The latest was `overtaken` if it was scanned before a signal `changed_at`, but came after.
     """
 
     belt: Belt | None = None
@@ -39,6 +40,8 @@ class Signals(Saved):
     standards: dict[Source, str] = {}
     standard_since: float = 0.0
     scanned_standard: str = ""
+    changed_at: float = 0.0
+    overtaken: bool = False
 
     @property
     def state(self) -> BeltState:
@@ -48,9 +51,8 @@ class Signals(Saved):
             return "checking"
         if self.empty_since is not None:
             return "empty"
-        return (
-            "changeover" if self.changeover_left_s > 0 and not self.between_recipes else "measuring"
-        )
+        changing = self.changeover_left_s > 0 and not self.between_recipes
+        return "changeover" if changing or self.overtaken else "measuring"
 
     @property
     def ordered_standard(self) -> str:
@@ -100,7 +102,14 @@ class Signals(Saved):
             changes += self._set_maintenance(command.maintenance, command.source)
         if command.standard is not None:
             changes += self._set_standard(command.standard.strip(), command.source, now)
-        return f"Now {', '.join(changes)}" if changes else ""
+        if not changes:
+            return ""
+        self.changed_at = now.wall
+        return f"Now {', '.join(changes)}"
+
+    def is_overtaken(self, spectrum: Spectrum, now: Now) -> bool:
+        """It may then be of a standard, a bare belt or another product, whatever is there now."""
+        return now.wall - spectrum.held_s < self.changed_at <= now.wall and spectrum.held_s > 0
 
     def is_empty(self, scored: ScoredSpectrum, limits: EmptyBelt) -> bool:
         return (scored.spectrum.belt or self.belt) == "empty" or _looks_empty(scored, limits)
@@ -115,6 +124,7 @@ class Signals(Saved):
     ) -> None:
         if scored.spectrum.batch is not None:
             self.batch = scored.spectrum.batch
+        self.overtaken = self.is_overtaken(scored.spectrum, now)
         belt = scored.spectrum.belt or self.belt
         looks_empty = _looks_empty(scored, settings.empty_belt)
         self.contradicted = looks_empty and belt == "loaded"

@@ -26,7 +26,7 @@ from nirstream.monitor.status import (
     ProductStatus,
 )
 
-_NO_VALUE = Health("failure", "The active model has yet to score a spectrum.")
+_NO_VALUE = Health("failure", "There is no number until the next spectrum.")
 _NOT_RUNNING = Health("function_check", "The product is not running.")
 _OF_PRODUCT_SPECTRA = "spectral_drift", "out_of_spec"
 _OF_ANY_SPECTRA = "bad_spectra", "clock_skew"

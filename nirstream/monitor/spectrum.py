@@ -22,7 +22,8 @@ class Spectrum(Struct, frozen=True, gc=False):
     Text that the message lacks is empty, but an empty `batch` ends one. `waited_s` is the longest
     that it can have been at the broker: infinite where that is unknown. `others` counts what came
     on its topic just before and was not the line's to score. It is the mean of so many `scans`.
-    A scan that names a `standard` is of that, and not of the product.
+    A scan that names a `standard` is of that, and not of the product. `held_s` is how long its
+    sender kept it back.
     """
 
     values: Floats | None
@@ -45,6 +46,7 @@ class Spectrum(Struct, frozen=True, gc=False):
     scans: int = 1
     quantity: Quantity | None = None
     standard: str = ""
+    held_s: float = 0.0
 
 
 class ScoredSpectrum(Struct, frozen=True, gc=False):

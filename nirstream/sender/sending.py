@@ -7,7 +7,6 @@ between goes again with the same id and time, by which the daemon knows it.
 import asyncio
 import logging
 from collections.abc import Coroutine
-from pathlib import Path
 from time import monotonic
 
 from nirstream.errors import InputError
@@ -18,7 +17,7 @@ from nirstream.sender.scans import FileScan
 from nirstream.sender.watching import Watcher
 from nirstream.service.mqtt.broker import BrokerError, reconnecting
 from nirstream.service.mqtt.simple_client import SimpleClient, connected
-from nirstream.store.sent_files import SentFiles
+from nirstream.store.sent_files import FileVersion, SentFiles
 
 log = logging.getLogger(__name__)
 
@@ -64,14 +63,17 @@ class Sender:
                 self._watcher.look()
                 rest_s = max(_REST * (monotonic() - started), _LOOK_EVERY_S)
                 for file, scans in self._watcher.ready():
-                    await self._send(client, file.path, scans)
+                    await self._send(client, file, scans)
                     self._record.add_file(file)
                 if not (watch or self._watcher.waiting):
                     return
                 await asyncio.sleep(rest_s)
 
-    async def _send(self, client: SimpleClient, path: Path, scans: list[FileScan]) -> None:
-        new = [scan for scan in scans if self._again or not self._record.has_scan(scan.key)]
+    async def _send(self, client: SimpleClient, file: FileVersion, scans: list[FileScan]) -> None:
+        path = file.path
+        names = [path.name, *(old.name for old in self._record.like(file) if not old.exists())]
+        known = () if self._again else names  # it may have been renamed
+        new = [s for s in scans if not any(self._record.has_scan(s.key(name)) for name in known)]
         for scan in new:
             await client.deliver(self._destination.topic, scan.message(self._record.next_seq()))
             if client.unheard:
@@ -79,7 +81,7 @@ class Sender:
                     f"nobody subscribes to {self._destination.topic}. Check the line's name, and "
                     "that the daemon has been started"
                 )
-            self._record.add_scan(scan.key)
+            self._record.add_scan(scan.key(path.name))
             self._sent += 1
             self._problem = ""
         if new:

@@ -1,5 +1,6 @@
 """What `nirstream send` has sent to one topic of one broker, in a small database of its own."""
 
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -14,6 +15,7 @@ _SCHEMA = """
     CREATE TABLE IF NOT EXISTS files (
         path BLOB PRIMARY KEY, size INTEGER NOT NULL, modified_ns INTEGER NOT NULL
     ) WITHOUT ROWID;
+    CREATE INDEX IF NOT EXISTS files_by_time ON files (modified_ns);
 """
 
 
@@ -32,6 +34,12 @@ class SentFiles:
     def has_file(self, file: FileVersion) -> bool:
         query = "SELECT 1 FROM files WHERE path = ? AND size = ? AND modified_ns = ?"
         return self._db.execute(query, _row(file)).fetchone() is not None
+
+    def like(self, file: FileVersion) -> list[Path]:
+        """A few that were sent with this size and time."""
+        query = "SELECT path FROM files WHERE size = ? AND modified_ns = ? LIMIT 20"
+        rows = self._db.execute(query, (file.size, file.modified_ns))
+        return [Path(os.fsdecode(path)) for (path,) in rows]
 
     def add_file(self, file: FileVersion) -> None:
         self._db.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?)", _row(file))

@@ -45,6 +45,9 @@ def test_real_opus_files_reach_the_broker_each_once(tmp_path, scans, data_dir):
     with Mosquitto(tmp_path) as broker, Client(broker.port, TOPIC) as client:
         assert "Sent 3 spectra" in nirstream(*arguments(scans, broker.port)).stdout
         assert "Sent 0 spectra" in nirstream(*arguments(scans, broker.port)).stdout
+        renamed = (scans / names[0]).rename(scans / f"done_{names[0]}")
+        assert "Sent 0 spectra" in nirstream(*arguments(scans, broker.port)).stdout
+        renamed.rename(scans / names[0])
         client.send(TOPIC, {"id": "end"})
         wait_until(lambda: client.last(TOPIC)["id"] == "end")
     assert [message["id"] for message in client.on(TOPIC)] == [*names, "end"]

@@ -28,6 +28,7 @@ class SpectrumFields(Section):
     axis_unit: str | None = "axis_unit"
     quantity: str | None = "quantity"
     period_s: str | None = "period_s"
+    held_s: str | None = "held_s"
     ok: str | None = "ok"
     probe: str | None = "probe"
     batch: str | None = "batch"

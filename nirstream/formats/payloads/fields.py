@@ -80,6 +80,12 @@ def count(value: object, field: str) -> int:
     return value
 
 
+def seconds(value: object, field: str) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < 1e12:
+        raise InputError(f"{field} must be a number of seconds from 0")
+    return float(value)
+
+
 def belt(value: object, field: str = "belt") -> Belt:
     """A PLC's "product present" bit, or the words."""
     if isinstance(value, str | int):

@@ -52,6 +52,7 @@ class JsonScans:
             "axis_unit": lambda value, _: _unit(_word(value)),
             "quantity": self._quantity,
             "period_s": lambda *_: None,
+            "held_s": fields.seconds,
             **dict.fromkeys(_ARRAYS, fields.numbers),
         }
         self._careful_readers = self._readers | dict.fromkeys(_ARRAYS, fields.flat_numbers)

@@ -109,7 +109,7 @@ class Conditioner:
             scored.spectrum, now
         ):
             self.end_group(now)
-        if scored.spectrum.standard:
+        if scored.spectrum.standard or signals.is_overtaken(scored.spectrum, now):
             self.end_group(now)
             line.judge(scored, now, followed=True)
             return

@@ -54,7 +54,7 @@ async def connected(broker: Broker) -> AsyncIterator[SimpleClient]:
                 client = await stack.enter_async_context(_client(broker, last))
             yield client
     except aiomqtt.MqttError as error:
-        raise BrokerError(str(error)) from None
+        raise BrokerError(str(error).rstrip(".")) from None
 
 
 def _client(broker: Broker, version: aiomqtt.ProtocolVersion) -> SimpleClient:
