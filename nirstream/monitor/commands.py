@@ -55,6 +55,7 @@ class LabSample(Struct, frozen=True, omit_defaults=True):
 
     It was taken at `time` or up to `precision_s` later, and a composite from then until `end`.
     `units` are those that are stated. Its file has the same id again `apart_s` away.
+    Values that are `rejected` are withdrawn, if the sample still has them.
     """
 
     values: Annotated[dict[Name, Value | None], Meta(min_length=1, max_length=100)]
@@ -65,6 +66,7 @@ class LabSample(Struct, frozen=True, omit_defaults=True):
     end: Time | None = None
     units: dict[Name, Name] = {}
     apart_s: float | None = None
+    rejected: bool = False
 
 
 class AddLab(Signed, frozen=True, tag="lab"):

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from nirstream.config.schema import LineConfig
 from nirstream.errors import InputError
 from nirstream.formats.lab.records import LabTable
@@ -25,6 +27,8 @@ def import_commands(table: LabTable, source: str, now: float, by: str, why: str)
             check_sampling(sample.sample_id, sample.time, sample.end, now, sample.precision_s)
         except InputError as error:
             raise InputError(f"{source}, row {row.row}: {error}") from None
+    rejected = LabTable(table.rejected, (), table.units).samples()
+    samples += [replace(sample, rejected=True, apart_s=None) for sample in rejected]
     why = why or f"imported {source}"
     return [
         AddLab(tuple(samples[start : start + MAX_SAMPLES]), imported=True, by=by, why=why)

@@ -10,8 +10,8 @@ from nirstream.formats.lab.analyte_labels import AnalyteNames
 from nirstream.formats.lab.id_column import find_id_column
 from nirstream.formats.lab.layouts import find_series
 from nirstream.formats.lab.records import LabTable
-from nirstream.formats.lab.results import read_results
-from nirstream.formats.lab.samples import gather
+from nirstream.formats.lab.results import read_rejected, read_results
+from nirstream.formats.lab.samples import gather, gather_rejected
 from nirstream.formats.lab.sampling_times import Clock, Sampled, shown_order
 from nirstream.formats.lab.sheet import read_sheet
 from nirstream.formats.lab.time_columns import find_time_columns, unused_periods
@@ -97,4 +97,6 @@ def read_samples(
         notes.append(f"{table.source} has no {kind} for {some(absent)}")
     if left_out := [name for name in dict.fromkeys(layout.left_out) if name not in chosen]:
         notes.append(f"{table.source}: left out, as no analyte matches: {', '.join(left_out)}")
-    return LabTable(tuple(samples), tuple(notes), units)
+    voided = read_rejected(table, layout, chosen)
+    rejected = gather_rejected(table, voided, id_header, when, samples)
+    return LabTable(tuple(samples), tuple(notes), units, tuple(rejected))

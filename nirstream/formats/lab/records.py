@@ -29,11 +29,13 @@ class LabRow:
 @dataclass(frozen=True)
 class LabTable:
     """The samples that have a value, and notes for the user on what was left out or averaged.
-    `units` are the file's, for the analytes that have none to convert to."""
+    `units` are the file's, for the analytes that have none to convert to. The lab has taken back
+    the values that are `rejected`."""
 
     rows: tuple[LabRow, ...]
     notes: tuple[str, ...]
     units: Mapping[str, str] = field(default_factory=dict)
+    rejected: tuple[LabRow, ...] = ()
 
     def samples(self) -> list[LabSample]:
         """The rows as a line takes them. Two with one id are two samples, however near."""

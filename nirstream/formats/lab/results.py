@@ -4,12 +4,14 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
 from nirstream.errors import InputError
 from nirstream.formats.lab.companions import Companions, looks_like_unit
 from nirstream.formats.lab.layouts import Layout, Series
+from nirstream.formats.tables.numbers import read_number
 from nirstream.formats.tables.record import Table, some
 from nirstream.monitor.commands import MAX_VALUE
 from nirstream.monitor.lab.analytes import LabAnalyte
@@ -42,15 +44,9 @@ def read_results(
         void = companions.voided(series)
         voided |= void
         indices = [index for index in series.indices if index not in void]
-        column, own_units = _column(table, series, indices, companions.bounds(series))
-        values = column.numbers(series.header).tolist()
-        if any(map(math.isnan, values)):
-            notes += column.non_values(series.header)
-        units = _units(series, companions, indices, own_units)
-        for index, value, unit in zip(indices, values, units, strict=True):
-            if not math.isnan(value):
-                results.append(_result(table, series, index, value, unit))
-                stated[series.label.analyte] |= dict.fromkeys(unit)
+        for result, unit in _read_series(table, series, indices, companions, notes):
+            results.append(result)
+            stated[series.label.analyte] |= dict.fromkeys(unit)
     if voided:
         rows = (f"row {table.rows[index]} ({mark})" for index, mark in sorted(voided.items()))
         notes.append(f"{table.source}: left out for their status: {some(rows)}")
@@ -60,10 +56,39 @@ def read_results(
         if found and not is_unit(analyte.unit)
     }
     notes += [
-        f"{table.source}: {name} is read in {unit}, since the line states no single unit for it"
+        f"{table.source}: {name} is taken as it stands, in {unit}. Converting it needs a model "
+        "with a unit: see `fit --unit`"
         for name, unit in kept.items()
     ]
     return sorted(results, key=lambda result: result.position), kept, notes
+
+
+def read_rejected(table: Table, layout: Layout, chosen: Collection[str]) -> list[Determination]:
+    """Those that their status voids, as far as they can be read."""
+    companions, rejected = Companions(table, layout, chosen), list[Determination]()
+    for series in layout.series:
+        cells = table.columns[series.header]
+        indices = [index for index in sorted(companions.voided(series)) if _is_number(cells[index])]
+        with suppress(InputError):  # a rejected result never refuses a file
+            found = _read_series(table, series, indices, companions, []) if indices else []
+            rejected += [result for result, _ in found if not result.problem]
+    return rejected
+
+
+def _read_series(
+    table: Table, series: Series, indices: list[int], companions: Companions, notes: list[str]
+) -> list[tuple[Determination, tuple[str, ...]]]:
+    """The numbers in these rows, each with its units."""
+    column, own_units = _column(table, series, indices, companions.bounds(series))
+    values = column.numbers(series.header).tolist()
+    if any(map(math.isnan, values)):
+        notes += column.non_values(series.header)
+    units = _units(series, companions, indices, own_units)
+    return [
+        (_result(table, series, index, value, unit), unit)
+        for index, value, unit in zip(indices, values, units, strict=True)
+        if not math.isnan(value)
+    ]
 
 
 def _column(
@@ -121,6 +146,11 @@ def _result(
     if abs(value := converted.pop()) >= MAX_VALUE:
         raise InputError(f"{_place(table, series, index)}: {value:g} is too large for a lab value")
     return Determination(index, series.label.text, analyte.name, value)
+
+
+def _is_number(cell: str) -> bool:
+    match = _WITH_UNIT.fullmatch(cell[:80])
+    return bool(read_number(match[1] if match and is_known_unit(match[2]) else cell))
 
 
 def _place(table: Table, series: Series, index: int) -> str:

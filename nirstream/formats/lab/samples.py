@@ -3,6 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from statistics import fmean
 from typing import NamedTuple
 
 from nirstream.errors import InputError
@@ -44,6 +47,37 @@ def gather(
         for sample, value in zip(by_sample, settled, strict=True):
             values[sample][analyte] = value
     return [_row(table, sample, found) for sample, found in values.items()], notes
+
+
+def gather_rejected(
+    table: Table,
+    rejected: Sequence[Determination],
+    id_header: str | None,
+    when: Callable[[int], Sampled | None],
+    valid: Sequence[LabRow],
+) -> list[LabRow]:
+    """A row for each value that an earlier export may have given: a determination, or their mean.
+
+    There is none where the sample has a `valid` result too, since that replaces it.
+    """
+    replaced = defaultdict(set)
+    for row in valid:
+        for analyte in row.values:
+            replaced[sample_key(row.sample_id or ""), analyte].add(row.time)
+    groups: dict[tuple[str, str, Sampled | None], list[LabRow]] = defaultdict(list)
+    for result in rejected:
+        with suppress(InputError):
+            sample = _describe(table, result.position, id_header, when(result.position))
+            row, key = _row(table, sample, {result.analyte: result.value}), sample_key(sample.sample_id)
+            times = replaced[key, result.analyte]
+            if not (times and (row.time is None or times & {row.time, None})):
+                groups[key, result.analyte, sample.sampled].append(row)
+    rows = []
+    for (_, analyte, _), group in groups.items():
+        rows += group
+        if len(group) > 1:
+            rows.append(replace(group[0], values={analyte: fmean(r.values[analyte] for r in group)}))
+    return rows
 
 
 def _row(table: Table, sample: _Sample, values: dict[str, float]) -> LabRow:

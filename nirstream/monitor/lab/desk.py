@@ -50,7 +50,10 @@ class LabDesk:
         """Says nothing of a file that brings no news. What it ignores of one has a line each."""
         reports = [self._report(given, command, now) for given in command.samples]
         ledger = self._ledger(command, now, "file" if command.imported else command.source)
-        receipts = [ledger.take(report) for report in reports]
+        receipts = [
+            ledger.reject(report) if given.rejected else ledger.take(report)
+            for given, report in zip(command.samples, reports, strict=True)
+        ]
         self.review(ledger.analytes, now)
         ignored = [note for receipt in receipts for note in receipt.ignored]
         if command.imported and not ignored and not any(receipt.news for receipt in receipts):
@@ -159,7 +162,8 @@ class LabDesk:
         return self._describe([receipt])
 
     def _report(self, given: LabSample, command: AddLab, now: Now) -> Report:
-        check_sampling(given.sample_id, given.time, given.end, now.wall, given.precision_s)
+        if not given.rejected:  # it adds no sample
+            check_sampling(given.sample_id, given.time, given.end, now.wall, given.precision_s)
         sample = Sample(
             sample_id=given.sample_id,
             time=given.time,

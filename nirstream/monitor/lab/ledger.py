@@ -79,6 +79,17 @@ class Ledger:
             receipt.ignored.append(f"the time {time} of {known} is ignored: it was corrected")
         return receipt
 
+    def reject(self, report: Report) -> Receipt:
+        """Withdraws the report's values, but not a retest or a correction that has replaced one."""
+        if not (known := self._identifier.match(report).sample):
+            return Receipt()
+        values, said = self._history.values.of(known), self._history.log.said_of(known)
+        standing = [
+            s for s in said if (own := values.get(s.analyte.casefold())) and own.value == s.value
+        ]
+        gone = dict.fromkeys(name for name in report.values if report.restates(name, standing))
+        return self._update(known, known, Report(known, gone), said) if gone else Receipt()
+
     def amend(self, known: Sample, sample: Sample, values: Mapping[str, float | None]) -> Receipt:
         """A person gives it another id, time or values. It may turn out to be another sample."""
         moved = (sample.key, sample.time, sample.end) != (known.key, known.time, known.end)
