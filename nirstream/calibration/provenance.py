@@ -2,10 +2,12 @@
 
 import time
 
+import numpy as np
 from msgspec.structs import replace
 
 from nirstream.calibration.inputs import CalibrationSet, FitOptions
 from nirstream.calibration.kept import keep, settings_of
+from nirstream.calibration.samples import number_samples
 from nirstream.model.arrays import Floats
 from nirstream.model.fingerprints import take_fingerprints
 from nirstream.model.model import Model
@@ -32,7 +34,7 @@ def stamp_fit(
 ) -> Provenance:
     return replace(
         stamp(model, options.method, data, notes),
-        fingerprints=take_fingerprints(data.absorbance_on(model.positions)),
+        fingerprints=take_fingerprints(_with_means(data, model)),
         settings=settings_of(options),
     )
 
@@ -64,3 +66,11 @@ def stamp_repair(
         fingerprints=tuple(dict.fromkeys(seen)),
         settings=parent.fit_settings,
     )
+
+
+def _with_means(data: CalibrationSet, model: Model) -> Floats:
+    """Its absorbance, and the mean of each sample with several scans, which is no news either."""
+    spectra = data.absorbance_on(model.positions)
+    samples = number_samples(data.spectra, data.ids, data.groups)
+    scanned_often = np.flatnonzero(np.bincount(samples) > 1)
+    return np.vstack([spectra, *(spectra[samples == each].mean(axis=0) for each in scanned_often)])

@@ -70,11 +70,12 @@ def _kept(model: Model) -> str:
 
 
 def analyte_facts(model: Model, analyte: Analyte) -> Facts:
+    rmse = "estimated, as surely as by a test" if model.provenance.parent else "RMSE"
     facts = [
         ("Range", f"{figure(analyte.low, 6)} to {figure(analyte.high, 6)}"),
         (
             "Error",
-            f"{padded_figure(analyte.error)} (RMSE on {analyte.error_samples} unseen samples)",
+            f"{padded_figure(analyte.error)} ({rmse} on {analyte.error_samples} unseen samples)",
         ),
         ("95% interval", _interval(analyte)),
         ("Channels", f"{len(analyte.channels)} of {len(model.axis)}"),

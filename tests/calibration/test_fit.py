@@ -7,10 +7,11 @@ from sklearn.cross_decomposition import PLSRegression
 from nirstream.calibration.fit import calibrate
 from nirstream.calibration.folds import assign_folds
 from nirstream.calibration.from_table import calibration_set
-from nirstream.calibration.inputs import FitOptions
+from nirstream.calibration.inputs import CalibrationSet, FitOptions
 from nirstream.calibration.samples import number_samples
 from nirstream.errors import InputError
 from nirstream.formats.table import read_table
+from nirstream.model.fingerprints import recognise
 from nirstream.model.pretreatment import Pretreatment
 from nirstream.model.statistics import compare
 
@@ -183,3 +184,18 @@ def test_wild_edges_of_a_real_detector_do_no_harm(data_dir):
     data = calibration_set(read_table(data_dir / "sets/fermentation_train.csv.gz"), ["glucose"])
     (fit,) = calibrate(data, FitOptions(compare=False)).analytes
     assert fit.chosen.rmsecv < data.references["glucose"].std() / 5
+
+
+def test_a_fit_on_scans_knows_their_samples_means(mixtures):
+    data = mixtures()
+    noise = np.random.default_rng(0).normal(0, 1e-4, (3, *data.spectra.shape))
+    scans = CalibrationSet(
+        data.ids * 3,
+        data.axis,
+        np.vstack(data.spectra + noise),
+        {"fat": np.tile(data.references["fat"], 3)},
+    )
+    model = calibrate(scans, FitOptions(pretreatment=Pretreatment(), compare=False)).model
+    known = model.provenance.fingerprints
+    assert recognise(data.spectra + noise.mean(axis=0), known).all()
+    assert not recognise(mixtures(seed=5).spectra, known).any()

@@ -11,7 +11,7 @@ from nirstream.monitor.health import USABLE
 from nirstream.sender.scans import read_scans
 from nirstream.store.sent_files import FileVersion
 
-NOW = datetime(2027, 3, 2, 12, 0, 30).timestamp()
+NOW = datetime(2027, 3, 2, 12, 0, 30).astimezone().timestamp()
 
 
 def scans_of(tmp_path, rows, header="time", modified=NOW):

@@ -85,12 +85,13 @@ def recalibrate(
         seen = model.score(scans, "absorbance")
         unfamiliar = (seen.unsure | seen.outlier[:, None]).sum(axis=0) > _UNFAMILIAR * len(scans)
         background = growth.with_pairs(new, without=found.judged) if growth else None
-        repairs = []
+        cases = []
         for column, analyte in enumerate(model.analytes):
             changed = bool(unfamiliar[column]) or analyte.name in alarmed
             grows = bool(np.isfinite(found.pairs.lab[new, column]).any())
             case = Case(model, analyte, background, changed, grows)
-            repairs.append(repair(case, _pairs_of(found, column), remedy, jobs))
+            cases.append((case, _pairs_of(found, column)))
+        repairs = _repair_all(cases, remedy, jobs)
         candidate, learnt = None, np.zeros_like(new)
         if any(each.corrects for each in repairs):
             learnt = found.judged | (new & any(each.remedy == "refit" for each in repairs))
@@ -116,6 +117,19 @@ def recalibrate(
         added=int((learnt & ~growth.known).sum()) if growth else 0,
         verdict=_verdict(repairs, remedy, renewed, bool(new.any())),
     )
+
+
+def _repair_all(
+    cases: Sequence[tuple[Case, Pairs]], asked: Remedy | None, jobs: int
+) -> list[Repair]:
+    """A correction that only some analytes need spares the sound ones, which keep their pairs."""
+    repairs = [repair(*case, asked, jobs) for case in cases]
+    if asked in (None, "refit") or not any(each.corrects and not each.sound for each in repairs):
+        return repairs
+    return [
+        repair(*case, None, jobs) if each.sound else each
+        for case, each in zip(cases, repairs, strict=True)
+    ]
 
 
 def _latest(chosen: Bools) -> Bools:

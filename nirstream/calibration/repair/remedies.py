@@ -28,6 +28,8 @@ Remedy: TypeAlias = Literal["none", "bias", "slope and bias", "refit"]
 # Factors on each remedy's RMSE in the choice. A refit also rests on the original data.
 _HANDICAPS: dict[Remedy, float] = {"none": 0.9, "bias": 1.0, "slope and bias": 1.2, "refit": 0.9}
 
+_FAR_WORSE = 2.0
+
 
 @dataclass(frozen=True)
 class Repair:
@@ -98,7 +100,9 @@ def repair(case: Case, pairs: Pairs, asked: Remedy | None, jobs: int) -> Repair:
     if count < FEWEST_PAIRS:
         if case.data and case.grows and asked == "refit":
             if not rests_on(model, analyte, case.data):
-                verdict = f"it rests on more than its data, so a refit needs {FEWEST_PAIRS} pairs"
+                verdict = (
+                    f"a refit could undo its repair or transfer, and so needs {FEWEST_PAIRS} pairs"
+                )
                 return Repair(analyte, count, None, {}, verdict + aside)
             grown, _ = refit(
                 model, analyte, case.data, pairs.spectra, pairs.lab, pairs.samples, jobs
@@ -147,7 +151,12 @@ def repair(case: Case, pairs: Pairs, asked: Remedy | None, jobs: int) -> Repair:
         return Repair(analyte, count, "none", errors, verdict + aside, fault=fault)
     repaired = replace(offers[remedy].analyte, **stated(error, count)._asdict())
     verdict = f"{remedy} from {count} pairs: {rmse} now, {figure(repaired.error)} expected"
-    return Repair(repaired, count, remedy, errors, verdict + aside, fault=fault)
+    best = min(errors, key=errors.__getitem__)
+    if errors[remedy] > _FAR_WORSE * errors[best]:
+        verdict += f". That is far worse than {best}, with {figure(errors[best])}"
+    elif repaired.error > _FAR_WORSE * errors[remedy]:
+        verdict += ", as before. If the line does better, `line adopt-sigma` can lower that"
+    return Repair(repaired, count, remedy, errors, verdict + aside, sound, fault)
 
 
 def _old_fault(case: Case) -> str | None:

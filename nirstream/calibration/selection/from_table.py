@@ -35,11 +35,12 @@ def select_from(
     )
     notes = [
         f"passed over {rows.sum():,} of {len(table):,} spectra that {why}: "
-        + some((table.ids[row] for row in np.flatnonzero(rows).tolist()), 5)
+        + some(dict.fromkeys(table.ids[row] for row in np.flatnonzero(rows).tolist()), 5)
         for why, rows in choice.passed_over.items()
         if rows.any()
     ]
-    require(choice.samples, f"{table.source} has nothing to choose from: {'; '.join(notes)}")
+    why_none = "; ".join(notes) or "every sample has a lab value"
+    require(choice.samples, f"{table.source} has nothing to choose from: {why_none}")
     if len(choice.samples) < count:
         notes.append(f"there are only {len(choice.samples)} different samples to choose from")
     if model and not model.screening:

@@ -159,7 +159,8 @@ def _pairs(
         lonely = fine.copy()
         lonely[np.concatenate([pair[side] for pair in pairs])] = False
         if lonely.any():
-            notes.append(f"only in {table.source}, and left out: {some(_ids(table, lonely))}")
+            named = some(filter(None, _ids(table, lonely)))
+            notes.append(f"only in {table.source}, and left out: {named or 'rows without an id'}")
     return pairs
 
 

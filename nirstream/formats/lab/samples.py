@@ -68,7 +68,10 @@ def gather_rejected(
     for result in rejected:
         with suppress(InputError):
             sample = _describe(table, result.position, id_header, when(result.position))
-            row, key = _row(table, sample, {result.analyte: result.value}), sample_key(sample.sample_id)
+            row, key = (
+                _row(table, sample, {result.analyte: result.value}),
+                sample_key(sample.sample_id),
+            )
             times = replaced[key, result.analyte]
             if not (times and (row.time is None or times & {row.time, None})):
                 groups[key, result.analyte, sample.sampled].append(row)
@@ -76,7 +79,9 @@ def gather_rejected(
     for (_, analyte, _), group in groups.items():
         rows += group
         if len(group) > 1:
-            rows.append(replace(group[0], values={analyte: fmean(r.values[analyte] for r in group)}))
+            rows.append(
+                replace(group[0], values={analyte: fmean(r.values[analyte] for r in group)})
+            )
     return rows
 
 

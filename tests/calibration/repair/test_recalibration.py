@@ -199,3 +199,18 @@ def test_a_refit_leaves_an_analyte_without_new_values_its_predictor(mixtures):
     grown = recalibrate(model, paired.spectra, paired.references, original=both, remedy="refit")
     same = [grown.candidate.predictors[name] == model.predictors[name] for name in model.names]
     assert same == [False, True]
+
+
+def test_a_remedy_that_is_asked_for_spares_an_analyte_that_is_sound(model, mixtures):
+    [fat] = model.analytes
+    both = msgspec.structs.replace(model, analytes=(fat, msgspec.structs.replace(fat, name="oil")))
+    paired = mixtures(12, seed=2)
+    lab = paired.references["fat"]
+    outcome = recalibrate(both, paired.spectra, {"fat": lab + 1, "oil": lab}, remedy="bias")
+    assert [each.remedy for each in outcome.repairs] == ["bias", "none"]
+    assert outcome.candidate.predictors["oil"] == both.predictors["oil"]
+
+
+def test_it_says_when_the_remedy_that_is_asked_for_is_far_worse_than_another(model, mixtures):
+    outcome, *_ = repair(model, mixtures, lambda spectra: 0.8 * spectra, remedy="bias")
+    assert "far worse than slope and bias" in outcome.repairs[0].verdict

@@ -136,7 +136,7 @@ def test_a_model_without_a_unit_takes_one_unit_as_it_is(read):
     text, analytes = "id,test,value,unit\nA,fat,115,g/kg\n", [LabAnalyte("fat")]
     lab = read(text, analytes=analytes)
     assert lab.rows[0].values == {"fat": 115}
-    assert "fat is read in g/kg" in lab.notes[0]
+    assert "fat is taken as it stands, in g/kg" in lab.notes[0]
     with pytest.raises(InputError, match="has fat in g/kg, %, and the line has no one unit"):
         read(text + "B,fat,11.5,%\n", analytes=analytes)
 
