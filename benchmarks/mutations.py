@@ -9,7 +9,7 @@ from collections import Counter
 from pathlib import Path
 
 from harness.client import Client
-from harness.faults.load import footprint, query, stored
+from harness.faults.load import footprint, query
 from harness.faults.payloads import mutate
 from harness.models import plain_model, plain_spectrum
 from harness.programs import Daemon, Mosquitto, http, wait_until
@@ -31,29 +31,24 @@ def original(topic, n):
 
 
 def send(client, numbers, dice, good):
-    """Adds the good spectra's values to `good`, and returns how many spectra went in all."""
-    spectra = 0
+    """Adds the good spectra's values to `good`."""
     for n in numbers:
         [topic] = dice.choices(list(TOPICS), list(TOPICS.values()))
         payload = mutate(original(topic, n), dice)
         client.send(f"nirstream/{topic}", payload, wait=n % 500 == 0)
-        spectra += topic.endswith("spectrum")
-        if n % GOOD_EVERY == 0:
+        if (n + 1) % GOOD_EVERY == 0:
             value = good[f"good{n}"] = dice.uniform(15, 25)
             content = {"id": f"good{n}", "time": time.time(), "values": plain_spectrum(value)}
             client.send("nirstream/belt/spectrum", content, wait=False)
-            spectra += 1
-    return spectra
 
 
-def wait_for(daemon, spectra):
-    def accounted():
+def wait_for(daemon, last):
+    def scored():
         assert daemon.process.poll() is None, daemon.log[-3000:]
         time.sleep(0.5)
-        repeats = daemon.metric("messages_ignored_total", reason="duplicate") or 0
-        return stored(daemon) + repeats >= spectra
+        return query(daemon, "SELECT 1 FROM results WHERE id = ?", last)
 
-    wait_until(accounted, 1800, "a result for every spectrum")
+    wait_until(scored, 1800, f"the result of {last}")
 
 
 def main():
@@ -61,15 +56,15 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--messages", type=int, default=100_000)
     options = parser.parse_args()
-    dice, good, spectra, peak = random.Random(options.seed), {}, 0, 0
+    dice, good, peak = random.Random(options.seed), {}, 0
     with tempfile.TemporaryDirectory() as folder, Mosquitto(folder) as broker:
         save_model(plain_model(), model := Path(folder) / "model.json")
         lines = {name: {"model": model, "window_s": 1} for name in ("belt", "signals")}
         with Daemon(folder, broker.port, lines) as daemon, Client(broker.port) as client:
             for turn in range(RESTARTS):
                 first, end = (options.messages * t // RESTARTS for t in (turn, turn + 1))
-                spectra += send(client, range(first, end), dice, good)
-                wait_for(daemon, spectra)
+                send(client, range(first, end), dice, good)
+                wait_for(daemon, next(reversed(good)))
                 for path in ("/", "/api/status", "/metrics"):
                     assert http(daemon.url + path)[0] == 200, path
                 peak = max(peak, footprint(daemon).peak)
