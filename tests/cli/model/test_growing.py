@@ -88,8 +88,7 @@ def test_a_refit_from_a_few_pairs_never_undoes_an_adjustment(tmp_path, first):
         rig.do(Adjust("fat", 5, why="another lab method"))
         season(rig, LATER[:3], bias=5)
     assert (
-        "so a refit needs 8 pairs"
-        in run("model", "recalibrate", *CONFIG, "--remedy", "refit").stdout
+        "and so needs 8 pairs" in run("model", "recalibrate", *CONFIG, "--remedy", "refit").stdout
     )
 
 
