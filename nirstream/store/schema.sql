@@ -176,9 +176,9 @@ CREATE TABLE hours (
 -- When a line gave no `ok` predictions, and why.
 CREATE TABLE pauses (
     line TEXT NOT NULL,
-    start REAL NOT NULL,
     "end" REAL NOT NULL,
     kind TEXT NOT NULL,
+    start REAL NOT NULL,
     PRIMARY KEY (line, "end", kind, start)
 ) WITHOUT ROWID;
 

@@ -10,6 +10,7 @@ from nirstream.errors import InputError
 from nirstream.monitor.commands import Vouch
 from nirstream.store.backup import backup
 from nirstream.store.database import FILE_NAME, reading, writing
+from nirstream.store.summaries import summarise
 
 
 @pytest.fixture
@@ -116,3 +117,20 @@ def test_a_restored_line_is_not_trusted_on_what_was_known_then(tmp_path):
         rig = Rig(db=db, time=START + 1000)
         rig.do(Vouch())
         assert rig.scan()["health"] == "good"
+
+
+def test_a_line_that_has_paused_can_be_backed_up(state, tmp_path):
+    with writing(state) as db:
+        Rig(db=db).scan(outlier=True)
+        summarise(db)
+        assert db.execute("SELECT count(*) FROM pauses").fetchone() == (1,)
+        backup(state, tmp_path / "copy.db")
+
+
+def test_tables_without_a_rowid_begin_with_their_key(state):
+    """Otherwise the quick check of SQLite 3.40 finds NULL where there is none."""
+    with reading(state) as db:
+        query = "SELECT name FROM sqlite_master WHERE sql LIKE '%WITHOUT ROWID%'"
+        for (table,) in db.execute(query).fetchall():
+            places = [column[-1] for column in db.execute(f"PRAGMA table_info({table})")]
+            assert places[: max(places)] == list(range(1, max(places) + 1)), table
