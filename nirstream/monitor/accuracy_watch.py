@@ -61,12 +61,12 @@ class AccuracyWatch:
         self.alarm_keys = {name: AlarmKey(name, product, analyte.name) for name in _ALARMS}
         self._settings, self._history, self._alarms = line.settings, line.history, line.alarms
         self.standing = line.state.standing(analyte.name, self.predictor)
-        self.expected, self.accuracy = self._assess()
+        self._assess()
         self._in_question = self._find_questions()
 
     def review(self, now: Now) -> None:
         """After any change to the pairs or to sigma."""
-        self.expected, self.accuracy = self._assess()
+        self._assess()
         self._history.values.hold(self.accuracy.held, among=self.accuracy.assessed)
         self._in_question = self._find_questions()
         self._report(now)
@@ -89,9 +89,14 @@ class AccuracyWatch:
         """Why the statistics say nothing about the present, if so."""
         return self._too_few_or_old(self.accuracy.pairs, now)
 
-    def earned(self, now: Now) -> Health:
-        """The best health that the evidence for this calibration allows, whatever the alarms."""
+    def earned(self, now: Now, product: str | None = None) -> Health:
+        """The best health that the evidence for this calibration allows, whatever the alarms.
+
+        The others' sound pairs do not make up for what a `product`'s own have shown.
+        """
         name, restored_at = self.analyte.name, self.standing.restored_at
+        if product and len(self.products) > 1 and self._errs_on(product):
+            return doubtful(f"The lab values of {name} in {product} are off, unlike the others'.")
         if self.standing.no_good and not self.standing.own_sigma(self.limits):
             return doubtful(f"The fit found {name} no good, and the line has no sigma of its own.")
         since = max(restored_at or 0, self.analyte.changed_at)
@@ -178,17 +183,27 @@ class AccuracyWatch:
             return f"the latest lab pair is {duration_text(age_s)} old"
         return ""
 
-    def _assess(self) -> tuple[Analyte, Accuracy]:
-        analyte, settings = self.standing.on_this_line(self.analyte, self.limits), self._settings
-        accuracy = assess(
-            self._history.values.pairs(self.predictor, analyte.name, REMEMBERED_PAIRS),
-            analyte,
-            window_pairs=settings.window_pairs,
-            min_pairs=settings.min_pairs,
+    def _assess(self) -> None:
+        self.expected = self.standing.on_this_line(self.analyte, self.limits)
+        pairs = self._history.values.pairs(self.predictor, self.analyte.name, REMEMBERED_PAIRS)
+        self.accuracy = self._judge(pairs)
+        self._erring: dict[str, bool] = {}
+
+    def _judge(self, pairs: list[Pair]) -> Accuracy:
+        return assess(
+            pairs,
+            self.expected,
+            window_pairs=self._settings.window_pairs,
+            min_pairs=self._settings.min_pairs,
             rmse_limit=self.limits.rmse_limit,
             familiar_at=self.standing.familiar_at,
         )
-        return analyte, accuracy
+
+    def _errs_on(self, product: str) -> bool:
+        if product not in self._erring:
+            own = self._judge([p for p in self.accuracy.pairs if p.product == product])
+            self._erring[product] = own.rmse_high or bool(own.drift)
+        return self._erring[product] and not (self.accuracy.rmse_high or self.accuracy.drift)
 
     def _find_questions(self) -> list[LabValue]:
         """The values that are held because it is unclear which sample they are of."""

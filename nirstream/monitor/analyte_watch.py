@@ -4,6 +4,7 @@ import math
 
 from nirstream.monitor.accuracy_watch import AccuracyWatch
 from nirstream.monitor.alarms.machine import AlarmKey
+from nirstream.monitor.health import Health
 from nirstream.monitor.lab.accuracy import Accuracy
 from nirstream.monitor.line_state import AnalyteState
 from nirstream.monitor.moments import Now
@@ -52,6 +53,14 @@ class AnalyteWatch:
     def follow(self, value: float) -> None:
         """While the last product may still be on the belt, these limits do not hold."""
         self._state.smoothed = value
+
+    def note_ceiling(self, ceiling: Health, value: float, *, familiar: bool) -> None:
+        """Once numbers are usable again, the average starts anew without the doubtful ones."""
+        state = self._state
+        if ceiling.status == "out_of_specification":
+            state.doubted = True
+        elif state.doubted and ceiling.usable and familiar:
+            state.smoothed, state.doubted = value, False
 
     def rest(self, now: Now) -> None:
         """There is no smoothed prediction to watch."""

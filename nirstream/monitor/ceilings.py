@@ -70,8 +70,8 @@ class Ceilings:
         if product is None:
             return Condition(worst(found[""]), {})
         analytes = {
-            name: worst([*found.get(name, ()), *found[""], watch.calibration.earned(now)])
-            for name, watch in product.analytes.items()
+            name: worst([*found.get(name, ()), *found[""], product.earned(name, now)])
+            for name in product.analytes
         }
         counted = (health for name, health in analytes.items() if name not in product.indicative)
         return Condition(worst(counted), analytes)

@@ -72,6 +72,7 @@ class LineMonitor:
 
     def start(self, now: Now) -> None:
         """Brings the alarms into line with the settings and models, which may be new."""
+        self._remember_drifts()
         self.alarms.forget_others(self.alarm_keys, now)
         if self.state.signals.product not in self.products:
             self.state.signals.product = None
@@ -291,6 +292,15 @@ class LineMonitor:
             if RANK[verdict.health] > RANK[health] and not verdict.indicative:
                 health = verdict.health
         return health, verdicts
+
+    def _remember_drifts(self) -> None:
+        """For a model that comes back, or whose alarm is to go under another recipe's name."""
+        watched = {product.drift_key: product.model.id for product in self.products.values()}
+        for alarm in self.alarms:
+            if alarm.key.name == "spectral_drift" and alarm.present:
+                before = self.state.products.get(alarm.key.product)
+                if before and before.model not in (watched.get(alarm.key), *self.state.drifted):
+                    self.state.drifted.append(before.model)
 
     def _review_request(self, now: Now) -> None:
         """No sample is asked for while it could not pair with what is on the belt."""

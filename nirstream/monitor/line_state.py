@@ -15,10 +15,14 @@ from nirstream.monitor.timing import InstrumentClock
 
 
 class AnalyteState(Saved):
-    """`smoothed` is the running average of what this `predictor` has predicted."""
+    """`smoothed` is the running average of what this `predictor` has predicted.
+
+    It is `doubted` while it holds doubtful numbers.
+    """
 
     predictor: str = ""
     smoothed: float | None = None
+    doubted: bool = False
 
 
 class ProductState(Saved):
@@ -47,7 +51,10 @@ class Asking(Saved):
 
 
 class LineState(Saved):
-    """`standings` is by analyte, and then by predictor."""
+    """`standings` is by analyte, and then by predictor.
+
+    `drifted` has the ids of the models whose spectra were drifting when they were last watched.
+    """
 
     signals: Signals = field(default_factory=Signals)
     feed: Feed = field(default_factory=Feed)
@@ -55,6 +62,7 @@ class LineState(Saved):
     products: dict[str, ProductState] = {}
     standings: dict[str, dict[str, Standing]] = {}
     alarms: list[Alarm] = []
+    drifted: list[str] = []
     references: ReferenceState = field(default_factory=ReferenceState)
     asking: Asking = field(default_factory=Asking)
     checks: CheckState = field(default_factory=CheckState)

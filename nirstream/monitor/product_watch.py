@@ -30,9 +30,9 @@ class ProductWatch:
     ) -> None:
         states, first = line.state.products, product.first_recipe or name
         self.model, self.state = product.model, states.setdefault(name, ProductState())
-        self.product = product
+        self.product, self._name = product, name
         self._shared = states.setdefault(first, ProductState())
-        self._settings, self._alarms = line.settings, line.alarms
+        self._settings, self._alarms, self._drifted = line.settings, line.alarms, line.state.drifted
         self.drift_key = AlarmKey("spectral_drift", first)
         self._refused, self._refusal = AlarmKey("model_refused", first), product.refusal
         self.analytes: dict[str, AnalyteWatch] = {}
@@ -50,12 +50,20 @@ class ProductWatch:
     def trend(self) -> SpectralTrend:
         return self._shared.trend
 
+    def earned(self, analyte: str, now: Now) -> Health:
+        """Recipes are declared to be alike, so none is judged by its own lab values."""
+        own = None if self.product.first_recipe else self._name
+        return self.analytes[analyte].calibration.earned(now, own)
+
     def start(self, now: Now) -> None:
         """Brings the alarms into line with the model and settings, which may be new."""
         if self.state.model != self.model.id:
             self.state.model, self.state.trend = self.model.id, SpectralTrend()
             if self.state is self._shared:
                 self._alarms.silence(self.drift_key, now)
+        if self.state is self._shared and self.model.id in self._drifted:
+            self._drifted.remove(self.model.id)
+            self.state.trend.strange = 1.0  # until spectra show otherwise
         self._alarms.state(self._refused, self._refusal, now)
         for watch in self.analytes.values():
             if watch.smoothed is None:
@@ -95,6 +103,7 @@ class ProductWatch:
         for i, (name, watch) in enumerate(self.analytes.items()):
             value, unsure, ceiling = scored.values[i], scored.unsure[i], ceilings[name]
             beyond = not watch.analyte.low <= value <= watch.analyte.high
+            watch.note_ceiling(ceiling, value, familiar=not (scored.outlier or unsure))
             verdict = Verdict(
                 value=value,
                 interval=watch.calibration.expected.interval * scored.widening[i],

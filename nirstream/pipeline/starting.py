@@ -47,14 +47,20 @@ def start_line(
     config, files = setup.config.lines[name], setup.models[name]
     for model in files.values():
         models.add(model)
+        for analyte in model.provenance.no_good:  # an activated model may share its predictor
+            if predictor := model.predictors.get(analyte):
+                saved.monitor.standing(analyte, predictor).no_good = True
     follow_products(saved, files, config, models)
     if not config.products:  # it will not hear of changes, so the last order soon means nothing
         saved.monitor.signals.ordered_product = ""
         saved.heard.pop("product", None)
     activations = follow_files(saved.models, files, config, models)
     restored = take_restored_mark(db, name)
-    if restored or config.quantity != "counts":  # a backup's references may have been replaced
+    references = saved.monitor.references
+    if config.quantity != "counts" or (restored and not references.doubt):
         saved.monitor.references = ReferenceState()
+    elif restored:  # a backup's references may have been replaced, but its doubt stands
+        references.dark_time = references.white_time = None
     line = RunningLine(name, config, saved, db, models, now, files)
     for activation in activations:
         command = Activate(activation.new, activation.product, by="configuration", source="daemon")

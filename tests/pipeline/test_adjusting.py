@@ -191,3 +191,27 @@ def test_checks_that_pass_by_an_adjustment_do_not_join_the_baseline():
         check(rig, film=3)
     [standard] = rig.status.checks
     assert (standard.baseline_checks, round(standard.moves[0].move, 1)) == (1, 0)
+
+
+@pytest.mark.parametrize("order", [("beef", "pork"), ("pork", "beef")])
+def test_products_on_one_model_are_each_adjusted_once_and_fail_again_when_clean(order):
+    rig = Rig(dict.fromkeys(("beef", "pork"), plain_model()), changeover_s=0)
+    check(rig)
+    check(rig, film=3)
+    for product in order:
+        assert health(rig, product=product) == ("out_of_specification",)
+        adjust(rig, -3, product=product)
+        assert health(rig, product=product) == ("maintenance_required",)
+        with pytest.raises(InputError, match="made up for already"):
+            adjust(rig, -3, product=product)
+    check(rig)
+    assert {health(rig, product=product) for product in order} == {("out_of_specification",)}
+
+
+def test_a_rollback_brings_the_spectra_s_drift_back():
+    rig = Rig()
+    rig.run(90, outlier=True)
+    adjust(rig, 1)
+    rig.do(Rollback())
+    assert rig.run(1)["health"] == "out_of_specification"
+    assert rig.run(20)["health"] == "maintenance_required"

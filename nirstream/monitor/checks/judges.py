@@ -1,5 +1,6 @@
 """A line's predictors, each of which judges a check for itself."""
 
+from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping
 from math import isfinite
 from typing import TYPE_CHECKING, NamedTuple
@@ -110,6 +111,7 @@ class Judges:
             track = tracks[predictor] = tracks.get(predictor) or self._successor([], analyte, view)
             track.take(view.implied, self._yardstick(standard, sigmas[analyte, predictor]))
             track.number = standard.number
+        self._note_products(standard)
         return bool(views) or not sigmas
 
     def follow_models(
@@ -117,14 +119,15 @@ class Judges:
     ) -> None:
         """A predictor that is new or has returned judges the latest check, and needs no other."""
         sigmas = self._sigmas()
-        leaving = _leave_behind(standard, sigmas)
+        before = _leave_behind(standard, sigmas)
         for (analyte, predictor), view in self._views(baseline, latest).items():
             tracks = standard.tracks.setdefault(analyte, {})
             if predictor not in tracks:
-                tracks[predictor] = self._successor(leaving.get(analyte, []), analyte, view)
+                tracks[predictor] = self._successor(before.get(analyte, []), analyte, view)
             if (track := tracks[predictor]).number != standard.number:
                 track.judge(view.implied, self._yardstick(standard, sigmas[analyte, predictor]))
                 track.number = standard.number
+        self._note_products(standard)
 
     def records(self, standard: Standard) -> list[CheckRecord]:
         """Of its latest check. A failure that no later check could judge stands."""
@@ -150,11 +153,19 @@ class Judges:
                 found.append(record)
         return found
 
-    def _successor(self, leaving: list[Track], analyte: str, view: _View) -> Track:
+    def _note_products(self, standard: Standard) -> None:
+        served = defaultdict(list)
+        for product, analyte, predictor in self._served():
+            served[analyte, predictor].append(product)
+        for analyte, tracks in standard.tracks.items():
+            for predictor, track in tracks.items():
+                track.products = served[analyte, predictor]
+
+    def _successor(self, before: list[Track], analyte: str, view: _View) -> Track:
         """A new predictor takes over its product's track, less the move that it makes up for."""
         model = self._products[view.product].model
         column = model.names.index(analyte)
-        track = replace(next((each for each in leaving if each.product == view.product), Track()))
+        track = replace(next((each for each in before if view.product in each.products), Track()))
         earlier, adjustment = self._past.held(track.typical), 0.0
         if len(earlier) and track.channels == len(model.axis):
             spectra = earlier.reshape(-1, track.channels)
@@ -164,7 +175,7 @@ class Judges:
         level = predictions(model, view.typical)[column]
         self._past.hold(name, view.typical)
         track.level, track.typical, track.channels = float(level), name, len(model.axis)
-        return replace(track, number=0, active=True, product=view.product)
+        return replace(track, number=0, active=True)
 
     def _served(self) -> Iterator[tuple[str, str, str]]:
         for product, watch in self._products.items():
@@ -215,16 +226,16 @@ def _seen_as(product: str, model: "Model") -> str:
 
 
 def _leave_behind(standard: Standard, active: Container[tuple[str, str]]) -> dict[str, list[Track]]:
-    """The tracks, by analyte, whose predictors have just gone. Those that a rollback needs stay."""
-    leaving: dict[str, list[Track]] = {}
+    """The tracks, by analyte, that were active until now. Of those that have gone, only the ones
+    that a rollback needs stay."""
+    before: dict[str, list[Track]] = {}
     for analyte, tracks in standard.tracks.items():
+        before[analyte] = [track for track in tracks.values() if track.active]
         for predictor, track in list(tracks.items()):
-            was_active, track.active = track.active, (analyte, predictor) in active
-            if was_active and not track.active:
-                leaving.setdefault(analyte, []).append(track)
-                if track.outcome == "passed" and not track.allowance:
-                    del tracks[predictor]
-    return leaving
+            track.active = (analyte, predictor) in active
+            if not (track.active or track.allowance) and track.outcome == "passed":
+                del tracks[predictor]
+    return before
 
 
 def _is_linear(model: "Model") -> bool:

@@ -121,7 +121,7 @@ class Standards:
             _MOST_CHECKS if self._judges.is_baseline_unsure(standard) else _FEWEST_CHECKS
         )
         passed = all(record.outcome == "passed" for record in self._judges.records(standard))
-        changed = standard.unlike or any(map(standard.allowances, standard.tracks))
+        changed = standard.unlike or any(map(standard.adjusted, standard.tracks))
         if early and passed and not (changed or run.white_in_doubt):
             standard.outcome, standard.baseline_checks = "baseline", standard.baseline_checks + 1
             step = (attempt.on(baseline.axis) - baseline.absorbance) / standard.baseline_checks

@@ -29,10 +29,10 @@ class Standard(Saved):
     unlike: bool = False
     tracks: dict[str, dict[str, Track]] = {}
 
-    def allowances(self, analyte: str) -> list[float]:
-        """Of its move, what adjustments of the active models have made up for."""
+    def adjusted(self, analyte: str) -> list[Track]:
+        """Those of the active models whose move an adjustment has made up for."""
         tracks = self.tracks.get(analyte, {}).values()
-        return [track.allowance for track in tracks if track.active and track.allowance]
+        return [track for track in tracks if track.active and track.allowance]
 
 
 class CheckState(Saved):

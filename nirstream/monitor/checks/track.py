@@ -37,7 +37,8 @@ class Track(Saved):
     `move` includes the `allowance`: what an adjustment of the model has already made up for.
     `unseen` is how far the model has been moved since the latest check that passed. If the next
     fails the other way, that move was perhaps repaired already: only the lab can tell.
-    `level` is what it predicts of its `product`, whose spectra are held under the name `typical`.
+    `level` is what it predicts of the spectra held under the name `typical`, and `products` are
+    those that it last served.
     `squares` sums half the squared differences of so many `steps` from one check to the next.
     """
 
@@ -50,7 +51,7 @@ class Track(Saved):
     level: float = 0.0
     typical: str = ""
     channels: int = 0
-    product: str = ""
+    products: list[str] = []
     squares: float = 0.0
     steps: int = 0
 

@@ -161,6 +161,7 @@ class Pair(NamedTuple):
     prediction: float
     confirmed: bool = False
     with_outliers: bool = False
+    product: str = ""
 
     @property
     def residual(self) -> float:

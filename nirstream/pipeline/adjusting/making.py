@@ -81,7 +81,8 @@ def adjustment(
     elif failed and not neutral:
         objections.check_against_standard(step, watch, failed[0])
     else:
-        objections.check_not_repeated(step, watch, monitor.state.checks.standards.values())
+        standards = monitor.state.checks.standards.values()
+        objections.check_not_repeated(step, watch, products[0], standards)
         objections.check_size(step, watch, level)
 
     model = product.model if changed is None else _accepting(product.model, changed, now.wall)

@@ -73,10 +73,13 @@ def check_against_standard(step: float, watch: AccuracyWatch, failed: CheckRecor
         )
 
 
-def check_not_repeated(step: float, watch: AccuracyWatch, standards: Iterable[Standard]) -> None:
+def check_not_repeated(
+    step: float, watch: AccuracyWatch, product: str, standards: Iterable[Standard]
+) -> None:
     """A standard cannot show that its move was undone twice, and no lab value has spoken yet."""
     for standard in standards if not watch.accuracy.assessed else ():
-        if any(step * made > 0 for made in standard.allowances(watch.analyte.name)):
+        tracks = standard.adjusted(watch.analyte.name)
+        if any(step * track.allowance > 0 for track in tracks if product in track.products):
             raise InputError(
                 f"the move of the standard {standard.name!r} has been made up for already. "
                 "A further step that way needs a lab value"
