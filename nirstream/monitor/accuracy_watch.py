@@ -253,7 +253,8 @@ class AccuracyWatch:
 
     def _shared(self) -> str:
         count = len(self.products)
-        return f" This holds for all {count} products of this calibration." if count > 1 else ""
+        products = "both products" if count == 2 else f"all {count} products"
+        return f" This holds for {products} of this calibration." if count > 1 else ""
 
 
 class AccuracyWatches:

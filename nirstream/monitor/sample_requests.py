@@ -90,7 +90,7 @@ class SampleRequests:
         for name, watch in product.analytes.items():
             if name in product.indicative or not watch.limits.checked_by_lab:
                 continue
-            if (earned := watch.calibration.earned(now)) != GOOD:
+            if (earned := product.earned(name, now)) != GOOD:
                 return _Need("accuracy_unconfirmed", earned.reason)
             if watch.accuracy.drift or watch.accuracy.rmse_high:
                 message = f"The predictions of {name} disagree with the lab."

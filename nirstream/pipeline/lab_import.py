@@ -28,7 +28,7 @@ def import_commands(table: LabTable, source: str, now: float, by: str, why: str)
         except InputError as error:
             raise InputError(f"{source}, row {row.row}: {error}") from None
     rejected = LabTable(table.rejected, (), table.units).samples()
-    samples += [replace(sample, rejected=True, apart_s=None) for sample in rejected]
+    samples[:0] = [replace(sample, rejected=True, apart_s=None) for sample in rejected]
     why = why or f"imported {source}"
     return [
         AddLab(tuple(samples[start : start + MAX_SAMPLES]), imported=True, by=by, why=why)

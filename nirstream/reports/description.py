@@ -32,7 +32,7 @@ def title(analyte: Analyte) -> str:
     return f"{analyte.name} ({analyte.unit})" if analyte.unit else analyte.name
 
 
-def model_facts(model: Model, zone: tzinfo = UTC) -> Facts:
+def model_facts(model: Model, zone: tzinfo = UTC, *, from_file: bool = True) -> Facts:
     origin, screening = model.provenance, model.screening
     facts = [
         ("Model id", model.id),
@@ -41,7 +41,7 @@ def model_facts(model: Model, zone: tzinfo = UTC) -> Facts:
         ("Made from", origin.parent),
         ("Calibration data", origin.data and f"{origin.data}, {origin.samples} spectra"),
         ("Calibration data SHA-256", origin.data_sha256),
-        ("Data in the file", _kept(model)),
+        ("Data in the file", _kept(model) if from_file else ""),
         ("Axis", f"{describe_axis(model.positions)} {model.axis_unit}".rstrip()),
         ("Input", _QUANTITIES[model.quantity]),
         (

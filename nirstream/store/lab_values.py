@@ -55,8 +55,8 @@ class StoredLabValues(LineRows):
         return self._values("held", index="lab_held")
 
     def pairs(self, predictor: str, analyte: str, most: int) -> list[Pair]:
-        query = """SELECT number, sample_id, sampled_at, value, prediction, confirmed, with_outliers,
-            product FROM lab_values WHERE line = ? AND predictor = ? AND analyte = ?
+        query = """SELECT number, sample_id, sampled_at, value, prediction, confirmed,
+            with_outliers, product FROM lab_values WHERE line = ? AND predictor = ? AND analyte = ?
             AND prediction IS NOT NULL AND value IS NOT NULL
             ORDER BY sampled_at DESC, sample_id DESC LIMIT ?"""
         return list(map(Pair._make, self.query(query, predictor, analyte, most)))[::-1]

@@ -25,14 +25,9 @@ class StoredSampleLog(LineRows):
     def add_change(self, change: LabChange) -> None:
         self.put("lab_changes", asdict(change))
 
-    def last_changes(self, sample: Sample) -> list[LabChange]:
-        condition = "sample = ? AND analyte != '' ORDER BY number DESC"
-        latest: dict[str, LabChange] = {}
-        for change in self.records(LabChange, "lab_changes", condition, sample.number):
-            if change.analyte in latest or any(c.time != change.time for c in latest.values()):
-                break
-            latest[change.analyte] = change
-        return list(latest.values())
+    def changes_of(self, sample: Sample) -> list[LabChange]:
+        condition = "sample = ? ORDER BY number DESC"
+        return self.records(LabChange, "lab_changes", condition, sample.number)
 
     def changes_to(self, since: float, until: float) -> list[LabChange]:
         """Those made in a period, and later ones to its samples."""

@@ -33,3 +33,11 @@ def test_a_value_that_the_lab_rejects_later_is_withdrawn(tmp_path, before, after
     for _ in range(2):
         assert import_rows(rig, tmp_path, *after, "B,20,Approved") == {"A": left, "B": 20}
     assert len(rig.accuracy().pairs) == (1 if left is None else 2)
+
+
+def test_a_rejected_correction_gives_way_to_the_first_value(tmp_path):
+    rig = Rig()
+    rig.run(1, sample_id="A")
+    for fat in 20.5, 22:
+        rig.lab(fat, sample_id="A")
+    assert import_rows(rig, tmp_path, "A,20.5,Approved", "A,22,Rejected") == {"A": 20.5}

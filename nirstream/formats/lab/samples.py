@@ -58,23 +58,14 @@ def gather_rejected(
 ) -> list[LabRow]:
     """A row for each value that an earlier export may have given: a determination, or their mean.
 
-    There is none where the sample has a `valid` result too, since that replaces it.
+    There is none for a value that is also among the `valid` ones, as after a retest.
     """
-    replaced = defaultdict(set)
-    for row in valid:
-        for analyte in row.values:
-            replaced[sample_key(row.sample_id or ""), analyte].add(row.time)
     groups: dict[tuple[str, str, Sampled | None], list[LabRow]] = defaultdict(list)
     for result in rejected:
         with suppress(InputError):
             sample = _describe(table, result.position, id_header, when(result.position))
-            row, key = (
-                _row(table, sample, {result.analyte: result.value}),
-                sample_key(sample.sample_id),
-            )
-            times = replaced[key, result.analyte]
-            if not (times and (row.time is None or times & {row.time, None})):
-                groups[key, result.analyte, sample.sampled].append(row)
+            row = _row(table, sample, {result.analyte: result.value})
+            groups[sample_key(sample.sample_id), result.analyte, sample.sampled].append(row)
     rows = []
     for (_, analyte, _), group in groups.items():
         rows += group
@@ -82,7 +73,12 @@ def gather_rejected(
             rows.append(
                 replace(group[0], values={analyte: fmean(r.values[analyte] for r in group)})
             )
-    return rows
+    standing = {_statement(row, analyte) for row in valid for analyte in row.values}
+    return [row for row in rows if _statement(row, *row.values) not in standing]
+
+
+def _statement(row: LabRow, analyte: str) -> tuple[object, ...]:
+    return sample_key(row.sample_id or ""), row.time, analyte, row.values[analyte]
 
 
 def _row(table: Table, sample: _Sample, values: dict[str, float]) -> LabRow:

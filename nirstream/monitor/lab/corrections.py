@@ -72,6 +72,10 @@ class Corrections:
             return Match(known)
         if agrees or revised or self._share_an_occasion(known, report.sample):
             return _doubt(known)
+        # Its time and one of its values may both have been corrected.
+        earlier = report.sample.near <= known.received and not often_reused
+        if earlier and report.agrees_in_part(self._history.log.said_of(known)):
+            return _doubt(known)
         return Match()
 
     def _far(self, known: Sample, report: Report, reused: bool) -> Match:

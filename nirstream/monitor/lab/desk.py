@@ -28,6 +28,7 @@ from nirstream.monitor.lab.records import LabValue, Mark, Sample, amount
 from nirstream.monitor.lab.report import Report
 from nirstream.monitor.lab.sample_ids import sample_key
 from nirstream.monitor.lab.sampling_times import same_time
+from nirstream.monitor.lab.undoing import earlier_values
 from nirstream.monitor.moments import Now, clock_text
 from nirstream.monitor.product_watch import ProductWatch
 from nirstream.monitor.settings import MonitorSettings
@@ -60,9 +61,7 @@ class LabDesk:
             return ""
         outcome = self._describe(receipts)
         if len(receipts) == 1 and receipts[0].replaced:
-            outcome += (
-                f". `nirstream lab undo --number {receipts[0].values[0].number}` takes that back"
-            )
+            outcome += f". `nirstream lab undo --number {receipts[0].replaced}` takes that back"
         return ("\n" if command.imported else "; ").join([outcome, *ignored])
 
     def amend(self, command: AmendLab, now: Now) -> str:
@@ -70,7 +69,8 @@ class LabDesk:
         if command.new_id is not None:
             sample = replace(sample, sample_id=command.new_id)
         if command.time is not None:
-            sample = replace(sample, time=command.time, precision_s=0.0, end=None)
+            end = sample.end if sample.end and sample.end > command.time else None
+            sample = replace(sample, time=command.time, precision_s=0.0, end=end)
         if command.end is not None:
             sample = replace(
                 sample, time=sample.stated_at or sample.sampled_at, precision_s=0.0, end=command.end
@@ -83,9 +83,8 @@ class LabDesk:
 
     def undo(self, command: UndoLab, now: Now) -> str:
         sample = self._find(command)
-        if not (changes := self._history.log.last_changes(sample)):
-            raise InputError(f"no value of {sample} has been replaced")
-        return self._amend(sample, sample, {c.analyte: c.old for c in changes}, command, now)
+        values = earlier_values(sample, self._history.log.changes_of(sample), command.analyte)
+        return self._amend(sample, sample, values, command, now)
 
     def confirm(self, command: ConfirmLab, now: Now) -> str:
         held = self._history.values.held()

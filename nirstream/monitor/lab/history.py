@@ -103,8 +103,8 @@ class SampleLog(Protocol):
 
     def add_change(self, change: LabChange) -> None: ...
 
-    def last_changes(self, sample: Sample) -> list[LabChange]:
-        """Those of the latest step that changed any of its values."""
+    def changes_of(self, sample: Sample) -> list[LabChange]:
+        """The latest first."""
 
 
 class History(NamedTuple):

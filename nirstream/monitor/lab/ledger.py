@@ -31,12 +31,15 @@ _WAITING_FOR_S = 7 * 86400
 
 @dataclass
 class Receipt:
-    """The values that a step concerned, as they now stand, and in words what it did or ignored."""
+    """The values that a step concerned, as they now stand, and in words what it did or ignored.
+
+    `replaced` is the number of a value that it replaced, if any.
+    """
 
     values: list[LabValue] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)
-    replaced: bool = False
+    replaced: int = 0
     news: bool = False
 
 
@@ -168,7 +171,13 @@ class Ledger:
             for analyte, old in before.items():
                 if (new := values[analyte]).value != old.value:
                     receipt.notes.append(self._record_value(known, sample, old, new))
-                    receipt.replaced |= None not in (old.value, new.value)
+                    if None not in (old.value, new.value):
+                        receipt.replaced = receipt.replaced or new.number
+            for analyte, new in values.items():  # it may be of another sample, and be undone too
+                if receipt.replaced and analyte not in before and new.value is not None:
+                    receipt.notes.append(
+                        self._record_value(known, sample, replace(new, value=None), new)
+                    )
         receipt.news |= self._remember(sample, report, said)
         return receipt
 
@@ -227,6 +236,8 @@ class Ledger:
         self._history.samples.merge(known, twin)
         said = self._history.log.said_of(twin)
         merged = replace(redescribed(twin, sample, said, self._route), question="")
+        withdrawn = [name for name in stated.keys() - values if name.casefold() not in theirs]
+        report = report._replace(values=dict.fromkeys(withdrawn) | values)
         receipt = self._update(twin, merged, report, said)
         twin = self._history.samples.get(twin.number)
         listed = ", ".join(f"{name} {amount(value)}" for name, value in values.items())
@@ -249,11 +260,15 @@ class Ledger:
         if known.sampled_at and _span(known) != _span(sample) and has_moved(known, sample):
             name = f"sample {sample.sample_id!r}" if sample.sample_id else "a sample"
             texts.append(f"the time of {name} was corrected from {_span(known)} to {_span(sample)}")
+        elif known.sampled_at is None and sample.stated_at and self._route == "person":
+            texts.append(f"{known} was given the time {_span(sample)}")
         return [self._record(known, sample, text) for text in texts]
 
     def _record_value(self, known: Sample, sample: Sample, old: LabValue, new: LabValue) -> str:
         if new.value is None:
             text = f"{old.analyte} {amount(old.value)} of {sample} was withdrawn"
+        elif old.value is None:
+            text = f"{old.analyte} {amount(new.value)} was added to {sample}"
         else:
             text = f"{old.analyte} {amount(new.value)} replaced {amount(old.value)} of {sample}"
         if old.corrected and old.route == "person" != new.route:

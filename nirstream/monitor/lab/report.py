@@ -39,6 +39,9 @@ class Report(NamedTuple):
         shared = self._shared(said)
         return bool(shared) and all(self.restates(analyte, said) for analyte in shared)
 
+    def agrees_in_part(self, said: list[Statement]) -> bool:
+        return any(self.restates(analyte, said) for analyte in self._shared(said))
+
     def conflicts(self, said: list[Statement]) -> bool:
         return not all(self.restates(analyte, said) for analyte in self._shared(said))
 

@@ -47,7 +47,7 @@ def period_page(period: Period, zone: tzinfo) -> str:
         alarms=tables.alarm_rows(period, zone),
         changes=tables.change_rows(period, zone),
         left_out=tables.left_out_rows(standings, zone),
-        models=[description.model_facts(model, zone) for model in period.models],
+        models=[description.model_facts(model, zone, from_file=False) for model in period.models],
     )
 
 

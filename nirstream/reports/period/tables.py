@@ -44,7 +44,7 @@ def lab_standings(period: Period) -> dict[LabValue, LabStanding]:
         if value.value is None:
             return "withdrawn"
         if not value.spectra:
-            return "not paired"
+            return "held" if value.held else "not paired"
         if value.prediction is None:
             return "collected"
         if value.number in counted:
