@@ -12,7 +12,7 @@ from nirstream.model.screening import Screening
 from nirstream.model.term import Term
 
 TECATOR = files("nirstream.simulator") / "data/tecator.csv.gz"
-_noise = np.random.default_rng(0)
+noise = np.random.default_rng(0)
 
 
 def plain_model(intercept=0.0, names=("fat",)):
@@ -54,7 +54,7 @@ def plain_model(intercept=0.0, names=("fat",)):
 
 def plain_spectrum(value=20.0, *, outlier=False):
     """A spectrum for which `plain_model` predicts `value`. No two are the same."""
-    return [value / 100, 0.5 + _noise.uniform(0, 1e-3), 0.6, 0.9 if outlier else 0.7]
+    return [value / 100, 0.5 + noise.uniform(0, 1e-3), 0.6, 0.9 if outlier else 0.7]
 
 
 @cache

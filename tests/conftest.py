@@ -1,7 +1,16 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+from harness.models import noise
+
+
+@pytest.fixture(autouse=True)
+def same_noise():
+    """So that no test depends on those that ran before it."""
+    noise.bit_generator.state = np.random.default_rng(0).bit_generator.state
 
 
 @pytest.fixture(scope="session")

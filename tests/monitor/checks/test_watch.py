@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from harness.models import plain_model, plain_spectrum
+from harness.models import noise, plain_model, plain_spectrum
 from harness.rig import Rig
 from nirstream.errors import InputError
 from nirstream.model.blank import NO_MODEL
@@ -16,12 +16,10 @@ from nirstream.monitor.health import USABLE
 from nirstream.store.checks import stored_checks
 from nirstream.store.lines import mark_as_restored
 
-_noise = np.random.default_rng(0)
-
 
 def tile(film=0.0):
     """Under a film that moves fat by so many sigmas."""
-    return (np.array([0.8 + film / 100, 0.8, 0.81, 0.82]) + _noise.normal(0, 1e-5, 4)).tolist()
+    return (np.array([0.8 + film / 100, 0.8, 0.81, 0.82]) + noise.normal(0, 1e-5, 4)).tolist()
 
 
 def scan_tile(rig, film=0.0, scans=3, **fields):
