@@ -72,5 +72,7 @@ def _with_means(data: CalibrationSet, model: Model) -> Floats:
     """Its absorbance, and the mean of each sample with several scans, which is no news either."""
     spectra = data.absorbance_on(model.positions)
     samples = number_samples(data.spectra, data.ids, data.groups)
-    scanned_often = np.flatnonzero(np.bincount(samples) > 1)
-    return np.vstack([spectra, *(spectra[samples == each].mean(axis=0) for each in scanned_often)])
+    scans = np.bincount(samples)
+    sums = np.zeros((len(scans), spectra.shape[1]))
+    np.add.at(sums, samples, spectra)
+    return np.vstack([spectra, sums[scans > 1] / scans[scans > 1, None]])

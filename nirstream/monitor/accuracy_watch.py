@@ -89,14 +89,24 @@ class AccuracyWatch:
         """Why the statistics say nothing about the present, if so."""
         return self._too_few_or_old(self.accuracy.pairs, now)
 
-    def earned(self, now: Now, product: str | None = None) -> Health:
+    def accuracy_of(self, names: tuple[str, ...]) -> Accuracy:
+        """That of all pairs, unless it hides a fault in the product that has had these `names`."""
+        if names not in self._by_product:
+            pooled = own = self.accuracy
+            pairs = [pair for pair in pooled.pairs if pair.product in names]
+            if 0 < len(pairs) < len(pooled.pairs) and not (pooled.rmse_high or pooled.drift):
+                own = self._judge(pairs)
+            self._by_product[names] = own if own.rmse_high or own.drift else pooled
+        return self._by_product[names]
+
+    def earned(self, now: Now, names: tuple[str, ...] = ()) -> Health:
         """The best health that the evidence for this calibration allows, whatever the alarms.
 
-        The others' sound pairs do not make up for what a `product`'s own have shown.
+        `names` are as for `accuracy_of`.
         """
         name, restored_at = self.analyte.name, self.standing.restored_at
-        if product and len(self.products) > 1 and self._errs_on(product):
-            return doubtful(f"The lab values of {name} in {product} are off, unlike the others'.")
+        if self.accuracy_of(names) is not self.accuracy:
+            return doubtful(f"The lab values of {name} are off in this product, unlike in others.")
         if self.standing.no_good and not self.standing.own_sigma(self.limits):
             return doubtful(f"The fit found {name} no good, and the line has no sigma of its own.")
         since = max(restored_at or 0, self.analyte.changed_at)
@@ -187,7 +197,7 @@ class AccuracyWatch:
         self.expected = self.standing.on_this_line(self.analyte, self.limits)
         pairs = self._history.values.pairs(self.predictor, self.analyte.name, REMEMBERED_PAIRS)
         self.accuracy = self._judge(pairs)
-        self._erring: dict[str, bool] = {}
+        self._by_product: dict[tuple[str, ...], Accuracy] = {}
 
     def _judge(self, pairs: list[Pair]) -> Accuracy:
         return assess(
@@ -198,12 +208,6 @@ class AccuracyWatch:
             rmse_limit=self.limits.rmse_limit,
             familiar_at=self.standing.familiar_at,
         )
-
-    def _errs_on(self, product: str) -> bool:
-        if product not in self._erring:
-            own = self._judge([p for p in self.accuracy.pairs if p.product == product])
-            self._erring[product] = own.rmse_high or bool(own.drift)
-        return self._erring[product] and not (self.accuracy.rmse_high or self.accuracy.drift)
 
     def _find_questions(self) -> list[LabValue]:
         """The values that are held because it is unclear which sample they are of."""

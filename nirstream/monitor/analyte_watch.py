@@ -13,6 +13,9 @@ from nirstream.monitor.watched_line import WatchedLine
 
 _DEADBAND_SIGMAS = 0.5
 
+# Of `smoothing_s`. A shorter doubt mars the average less than a new start would.
+_LASTING_SHARE = 0.1
+
 
 class AnalyteWatch:
     """`calibration` watches its accuracy, perhaps for other products too."""
@@ -25,6 +28,7 @@ class AnalyteWatch:
         if name not in analytes or analytes[name].predictor != calibration.predictor:
             analytes[name] = AnalyteState(calibration.predictor)
         self._state, self._alarms = analytes[name], line.alarms
+        self._smoothing_s = line.settings.smoothing_s
         self._spec = AlarmKey("out_of_spec", product, name)
         self._low = -math.inf if limits.low is None else limits.low
         self._high = math.inf if limits.high is None else limits.high
@@ -54,13 +58,19 @@ class AnalyteWatch:
         """While the last product may still be on the belt, these limits do not hold."""
         self._state.smoothed = value
 
-    def note_ceiling(self, ceiling: Health, value: float, *, familiar: bool) -> None:
-        """Once numbers are usable again, the average starts anew without the doubtful ones."""
-        state = self._state
-        if ceiling.status == "out_of_specification":
-            state.doubted = True
-        elif state.doubted and ceiling.usable and familiar:
-            state.smoothed, state.doubted = value, False
+    def note_ceiling(self, ceiling: Health, value: float | None, belt_s: float) -> None:
+        """Once numbers are usable again, the average starts anew if doubtful ones weigh in it.
+
+        `value` is None for an unfamiliar spectrum.
+        """
+        state, since = self._state, self._state.doubted_since
+        if since is None:
+            if ceiling.status == "out_of_specification":
+                state.doubted_since = belt_s
+        elif ceiling.usable and value is not None:
+            state.doubted_since = None
+            if belt_s - since > _LASTING_SHARE * self._smoothing_s:
+                state.smoothed = value
 
     def rest(self, now: Now) -> None:
         """There is no smoothed prediction to watch."""

@@ -17,12 +17,12 @@ from nirstream.monitor.timing import InstrumentClock
 class AnalyteState(Saved):
     """`smoothed` is the running average of what this `predictor` has predicted.
 
-    It is `doubted` while it holds doubtful numbers.
+    It holds doubtful numbers `doubted_since` then, by its product's `belt_s`.
     """
 
     predictor: str = ""
     smoothed: float | None = None
-    doubted: bool = False
+    doubted_since: float | None = None
 
 
 class ProductState(Saved):
@@ -32,6 +32,7 @@ class ProductState(Saved):
     """
 
     model: str = ""
+    former_names: list[str] = []
     belt_s: float = 0.0
     running_since: float | None = None
     last_seen: float = 0.0
@@ -72,7 +73,8 @@ class LineState(Saved):
 
     def rename_product(self, old: str, new: str) -> None:
         if old in self.products:
-            self.products[new] = self.products.pop(old)
+            state = self.products[new] = self.products.pop(old)
+            state.former_names = list(dict.fromkeys([*state.former_names, old]))
         if self.signals.product == old:
             self.signals.product = new
         for i, alarm in enumerate(self.alarms):

@@ -50,10 +50,13 @@ class ProductWatch:
     def trend(self) -> SpectralTrend:
         return self._shared.trend
 
+    @property
+    def own_names(self) -> tuple[str, ...]:
+        """Those on its lab pairs. Recipes are declared alike, so none is judged by its own."""
+        return () if self.product.first_recipe else (self._name, *self.state.former_names)
+
     def earned(self, analyte: str, now: Now) -> Health:
-        """Recipes are declared to be alike, so none is judged by its own lab values."""
-        own = None if self.product.first_recipe else self._name
-        return self.analytes[analyte].calibration.earned(now, own)
+        return self.analytes[analyte].calibration.earned(now, self.own_names)
 
     def start(self, now: Now) -> None:
         """Brings the alarms into line with the model and settings, which may be new."""
@@ -103,7 +106,9 @@ class ProductWatch:
         for i, (name, watch) in enumerate(self.analytes.items()):
             value, unsure, ceiling = scored.values[i], scored.unsure[i], ceilings[name]
             beyond = not watch.analyte.low <= value <= watch.analyte.high
-            watch.note_ceiling(ceiling, value, familiar=not (scored.outlier or unsure))
+            watch.note_ceiling(
+                ceiling, None if scored.outlier or unsure else value, self._shared.belt_s
+            )
             verdict = Verdict(
                 value=value,
                 interval=watch.calibration.expected.interval * scored.widening[i],

@@ -8,6 +8,7 @@ from nirstream.monitor.result import BeltState
 from nirstream.monitor.saved import Saved
 from nirstream.monitor.settings import EmptyBelt, MonitorSettings
 from nirstream.monitor.spectrum import Belt, ScoredSpectrum, Spectrum
+from nirstream.monitor.timing import BACKLOG_S
 
 _HOLDERS = {"mqtt": "the state topic", "modbus": "the Modbus client", "opcua": "the OPC UA client"}
 
@@ -109,7 +110,10 @@ class Signals(Saved):
 
     def is_overtaken(self, spectrum: Spectrum, now: Now) -> bool:
         """It may then be of a standard, a bare belt or another product, whatever is there now."""
-        return now.wall - spectrum.held_s < self.changed_at <= now.wall and spectrum.held_s > 0
+        if not spectrum.held_s:
+            return False
+        age_s = spectrum.held_s + min(spectrum.waited_s, BACKLOG_S)
+        return now.wall - age_s < self.changed_at <= now.wall
 
     def is_empty(self, scored: ScoredSpectrum, limits: EmptyBelt) -> bool:
         return (scored.spectrum.belt or self.belt) == "empty" or _looks_empty(scored, limits)

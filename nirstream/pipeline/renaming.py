@@ -22,7 +22,6 @@ def follow_products(
 
     Any other that comes as some leave may be one of them too, and so must pass the same gate.
     """
-    _check_recipes(saved, config)
     gone = {name: choice for name, choice in saved.models.items() if name not in files}
     leaving = [models[gone[name].active] for name in saved.products or gone if name in gone]
     for new, model in files.items():
@@ -45,13 +44,15 @@ def follow_products(
                 saved.renamed = moved | {old: new}
         elif leaving:
             _check_successor(new, model, leaving, config)
+    _check_recipes(saved, config)
     saved.products = list(files)
     saved.renamed = {was: now for was, now in saved.renamed.items() if was not in files}
 
 
 def _check_recipes(saved: SavedLine, config: LineConfig) -> None:
     """Products that become recipes get one model, which must cost none of them its repair."""
-    choices = {name: saved.models[name] for name in config.recipes if name in saved.products}
+    running = {*saved.products, *(saved.renamed.get(name) for name in saved.products)}
+    choices = {name: saved.models[name] for name in config.recipes if name in running}
     repaired = [name for name, choice in choices.items() if choice.active != choice.configured]
     if repaired and len({choice.active for choice in choices.values()}) > 1:
         raise InputError(

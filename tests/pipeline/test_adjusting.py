@@ -215,3 +215,13 @@ def test_a_rollback_brings_the_spectra_s_drift_back():
     rig.do(Rollback())
     assert rig.run(1)["health"] == "out_of_specification"
     assert rig.run(20)["health"] == "maintenance_required"
+
+
+def test_a_repair_that_is_rolled_back_no_longer_casts_doubt_on_the_standard():
+    rig = Rig()
+    check(rig)
+    activate(rig, plain_model(-3.0))
+    check(rig, film=3)
+    rig.do(Rollback())
+    adjust(rig, -2.9)
+    assert not rig.alarms()

@@ -22,6 +22,7 @@ def import_rows(rig, tmp_path, *rows):
         (["A,20.5,Approved"], ["A,20.5,Rejected", "A,20.5,Approved"], 20.5),
         (["A,20.5,Approved"], ["A,20.5,Rejected", "A,21,Approved"], 21),
         (["A,21,Approved"], ["A,20.5,Rejected"], 21),
+        (["A,20.54,Approved"], ["A,20.5,Rejected", "A,20.54,Approved"], 20.54),
         (["A,21,Approved"], ["A,spilt,Rejected", "Z,19,Rejected", ",18,Rejected"], 21),
     ],
 )

@@ -37,6 +37,8 @@ def test_products_do_not_become_recipes_at_the_cost_of_a_repair():
     rig.do(Adjust("fat", 3, product="pork", why="its own bias"))
     with pytest.raises(InputError, match="pork has had its own activated"):
         rig.reload(TWO, **recipes("beef", "pork"))
+    with pytest.raises(InputError, match="Pork has had its own activated"):
+        rig.reload(dict.fromkeys(("beef", "Pork"), plain_model()), **recipes("beef", "Pork"))
 
 
 def test_a_restore_keeps_the_doubt_about_a_white():

@@ -14,7 +14,8 @@ from nirstream.formats.lab.records import LabRow
 from nirstream.formats.lab.results import Determination
 from nirstream.formats.lab.sampling_times import Sampled
 from nirstream.formats.tables.record import Table
-from nirstream.monitor.lab.sample_ids import sample_key
+from nirstream.monitor.lab.report import is_rounded
+from nirstream.monitor.lab.sample_ids import ID_REACH_S, sample_key
 
 _ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d+")
 
@@ -73,12 +74,23 @@ def gather_rejected(
             rows.append(
                 replace(group[0], values={analyte: fmean(r.values[analyte] for r in group)})
             )
-    standing = {_statement(row, analyte) for row in valid for analyte in row.values}
-    return [row for row in rows if _statement(row, *row.values) not in standing]
+    standing = defaultdict(list)
+    for row in valid:
+        standing[sample_key(row.sample_id or "") or row.time].append(row)
+    return [
+        row
+        for row in rows
+        if not any(
+            _repeats(row, other) for other in standing[sample_key(row.sample_id or "") or row.time]
+        )
+    ]
 
 
-def _statement(row: LabRow, analyte: str) -> tuple[object, ...]:
-    return sample_key(row.sample_id or ""), row.time, analyte, row.values[analyte]
+def _repeats(rejected: LabRow, valid: LabRow) -> bool:
+    """Whether the two may be taken for one value of one sample."""
+    [(analyte, value)] = rejected.values.items()
+    apart_s = abs(rejected.time - valid.time) if rejected.time and valid.time else 0
+    return apart_s <= ID_REACH_S and is_rounded(value, valid.values.get(analyte))
 
 
 def _row(table: Table, sample: _Sample, values: dict[str, float]) -> LabRow:

@@ -8,7 +8,7 @@ A check fails if it is beyond the limit for one, or if its mean with the one bef
 limit for two. It stays failed until a check lies well inside.
 """
 
-from math import sqrt
+from math import copysign, sqrt
 from typing import NamedTuple
 
 from nirstream.monitor.checks.records import CheckOutcome
@@ -64,7 +64,7 @@ class Track(Saved):
         return self._scatter(by) / sqrt(by.baseline_checks) > _SURE * by.sigma
 
     def is_perhaps_repaired(self, by: Yardstick) -> bool:
-        opposed = self.unseen * self.move < 0 and abs(self.unseen) > by.share * by.sigma / 2
+        opposed = self.unseen * self.move < 0 and abs(self.unseen) > by.share * by.sigma
         return opposed and self.outcome != "passed"
 
     def take(self, implied: float, by: Yardstick) -> None:
@@ -95,6 +95,9 @@ class Track(Saved):
 
     def allow_for(self, adjustment: float, implied: float) -> None:
         """Only the part that undoes the move: the rest was made for another reason."""
+        if self.unseen * adjustment < 0:  # as in a rollback
+            undone = copysign(min(abs(self.unseen), abs(adjustment)), adjustment)
+            self.unseen, adjustment = self.unseen + undone, adjustment - undone
         if self.allowance or self.outcome != "passed":
             low, high = sorted((0.0, -implied))
             self.allowance = min(max(self.allowance + adjustment, low), high)

@@ -84,7 +84,8 @@ class Ledger:
 
     def reject(self, report: Report) -> Receipt:
         """Withdraws the report's values, but not a retest or a correction that has replaced one."""
-        if not (known := self._identifier.match(report).sample):
+        known = self._identifier.match(report).sample
+        if not known or (known.stated_at and is_time_ignored(known, report.sample)):
             return Receipt()
         values, said = self._history.values.of(known), self._history.log.said_of(known)
         standing = [

@@ -30,7 +30,7 @@ class Report(NamedTuple):
         """Whether its value of an analyte was said before. A file may have rounded it."""
         value = self.values[analyte]
         return any(
-            earlier == value or (self.imported and _is_rounded(value, earlier))
+            earlier == value or (self.imported and is_rounded(value, earlier))
             for earlier in _values_of(analyte, said)
         )
 
@@ -54,7 +54,7 @@ def _values_of(analyte: str, said: Iterable[Statement]) -> list[float | None]:
     return [each.value for each in said if each.analyte.casefold() == analyte.casefold()]
 
 
-def _is_rounded(value: float | None, exact: float | None) -> bool:
+def is_rounded(value: float | None, exact: float | None) -> bool:
     """To the decimals that it has, and at least one: 19.0 is 19.04, but not 19.4."""
     if value is None or exact is None:
         return False

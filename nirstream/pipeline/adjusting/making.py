@@ -73,11 +73,12 @@ def adjustment(
         not neutral or changed is not None or old.unchecked,
         "a bias of 0 changes nothing, unless there are changed spectra to accept",
     )
-    level, pairs = _level(product.model, old, spectra), objections.witnesses(watch, serviced)
+    accuracy = watch.accuracy_of(product.own_names)
+    level, pairs = _level(product.model, old, spectra), objections.witnesses(accuracy, serviced)
     step = command.applied_to(level) - level
     failed = _failed_checks(monitor, products[0], old.name, now)
     if pairs:
-        objections.check_against_lab(command, watch, pairs)
+        objections.check_against_lab(command, watch, accuracy, pairs)
     elif failed and not neutral:
         objections.check_against_standard(step, watch, failed[0])
     else:

@@ -11,7 +11,7 @@ from nirstream.monitor.accuracy_watch import AccuracyWatch
 from nirstream.monitor.checks.records import CheckRecord
 from nirstream.monitor.checks.state import Standard
 from nirstream.monitor.commands import Adjust
-from nirstream.monitor.lab.accuracy import FEW_PAIRS
+from nirstream.monitor.lab.accuracy import FEW_PAIRS, Accuracy
 from nirstream.monitor.lab.records import Pair
 
 # In sigmas: a lab value that shows a fault, and the bias that the drift alarm lets pass.
@@ -21,12 +21,12 @@ _FAR, _SLACK = 2.5, 0.5
 _MOST_UNSUPPORTED, _MOST_BEYOND = 0.5, 0.1
 
 
-def witnesses(watch: AccuracyWatch, serviced: float) -> list[Pair]:
+def witnesses(accuracy: Accuracy, serviced: float) -> list[Pair]:
     """The latest pairs, as far as they show a fault. Sound ones may be from before it.
 
     Those from before a service count only while they are all that is known of a standing alarm.
     """
-    accuracy, far = watch.accuracy, _FAR * watch.accuracy.sigma.value
+    far = _FAR * accuracy.sigma.value
     believed = [pair for pair in accuracy.assessed if pair not in accuracy.held][-FEW_PAIRS:]
     found = list(takewhile(lambda p: p.with_outliers or abs(p.residual) > far, believed[::-1]))
     if alarmed := bool(accuracy.drift or accuracy.rmse_high):
@@ -35,9 +35,11 @@ def witnesses(watch: AccuracyWatch, serviced: float) -> list[Pair]:
     return found if alarmed and not since else since
 
 
-def check_against_lab(command: Adjust, watch: AccuracyWatch, pairs: Sequence[Pair]) -> None:
+def check_against_lab(
+    command: Adjust, watch: AccuracyWatch, accuracy: Accuracy, pairs: Sequence[Pair]
+) -> None:
     """An adjustment clears the accuracy alarms, so it must cure what they found."""
-    count, accuracy = len(pairs), watch.accuracy
+    count = len(pairs)
     left = [pair.lab - command.applied_to(pair.prediction) for pair in pairs]
     before, after = fmean(pair.residual for pair in pairs), fmean(left)
     values = f"the last {count} lab values" if count > 1 else "the last lab value"
