@@ -124,7 +124,7 @@ class _Run:
         values = stored.of_period(-inf, inf)
         for name, product in line.monitor.products.items():
             own = {value.number for value in values if value.product == name}
-            seen = self._seen_by(product.model, values)
+            seen = self._seen_by(product.model, values) if product.analytes else set()
             for watch in product.analytes.values():
                 every = stored.pairs(watch.calibration.predictor, watch.analyte.name, len(values))
                 assessed = assess(every, watch.calibration.expected)

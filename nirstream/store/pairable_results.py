@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache, partial
 from typing import Any
 
+from nirstream.model.analyte import Analyte
 from nirstream.monitor.lab.records import Prediction, Run
 from nirstream.store.models import Models, predictor_of
 from nirstream.store.results import first_serial
@@ -65,8 +66,8 @@ class PairableResults(LineRows):
     def predictor(self, model: str, analyte: str) -> str:
         return self._predictor(model, analyte)
 
-    def unit(self, model: str, analyte: str) -> str:
-        return next(each.unit for each in self._models[model].analytes if each.name == analyte)
+    def analyte(self, model: str, name: str) -> Analyte:
+        return next(each for each in self._models[model].analytes if each.name == name)
 
     def _awaited(self, start: float, end: float) -> list[Prediction]:
         """What is left round a mark on a collecting line, once its results have aged out."""

@@ -11,6 +11,7 @@ from harness.rig import START
 from nirstream.errors import InputError
 from nirstream.formats.model_file import save_model
 from nirstream.formats.times import format_time
+from nirstream.model.blank import NO_MODEL
 from nirstream.monitor.commands import Activate, AdoptSigma, ConfirmLab, SetState
 from tests.cli.calibrating import run
 
@@ -191,3 +192,14 @@ def test_the_fermentation_stream_raises_the_accuracy_alarms_and_rejects_flat_spe
     (trial,) = trials(stream, "--lab", lab, "--model", "glucose.json")
     assert {"residual_drift", "rmse_high"} <= set(raised(trial))
     assert trial["spectra"]["rejected"] == 3
+
+
+def test_a_first_model_can_be_tried_on_what_a_line_has_collected(tmp_path):
+    with plant(tmp_path, NO_MODEL, collect=["fat"]) as rig:
+        for n in range(6):
+            rig.pair(3 + 0.1 * (-1) ** n)
+    active, candidate = stored("--model", "plus3.json")
+    assert active["analytes"] == []
+    assert candidate["analytes"][0]["rmse"] == pytest.approx(0.1, abs=1e-5)
+    assert "0.100" in run("replay", "-c", "nirstream.yaml", "--model", "plus3.json").stdout
+    run("replay", "-c", "nirstream.yaml")

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple, Protocol
 
+from nirstream.model.analyte import Analyte
 from nirstream.monitor.checks.records import PastChecks
 from nirstream.monitor.lab.records import (
     LabChange,
@@ -31,7 +32,7 @@ class PastResults(Protocol):
 
     def predictor(self, model: str, analyte: str) -> str: ...
 
-    def unit(self, model: str, analyte: str) -> str: ...
+    def analyte(self, model: str, name: str) -> Analyte: ...
 
 
 class Samples(Protocol):

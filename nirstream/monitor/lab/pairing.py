@@ -15,6 +15,7 @@ from nirstream.monitor.lab.matching import ambiguity
 from nirstream.monitor.lab.occasions import Occasion, Occasions
 from nirstream.monitor.lab.records import LabValue, Prediction, Sample
 from nirstream.monitor.lab.sampling_times import is_finer, same_time
+from nirstream.monitor.lab.typing_errors import is_certain_error
 from nirstream.monitor.lab.units import convert_unit
 from nirstream.monitor.moments import duration_text
 from nirstream.monitor.settings import MonitorSettings
@@ -103,6 +104,8 @@ class Pairing:
         found, delay_s = [], self._settings.transport_delay_s
         if end == start and occasion and occasion.run and self._is_nearest(sample, occasion):
             found = results.of_run(sample.key, occasion.run)
+            if not (found or sample.stated_at or occasion.mark):
+                return []  # it may have been in a cup, with other material on the belt
         if not found:
             margin_s = self._settings.window_s / 2 if end == start else 0
             found = results.between(start - delay_s - margin_s, end - delay_s + margin_s)
@@ -128,6 +131,8 @@ class Pairing:
             return "no scored spectrum has a trusted time between its start and its end"
         if not found:
             window = duration_text(self._settings.window_s)
+            if sample.stated_at is None and (own := self._occasions.of(sample)) and not own.mark:
+                return "its spectra were rejected, in maintenance, or of a product in doubt"
             return f"no scored spectrum has its id, or a trusted time in the {window} round it"
         if len({each.product for each in found}) > 1:
             return "the product changed while the sample was taken"
@@ -157,13 +162,18 @@ class Pairing:
             held=value.value is not None and (asked or bool(value.held and used and value.spectra)),
             reason=reason,
         )
+        # No watch will look at it if its model is no longer active.
+        if value.value is not None and value.prediction is not None and not value.confirmed:
+            predicted = self._history.results.analyte(value.model, analyte)
+            if is_certain_error(value.value, value.prediction, predicted):
+                value = replace(value, held=True)
         return self._history.values.save(value, [each.serial for each in used])
 
     def _converted(self, value: LabValue, model: str) -> LabValue:
         """In the unit of the model that predicted it, which may differ from product to product."""
         if not value.unit or value.value is None:
             return value
-        unit = self._history.results.unit(model, value.analyte)
+        unit = self._history.results.analyte(model, value.analyte).unit
         return replace(value, value=convert_unit(value.value, value.unit, unit), unit=unit)
 
     def _usable(self, found: list[Prediction], analyte: str) -> tuple[str, list[Prediction]]:

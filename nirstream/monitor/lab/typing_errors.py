@@ -18,16 +18,13 @@ _NEVER_NEGATIVE = (*_WHOLE, "g/l", "mg/l", "mg/ml", "mol/", "mmol/")
 def typing_errors(pairs: Sequence[Pair], analyte: Analyte) -> list[bool]:
     """Two suspects in a row on one side are no typing error, unless they cannot be true or only
     have their decimal point astray: otherwise a model gone wrong would never be found out."""
-    margin, far = _IMPLAUSIBLE * (analyte.high - analyte.low), _FAR_SIGMAS * analyte.error
-    least, most = _possible(analyte)
-    certain, sides = [], []  # a side is 1 or -1 for a suspect, else 0
-    for pair in pairs:
-        odd = abs(pair.residual) > far and not (
-            analyte.low - margin <= pair.lab <= analyte.high + margin
-        )
-        slipped = odd and _has_slipped(pair, analyte, far)
-        certain.append(slipped or not least <= pair.lab <= most)
-        sides.append(math.copysign(1, pair.residual) if odd and not certain[-1] else 0)
+    certain = [is_certain_error(pair.lab, pair.prediction, analyte) for pair in pairs]
+    sides = [  # 1 or -1 for a suspect, else 0
+        math.copysign(1, pair.residual)
+        if not sure and _is_odd(pair.lab, pair.prediction, analyte)
+        else 0
+        for pair, sure in zip(pairs, certain, strict=True)
+    ]
     return [
         not pair.confirmed
         and (certain[i] or (sides[i] != 0 and sides[max(i - 1, 0) : i + 2].count(sides[i]) == 1))
@@ -35,15 +32,31 @@ def typing_errors(pairs: Sequence[Pair], analyte: Analyte) -> list[bool]:
     ]
 
 
-def _has_slipped(pair: Pair, analyte: Analyte, far: float) -> bool:
+def is_certain_error(lab: float, prediction: float, analyte: Analyte) -> bool:
+    """Whether it cannot be true, or has its decimal point astray."""
+    if analyte.low <= lab <= analyte.high:
+        return False
+    least, most = _possible(analyte)
+    slipped = _is_odd(lab, prediction, analyte) and _has_slipped(lab, prediction, analyte)
+    return slipped or not least <= lab <= most
+
+
+def _is_odd(lab: float, prediction: float, analyte: Analyte) -> bool:
+    if abs(lab - prediction) <= _FAR_SIGMAS * analyte.error:
+        return False
+    margin = _IMPLAUSIBLE * (analyte.high - analyte.low)
+    return not analyte.low - margin <= lab <= analyte.high + margin
+
+
+def _has_slipped(lab: float, prediction: float, analyte: Analyte) -> bool:
     """Whether moving the decimal point brings a value from far off the range to the prediction."""
-    if abs(pair.lab) > 3 * max(abs(analyte.low), abs(analyte.high)):
+    if abs(lab) > 3 * max(abs(analyte.low), abs(analyte.high)):
         factors = (0.1, 0.01, 0.001)
-    elif 0 < pair.lab < analyte.low / 3:
+    elif 0 < lab < analyte.low / 3:
         factors = (10, 100, 1000)
     else:
         return False
-    return any(abs(pair.lab * factor - pair.prediction) <= far for factor in factors)
+    return any(abs(lab * factor - prediction) <= _FAR_SIGMAS * analyte.error for factor in factors)
 
 
 def _possible(analyte: Analyte) -> tuple[float, float]:

@@ -7,7 +7,7 @@ from harness.lab import DAY, imported
 from harness.models import plain_model
 from harness.rig import START, Rig
 from nirstream.errors import InputError
-from nirstream.monitor.commands import AddLab, AdoptSigma, ConfirmLab, LabSample
+from nirstream.monitor.commands import AddLab, Adjust, AdoptSigma, ConfirmLab, LabSample, SetState
 from nirstream.monitor.lab import ledger
 
 
@@ -339,3 +339,23 @@ def test_a_sigma_that_would_make_the_model_useless_is_not_adopted():
         rig.pair(residual)
     with pytest.raises(InputError, match="whole calibrated range"):
         rig.do(AdoptSigma("fat"))
+
+
+def test_a_sample_that_was_scanned_in_maintenance_does_not_pair_with_the_belt():
+    rig = Rig()
+    rig.run(4, 12)
+    rig.do(SetState(maintenance=True))
+    rig.run(1, 38, sample_id="CUP")
+    rig.do(SetState(maintenance=False))
+    rig.lab(38, sample_id="CUP")
+    [row] = rig.rows("lab_values")
+    assert (row["prediction"], "in maintenance" in row["reason"]) == (None, True)
+
+
+def test_a_typing_error_is_held_though_its_model_has_been_replaced():
+    rig = Rig()
+    rig.run(1, sample_id="A")
+    rig.do(Adjust("fat", 1, why="new lamp"))
+    for fat, held in (205, True), (20.5, False):
+        rig.lab(fat, sample_id="A")
+        assert rig.rows("lab_values")[0]["held"] == held
