@@ -18,6 +18,9 @@ from nirstream.model.record import Record, floats, require
 
 Ranges: TypeAlias = tuple[tuple[float, float], ...]
 
+# Its square must not overflow.
+_HUGE = 1e100
+
 _KINDS = {"none": kernels.NO_SCATTER, "snv": kernels.SNV, "msc": kernels.MSC}
 
 
@@ -141,6 +144,7 @@ class Pretreatment(Record, frozen=True, kw_only=True):
             require(len(self.reference) == len(kept), "MSC needs one reference value a channel")
             reference = np.array(self.reference)
             require(np.ptp(reference) > 0, "MSC's reference must not be flat")
+            require(np.abs(reference).max() < _HUGE, "MSC's reference is too large for a spectrum")
             reference_mean = float(reference.mean())
             centred = reference - reference_mean
             slope_weights[kept] = centred / (centred @ centred)
