@@ -21,6 +21,7 @@ def import_rows(rig, tmp_path, *rows):
         (["A,20.5,Approved", "A,20.7,Approved"], ["A,20.5,Rejected", "A,20.7,Cancelled"], None),
         (["A,20.5,Approved"], ["A,20.5,Rejected", "A,20.5,Approved"], 20.5),
         (["A,20.5,Approved"], ["A,20.5,Rejected", "A,21,Approved"], 21),
+        (["A,20.1,Approved", "A,20.3,Approved"], ["A,20.1,Rejected", "A,20.3,Rejected"], None),
         (["A,21,Approved"], ["A,20.5,Rejected"], 21),
         (["A,20.54,Approved"], ["A,20.5,Rejected", "A,20.54,Approved"], 20.54),
         (["A,21,Approved"], ["A,spilt,Rejected", "Z,19,Rejected", ",18,Rejected"], 21),

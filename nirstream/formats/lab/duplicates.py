@@ -46,7 +46,7 @@ def settle(
             f"{table.source}: averaged the determinations of {name} for {samples}. "
             f"They differ by up to {_spread(widest):g}, in row {_rows(table, widest)}"
         )
-    return [_mean(group) for group in latest], notes
+    return [typed_mean([result.value for result in group]) for group in latest], notes
 
 
 def _usable(group: Sequence[Determination]) -> Sequence[Determination]:
@@ -104,11 +104,11 @@ def _spread(group: Sequence[Determination]) -> float:
     return max(values) - min(values)
 
 
-def _mean(group: Sequence[Determination]) -> float:
+def typed_mean(values: Sequence[float]) -> float:
     """In decimals, so that it is the number that a person would have typed, in any order."""
-    if len(group) == 1:
-        return group[0].value
-    return float(sum(Decimal(str(result.value)) for result in group) / len(group))
+    if len(values) == 1:
+        return values[0]
+    return float(sum(Decimal(str(value)) for value in values) / len(values))
 
 
 def _rows(table: Table, results: Iterable[Determination]) -> str:

@@ -10,7 +10,7 @@ from nirstream.formats.lab.analyte_labels import AnalyteNames
 from nirstream.formats.lab.id_column import find_id_column
 from nirstream.formats.lab.layouts import find_series
 from nirstream.formats.lab.records import LabTable
-from nirstream.formats.lab.results import read_rejected, read_results
+from nirstream.formats.lab.results import read_results
 from nirstream.formats.lab.samples import gather, gather_rejected
 from nirstream.formats.lab.sampling_times import Clock, Sampled, shown_order
 from nirstream.formats.lab.sheet import read_sheet
@@ -88,7 +88,7 @@ def read_samples(
     """The samples of a sheet. `when` reads the time of the row at an index from `time_headers`,
     and `chosen` are the columns by which the rows were picked."""
     layout = find_series(table, names, {id_header, *time_headers})
-    results, units, on_results = read_results(table, layout, chosen)
+    results, voided, units, on_results = read_results(table, layout, chosen)
     samples, on_samples = gather(table, results, id_header, when)
     notes = [*table.notes, *on_results, *on_samples]
     present = {series.label.analyte.name for series in layout.series}
@@ -97,6 +97,5 @@ def read_samples(
         notes.append(f"{table.source} has no {kind} for {some(absent)}")
     if left_out := [name for name in dict.fromkeys(layout.left_out) if name not in chosen]:
         notes.append(f"{table.source}: left out, as no analyte matches: {', '.join(left_out)}")
-    voided = read_rejected(table, layout, chosen)
     rejected = gather_rejected(table, voided, id_header, when, samples)
     return LabTable(tuple(samples), tuple(notes), units, tuple(rejected))

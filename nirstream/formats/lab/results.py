@@ -30,13 +30,23 @@ class Determination(NamedTuple):
     problem: str = ""
 
 
-def read_results(
-    table: Table, layout: Layout, chosen: Collection[str]
-) -> tuple[list[Determination], dict[str, str], list[str]]:
-    """The results in the order of their rows, the units of those that could not be given the
-    model's, and notes. `chosen` is as for `Companions`."""
+class Results(NamedTuple):
+    """`valid` are in the order of their rows, and `rejected` are those that their status voids.
+
+    `units` are of the analytes that could not be given the model's.
+    """
+
+    valid: list[Determination]
+    rejected: list[Determination]
+    units: dict[str, str]
+    notes: list[str]
+
+
+def read_results(table: Table, layout: Layout, chosen: Collection[str]) -> Results:
+    """`chosen` is as for `Companions`."""
     companions = Companions(table, layout, chosen)
     results: list[Determination] = []
+    rejected: list[Determination] = []
     notes: list[str] = []
     voided: dict[int, str] = {}
     stated: dict[LabAnalyte, dict[str, None]] = defaultdict(dict)
@@ -47,6 +57,7 @@ def read_results(
         for result, unit in _read_series(table, series, indices, companions, notes):
             results.append(result)
             stated[series.label.analyte] |= dict.fromkeys(unit)
+        rejected += _read_rejected(table, series, sorted(void), companions)
     if voided:
         rows = (f"row {table.rows[index]} ({mark})" for index, mark in sorted(voided.items()))
         notes.append(f"{table.source}: left out for their status: {some(rows)}")
@@ -60,19 +71,19 @@ def read_results(
         "with a unit: see `fit --unit`"
         for name, unit in kept.items()
     ]
-    return sorted(results, key=lambda result: result.position), kept, notes
+    return Results(sorted(results, key=lambda result: result.position), rejected, kept, notes)
 
 
-def read_rejected(table: Table, layout: Layout, chosen: Collection[str]) -> list[Determination]:
-    """Those that their status voids, as far as they can be read."""
-    companions, rejected = Companions(table, layout, chosen), list[Determination]()
-    for series in layout.series:
-        cells = table.columns[series.header]
-        indices = [index for index in sorted(companions.voided(series)) if _is_number(cells[index])]
-        with suppress(InputError):  # a rejected result never refuses a file
-            found = _read_series(table, series, indices, companions, []) if indices else []
-            rejected += [result for result, _ in found if not result.problem]
-    return rejected
+def _read_rejected(
+    table: Table, series: Series, indices: list[int], companions: Companions
+) -> list[Determination]:
+    """As far as they can be read: a rejected result never refuses a file."""
+    cells = table.columns[series.header]
+    if numbers := [index for index in indices if read_number(_split_unit(cells[index])[0])]:
+        with suppress(InputError):
+            found = _read_series(table, series, numbers, companions, [])
+            return [result for result, _ in found if not result.problem]
+    return []
 
 
 def _read_series(
@@ -103,8 +114,7 @@ def _column(
                 f"{_place(table, series, index)}: the unit {cell} stands among the values. "
                 "Import each part on its own"
             )
-        match = _WITH_UNIT.fullmatch(cell[:80])
-        number, unit = match.groups() if match and is_known_unit(match[2]) else (cell, "")
+        number, unit = _split_unit(cell)
         # The table checks a column that has percent signs in only some of its cells.
         cells.append(bounds.get(index, "") + (cell if unit == "%" else number))
         units.append(unit)
@@ -148,9 +158,9 @@ def _result(
     return Determination(index, series.label.text, analyte.name, value)
 
 
-def _is_number(cell: str) -> bool:
+def _split_unit(cell: str) -> tuple[str, str]:
     match = _WITH_UNIT.fullmatch(cell[:80])
-    return bool(read_number(match[1] if match and is_known_unit(match[2]) else cell))
+    return (match[1], match[2]) if match and is_known_unit(match[2]) else (cell, "")
 
 
 def _place(table: Table, series: Series, index: int) -> str:

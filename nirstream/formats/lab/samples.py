@@ -5,11 +5,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from statistics import fmean
 from typing import NamedTuple
 
 from nirstream.errors import InputError
-from nirstream.formats.lab.duplicates import settle
+from nirstream.formats.lab.duplicates import settle, typed_mean
 from nirstream.formats.lab.records import LabRow
 from nirstream.formats.lab.results import Determination
 from nirstream.formats.lab.sampling_times import Sampled
@@ -71,9 +70,8 @@ def gather_rejected(
     for (_, analyte, _), group in groups.items():
         rows += group
         if len(group) > 1:
-            rows.append(
-                replace(group[0], values={analyte: fmean(r.values[analyte] for r in group)})
-            )
+            mean = typed_mean([row.values[analyte] for row in group])
+            rows.append(replace(group[0], values={analyte: mean}))
     standing = defaultdict(list)
     for row in valid:
         standing[sample_key(row.sample_id or "") or row.time].append(row)
