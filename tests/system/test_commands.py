@@ -34,6 +34,7 @@ def test_lab_values_come_by_command_http_and_import_with_or_without_the_daemon(
         "1 held, 2 paired, 1 unpaired" in daemon.cli("lab", "import", tmp_path / "lims.csv").stdout
     )
     listed = daemon.cli("lab", "list").stdout.splitlines()
+    assert "held" in listed[1]
     assert "a likely typing error" in listed[1]
     assert "no spectrum or sample event" in listed[2]
     daemon.cli("lab", "confirm", "--sample-id", "B")
